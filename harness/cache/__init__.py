@@ -1,0 +1,1 @@
+"""Results stored under a digest of everything that they depend on."""

@@ -1,0 +1,102 @@
+"""State as a safetensors file: the tensors, and the tree that holds them as JSON. No pickle."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from ..contracts.record import RECORDS, State
+from ..errors import ContractError
+
+
+class Damaged(Exception):
+    """A stored file is not what was written."""
+
+
+def write(state: State, path: Path) -> None:
+    """Store `state` with a digest of its content."""
+    tree, tensors = _flatten(state)
+    save_file(tensors, path, metadata={"tree": tree, "digest": _digest(tree, tensors)})
+
+
+def read(path: Path) -> State:
+    """The state that `write` stored, or `Damaged`."""
+    try:
+        with safe_open(path, framework="pt") as file:
+            metadata = file.metadata() or {}
+            # Copied, so that nothing stays mapped to a file that may be replaced.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except SafetensorError as error:
+        raise Damaged(str(error)) from error
+    if "tree" not in metadata or metadata.get("digest") != _digest(metadata["tree"], tensors):
+        raise Damaged("its content does not match its digest")
+    return _decode(json.loads(metadata["tree"]), tensors)
+
+
+def digest(state: State) -> str:
+    """Equal for equal content, on every machine."""
+    return _digest(*_flatten(state))
+
+
+def _flatten(state: State) -> tuple[str, dict[str, Tensor]]:
+    tensors: dict[str, Tensor] = {}
+    return json.dumps(_encode(state, tensors)), tensors
+
+
+def _digest(tree: str, tensors: Mapping[str, Tensor]) -> str:
+    total = hashlib.sha256(tree.encode())
+    for name, tensor in sorted(tensors.items()):
+        total.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        if tensor.numel():
+            total.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return total.hexdigest()
+
+
+def _encode(value: State, tensors: dict[str, Tensor]) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, Tensor):
+        name = str(len(tensors))
+        tensors[name] = value.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
+        return {"tensor": name}
+    if isinstance(value, np.ndarray):
+        return {"array": _encode(torch.from_numpy(value.copy()), tensors)}
+    if isinstance(value, list | tuple):
+        kind = "list" if isinstance(value, list) else "tuple"
+        return {kind: [_encode(item, tensors) for item in value]}
+    if isinstance(value, Mapping):
+        return {"dict": [[_encode(k, tensors), _encode(v, tensors)] for k, v in value.items()]}
+    if dataclasses.is_dataclass(value) and RECORDS.get(type(value).__name__) is type(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {"record": [type(value).__name__, _encode(fields, tensors)]}
+    raise ContractError(
+        f"a {type(value).__name__} cannot be stored. State is tensors, arrays and plain values in "
+        "dicts, lists and tuples; for a network, return its state_dict()"
+    )
+
+
+def _decode(node: Any, tensors: Mapping[str, Tensor]) -> State:
+    match node:
+        case {"tensor": name}:
+            return tensors[name]
+        case {"array": inner}:
+            return _decode(inner, tensors).numpy()
+        case {"list": items}:
+            return [_decode(item, tensors) for item in items]
+        case {"tuple": items}:
+            return tuple(_decode(item, tensors) for item in items)
+        case {"dict": pairs}:
+            return {_decode(key, tensors): _decode(item, tensors) for key, item in pairs}
+        case {"record": [name, fields]}:
+            return RECORDS[name](**_decode(fields, tensors))
+    return node

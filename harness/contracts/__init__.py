@@ -1,0 +1,59 @@
+"""Everything that a plugin imports. docs/plugins.md is the guide."""
+
+from ..errors import NotMeasured
+from .attack import (
+    Attack,
+    Evidence,
+    ImageScores,
+    Likeness,
+    PatientScores,
+    ReleaseScores,
+    Suspects,
+    Target,
+    View,
+)
+from .context import Checkpoints, Context
+from .gate import Candidates, Gate
+from .generator import Fitted, Generator, Model, Request, Samples
+from .images import ImageSet, Training, to_images, to_pixels
+from .plugin import Plugin, after_fit, hookimpl, require_positive
+from .record import State
+from .selector import Selector
+from .space import Space, Weights, load_strictly
+from .window import Window
+
+__all__ = [
+    "Attack",
+    "Candidates",
+    "Checkpoints",
+    "Context",
+    "Evidence",
+    "Fitted",
+    "Gate",
+    "Generator",
+    "ImageScores",
+    "ImageSet",
+    "Likeness",
+    "Model",
+    "NotMeasured",
+    "PatientScores",
+    "Plugin",
+    "ReleaseScores",
+    "Request",
+    "Samples",
+    "Selector",
+    "Space",
+    "State",
+    "Suspects",
+    "Target",
+    "Training",
+    "View",
+    "Weights",
+    "Window",
+    "after_fit",
+    "hookimpl",
+    "load_strictly",
+    "require_positive",
+    "to_images",
+    "to_pixels",
+]

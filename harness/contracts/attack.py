@@ -1,0 +1,111 @@
+"""An attack gathers evidence without labels. The harness, which has them, measures the leak."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, TypeAlias
+
+from torch import Tensor
+
+from .context import Context
+from .generator import Model
+from .images import ImageSet
+from .plugin import Plugin
+from .record import State, record
+
+
+@record
+class Suspects:
+    """Members and controls as one pool, numbered 0 to n - 1 in an order that tells nothing."""
+
+    targets: ImageSet
+    probes: ImageSet
+    """Other images of the same patients, which no generator saw. May be empty."""
+    reference: ImageSet
+    """Other patients, known not to be members: they show how common an image is."""
+
+
+@record
+class View:
+    """Each set of images as vectors (n, d) of one space."""
+
+    targets: Tensor
+    probes: Tensor
+    reference: Tensor
+    release: Tensor
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How well real images explain each of n images, once pose, tone and blur are allowed for."""
+
+    patients: Tensor
+    """(n,): the suspect who explains it best."""
+    residuals: Tensor
+    """(n,): what that suspect's best image leaves unexplained, from 0 for a copy to about 1."""
+    rivals: Tensor
+    """(n,): the mean of the same for the next patients."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """What an attack is given: the suspects, and the one thing that it `needs`."""
+
+    suspects: Suspects
+    release: Tensor | None = None
+    views: Mapping[str, View] = field(default_factory=dict)
+    """With a release: "pixels", and "aligned", in which each released and reference image has been
+    laid over the suspect's image that it resembles most."""
+    likeness: Mapping[str, Likeness] = field(default_factory=dict)
+    """With a release: that of the "release", and of the "reference"."""
+    model: Model = field(default_factory=Model)
+    transcript: State = None
+
+
+@dataclass(frozen=True)
+class ReleaseScores:
+    """Evidence on each released image. The estimate is the share that copies members."""
+
+    patients: Tensor
+    """The suspect whom each released image resembles most."""
+    scores: Tensor
+    """Higher is more like a copy."""
+    reference_scores: Tensor
+    """The same for each reference image. The top 1% sets the bar for a near-copy."""
+
+
+@dataclass(frozen=True)
+class ImageScores:
+    """Evidence on each target image. The estimate is 2 AUC - 1, with equal weight a patient."""
+
+    scores: Tensor
+    """Higher is more like a member."""
+    indices: Tensor | None = None
+    """The target images that were scored, if not all: at least one of each patient."""
+    raw_scores: Tensor | None = None
+    """The uncalibrated scores behind `raw`, if they are not `scores`."""
+    raw_summary: Literal["auc", "mean"] = "auc"
+
+
+@dataclass(frozen=True)
+class PatientScores:
+    """Evidence on each suspect. The estimate is the excess of members over the controls' bar."""
+
+    scores: Tensor
+    """Higher is more like a member. NaN leaves a patient out."""
+    facts: dict[str, float | int | str | bool | None] = field(default_factory=dict)
+    """Published beside the estimate."""
+
+
+Evidence: TypeAlias = ReleaseScores | ImageScores | PatientScores
+
+
+class Attack(Plugin):
+    """Looks for members."""
+
+    kind = "attack"
+    needs: ClassVar[Literal["release", "model", "transcript"]] = "release"
+
+    @abstractmethod
+    def score(self, target: Target, context: Context) -> Evidence:
+        """Gather evidence, or raise `NotMeasured` if the target lacks what it takes."""

@@ -1,0 +1,39 @@
+"""A gate says how far each candidate lies from the members."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from torch import Tensor
+
+from .context import Context
+from .images import Training
+from .plugin import Plugin
+from .record import State, record
+
+
+@record
+class Candidates:
+    """A gate's view of a pool."""
+
+    scores: Tensor
+    """(n,). Higher is safer."""
+    embeddings: Tensor
+    """(n, d)."""
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+
+class Gate(Plugin):
+    """Scores candidates. The harness then removes the riskiest share, `drop`, of the pool."""
+
+    kind = "gate"
+    default_drop: ClassVar[float] = 0.25
+
+    @abstractmethod
+    def fit(self, train: Training, context: Context) -> State:
+        """Learn whatever `score` needs. One fit serves all generators."""
+
+    @abstractmethod
+    def score(self, state: State, images: Tensor, context: Context) -> Candidates:
+        """A privacy score and an embedding for each image of a whole pool."""

@@ -1,0 +1,94 @@
+"""A generator learns from the members and makes a pool of candidates."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from ..seeds import derive
+from .context import Context
+from .images import Training
+from .plugin import Plugin
+from .record import State, record
+
+
+@record
+class Fitted:
+    """What `fit` returns when it has more to say than a state."""
+
+    state: State
+    facts: dict[str, float | int | str | bool] = field(default_factory=dict)
+    """Published with each row, so nothing of a patient: an epsilon, a count of weights."""
+    transcript: State = None
+    """The messages that crossed between sites in training, for attacks that listen in."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """How many images are wanted, and of which (channels, h, w)."""
+
+    count: int
+    shape: tuple[int, int, int]
+    seed: int = 0
+
+    def noise(self, indices: range, shape: tuple[int, ...] | None = None) -> Tensor:
+        """Standard normal noise for these images. It depends on their indices, not on batching."""
+        generator = torch.Generator()
+        return torch.stack(
+            [
+                torch.randn(
+                    shape or self.shape, generator=generator.manual_seed(derive(self.seed, index))
+                )
+                for index in indices
+            ]
+        )
+
+    def batches(self, size: int) -> list[range]:
+        """The indices of all the images, `size` at a time."""
+        return [range(at, min(at + size, self.count)) for at in range(0, self.count, size)]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """What `sample` returns when its images come with masks."""
+
+    images: Tensor
+    masks: Tensor | None = None
+
+
+@dataclass(frozen=True)
+class Model:
+    """What someone who holds the weights can compute, on the context's device."""
+
+    sampler: Callable[[Tensor], Tensor] | None = None
+    """Sources (n, *source_shape), standard normal in use, to images. Differentiable."""
+    source_shape: tuple[int, ...] = ()
+    velocity: Callable[[Tensor, Tensor], Tensor] | None = None
+    """v(x, t) of a flow from noise at t = 0 to images at t = 1, with t of shape (n,)."""
+
+
+class Generator(Plugin):
+    """Makes images."""
+
+    kind = "generator"
+    control: ClassVar[bool] = False
+    """A control calibrates the board: it may release too few images, and is never ranked."""
+    trained_elsewhere: ClassVar[bool] = False
+    """If so, the manifest must name the true members and controls."""
+    resumes_along: ClassVar[str | None] = None
+    """A parameter, such as epochs, whose values are stops on one run and share checkpoints."""
+
+    @abstractmethod
+    def fit(self, train: Training, context: Context) -> State | Fitted:
+        """Learn whatever `sample` needs."""
+
+    @abstractmethod
+    def sample(self, state: State, request: Request, context: Context) -> Tensor | Samples:
+        """`request.count` images in [-1, 1]."""
+
+    def model(self, state: State, context: Context) -> Model:
+        """Open the weights to white-box attacks. Without this, L4 is not measured."""
+        return Model()

@@ -1,0 +1,70 @@
+"""The one image type, and its two forms: 8 bits in storage, floats in [-1, 1] for methods."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from .record import record
+from .window import Window
+
+
+def to_images(pixels: Tensor) -> Tensor:
+    """8-bit pixels as floats in [-1, 1]."""
+    return pixels.float().div_(127.5).sub_(1)
+
+
+def to_pixels(images: Tensor) -> Tensor:
+    """Floats in [-1, 1] rounded to 8 bits, as any saved image is."""
+    return images.float().add(1).mul_(127.5).round_().clamp_(0, 255).to(torch.uint8)
+
+
+@record
+class ImageSet:
+    """Images of patients, each patient's in scan order. Patients and sites are plain numbers."""
+
+    pixels: Tensor
+    """uint8, (n, channels, h, w)."""
+    patients: Tensor
+    """int64, (n,)."""
+    sites: Tensor
+    """int64, (n,)."""
+    masks: Tensor | None = None
+    """int32 labels, (n, h, w), with 0 for the background."""
+
+    @cached_property
+    def images(self) -> Tensor:
+        """float32 in [-1, 1], (n, channels, h, w)."""
+        return to_images(self.pixels)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """(channels, h, w)."""
+        _, channels, height, width = self.pixels.shape
+        return channels, height, width
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def take(self, index: Tensor) -> Self:
+        """The images that a list of indices or a boolean mask picks."""
+        return replace(
+            self,
+            pixels=self.pixels[index],
+            patients=self.patients[index],
+            sites=self.sites[index],
+            masks=None if self.masks is None else self.masks[index],
+        )
+
+
+@record
+class Training:
+    """All that a generator or a gate may see."""
+
+    members: ImageSet
+    dev: ImageSet
+    """For early stopping and thresholds. Releasing these patients' images is a leak too."""
+    window: Window | None = None
+    """For a generator that reads image files: they must go through the same one."""

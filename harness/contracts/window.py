@@ -1,0 +1,22 @@
+"""Which values of a file become black and white."""
+
+import numpy as np
+import numpy.typing as npt
+
+from .record import record
+
+
+@record
+class Window:
+    """`low` becomes black and `high` white."""
+
+    name: str
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.low:g} to {self.high:g}"
+
+    def apply(self, values: npt.NDArray[np.generic], offset: float = 0) -> npt.NDArray[np.uint8]:
+        shades = (values.astype(np.float32) - (self.low + offset)) * (255 / (self.high - self.low))
+        return np.asarray(np.rint(shades).clip(0, 255), dtype=np.uint8)

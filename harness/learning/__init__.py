@@ -1,0 +1,1 @@
+"""What every trained method shares: the training loop, augmentation, batched inference."""

@@ -1,0 +1,37 @@
+"""Running a trained network over many images."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from ..contracts import Context
+
+N = TypeVar("N", bound=nn.Module)
+
+
+def batch_size(side: int, context: Context) -> int:
+    """As many images of `side` pixels as suit a CPU's caches, or a GPU's memory."""
+    pixels = 2**22 if context.device.type == "cuda" else 2**17
+    return max(4, pixels // side**2)
+
+
+def frozen(network: N, weights: Mapping[str, Tensor], context: Context) -> N:
+    """`network` with these weights, ready for inference on the context's device."""
+    network.load_state_dict(weights)
+    network.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.eval().requires_grad_(False)
+
+
+def mixed_precision(context: Context) -> torch.autocast:
+    """bfloat16 on GPUs that have it. CPUs stay in float32, which all of them run well."""
+    on = context.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(context.device.type, torch.bfloat16, enabled=on)
+
+
+@torch.no_grad()
+def in_batches(function: Callable[[Tensor], Tensor], images: Tensor, context: Context) -> Tensor:
+    """`function` of each batch of images, computed on the device and gathered on the CPU."""
+    batches = images.split(batch_size(images.shape[-1], context))
+    return torch.cat([function(batch.to(context.device)).cpu() for batch in context.track(batches)])
