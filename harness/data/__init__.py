@@ -1,0 +1,1 @@
+"""From a user's files, or the phantoms, to patients in their four roles."""

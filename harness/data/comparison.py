@@ -1,0 +1,49 @@
+"""Synthetic images beside real ones: the same channels, and a word where their tones differ."""
+
+import torch
+from torch import Tensor
+
+from ..resizing import at_most
+
+MOST_IMAGES = 500
+FAR = 32
+"""Grey levels between two sets' quantiles, on average, from which they plainly differ."""
+
+
+def in_channels_of(pixels: Tensor, channels: int) -> Tensor:
+    """8-bit images in grey or in colour."""
+    if pixels.shape[1] > channels:
+        return torch.cat(
+            [each.float().mean(1, keepdim=True).round().byte() for each in pixels.split(256)]
+        )
+    return pixels.expand(-1, channels, -1, -1).contiguous()
+
+
+def plain_differences(real: Tensor, synthetic: Tensor) -> list[str]:
+    """Signs that two sets of 8-bit images were windowed or saved in different ways."""
+    a, b = (at_most(_some(each).float(), 32) for each in (real, synthetic))
+    levels = torch.linspace(0.02, 0.98, 49)
+    ours, theirs = (each.mean(1).flatten().quantile(levels) for each in (a, b))
+    gap, negative_gap = ((ours - each).abs().mean() for each in (theirs, 255 - theirs.flip(0)))
+    layouts = torch.stack([each.mean((0, 1)).flatten() for each in (a, b)])
+    opposed = layouts.std(1).min() > FAR / 2 and torch.corrcoef(layouts)[0, 1] < -0.3
+    if opposed or (gap > FAR and negative_gap < gap / 3):
+        return ["the synthetic images look like negatives of the real ones: their polarity differs"]
+    found = []
+    spans = [float(each[-1] - each[0]) for each in (ours, theirs)]
+    if gap > FAR or min(spans) < 0.6 * max(spans):
+        shown = [
+            f"{each[0]:.0f} to {each[-1]:.0f}, median {each[24]:.0f}" for each in (theirs, ours)
+        ]
+        found.append(
+            f"the synthetic images' range of grey ({shown[0]}) differs from the real ones' "
+            f"({shown[1]}): they may have another window"
+        )
+    tints = [float((each - each.mean(1, keepdim=True)).abs().mean()) for each in (a, b)]
+    if max(tints) > 4 and min(tints) < 1:
+        found.append("one set is in colour and the other is grey")
+    return found
+
+
+def _some(pixels: Tensor) -> Tensor:
+    return pixels[torch.linspace(0, len(pixels) - 1, min(MOST_IMAGES, len(pixels))).long()]

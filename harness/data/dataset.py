@@ -1,0 +1,98 @@
+"""A loaded data set, before its patients have roles."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import replace
+
+import torch
+
+from ..contracts import ImageSet, Window
+from ..contracts.record import record
+from ..errors import InputError
+
+ROLES = ("train", "dev", "reference", "control")
+NOT_PATIENT_LEVEL = (
+    "there are no patient ids, so each image counts as a patient and the result is not "
+    "patient-level: a real leak can score 0"
+)
+
+
+@record
+class Dataset:
+    """Images with what is known of them. The names reach no shareable file."""
+
+    images: ImageSet
+    scans: torch.Tensor
+    """The scan of each image, as a number."""
+    patient_names: tuple[str, ...]
+    roles: tuple[str | None, ...]
+    """For each patient, the role that a manifest gave."""
+    source: str
+    files: tuple[str, ...] = ()
+    """Each image's file, as the data set spells it."""
+    phantom: bool = False
+    patient_level: bool = True
+    """False when there were no ids, and each image counts as a patient."""
+    duplicates: int = 0
+    shared: int = 0
+    """How many of the duplicates stood under another patient than their first copy."""
+    blank: int = 0
+    skipped: int = 0
+    """Files that are not images."""
+    window: Window | None = None
+    """None when the files were ready for display."""
+    value_range: tuple[float, float] = (0, 255)
+    """Before the window."""
+    sizes: tuple[tuple[int, int, int], ...] = ()
+    """(height, width, count) of the originals, commonest first."""
+    warnings: tuple[str, ...] = ()
+    """For the terminal only: they may name files."""
+    unidentified: str | None = None
+    """Set when some files' patients are a guess: the message with which a run refuses them."""
+
+    @property
+    def patients(self) -> int:
+        return len(self.images.patients.unique())
+
+    def take(self, index: torch.Tensor) -> "Dataset":
+        """The images that a list of indices or a boolean mask picks."""
+        rows = torch.arange(len(self.images))[index].tolist() if self.files else []
+        files = tuple(self.files[row] for row in rows)
+        return replace(self, images=self.images.take(index), scans=self.scans[index], files=files)
+
+
+def without_repeats(dataset: Dataset, fingerprints: list[str]) -> Dataset:
+    """Drop blank images, and all but the first of those with one fingerprint.
+
+    One image under two roles would be a member and a control at once, so it is refused.
+    """
+    flat = dataset.images.pixels.flatten(2)
+    blank = (flat.amin(2) == flat.amax(2)).all(1).tolist()
+    patients = dataset.images.patients.tolist()
+    copies = defaultdict(list)
+    for index, fingerprint in enumerate(fingerprints):
+        if not blank[index]:
+            copies[fingerprint].append(index)
+    if not copies:
+        raise InputError(f"{dataset.source}: every image is blank")
+    repeats = [(patients[first], patients[i]) for first, *rest in copies.values() for i in rest]
+    for owner, other in repeats:
+        roles = dataset.roles[owner], dataset.roles[other]
+        if roles[0] != roles[1] and all(roles):
+            names = dataset.patient_names
+            raise InputError(
+                f"{dataset.source}: one image stands under patients {names[owner]!r} ({roles[0]}) "
+                f"and {names[other]!r} ({roles[1]}). Remove it from one of them"
+            )
+    kept = torch.tensor([first for first, *_ in copies.values()])
+    return replace(
+        dataset.take(kept),
+        duplicates=len(repeats),
+        shared=sum(owner != other for owner, other in repeats),
+        blank=sum(blank),
+    )
+
+
+def fingerprint(content: bytes) -> str:
+    """Equal for equal pixels."""
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,38 @@
+"""What is too large to load. All are checked from counts and headers, before any decoding."""
+
+import math
+from collections.abc import Sequence
+
+from ..errors import InputError
+
+MOST_PIXELS = 8192**2
+"""In one image. A mammogram has under half as many."""
+MOST_VALUES = 2**32
+"""In one file."""
+MOST_IMAGES = 1_000_000
+MOST_BYTES = 2**34
+"""Of a set after resizing, at one byte a pixel."""
+
+
+def check_file(height: int, width: int, others: Sequence[int] = ()) -> None:
+    """Refuse a file whose header promises too much, or nothing."""
+    values = math.prod([height, width, *others])
+    if height * width > MOST_PIXELS:
+        raise InputError(f"{width} x {height} pixels is past the limit of {MOST_PIXELS:,} an image")
+    if values > MOST_VALUES or max(others, default=1) > MOST_IMAGES:
+        raise InputError(
+            f"it is past the limit of {MOST_VALUES:,} values or {MOST_IMAGES:,} images a file"
+        )
+    if not values:
+        raise InputError("it holds no pixels")
+
+
+def check_set(source: object, images: int, side: int = 1) -> None:
+    """Refuse a set that would not fit in memory."""
+    if images > MOST_IMAGES:
+        raise InputError(f"{source}: past the limit of {MOST_IMAGES:,} images a set")
+    if images * side**2 > MOST_BYTES:
+        raise InputError(
+            f"{source}: {images:,} images of {side} px are past the limit of "
+            f"{MOST_BYTES // 2**30} GiB a set. Use a smaller size"
+        )

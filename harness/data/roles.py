@@ -1,0 +1,62 @@
+"""Whole patients go to four roles."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..errors import InputError
+from ..seeds import derive
+from .dataset import ROLES, Dataset
+
+Roles = dict[str, list[int]]
+
+SHARES = {"train": 0.5, "dev": 0.1, "reference": 0.15, "control": 0.25}
+# L1 compares the nearest patient with the next five, and an interval needs some spread to go by.
+LEAST = {"train": 6, "dev": 1, "reference": 2, "control": 4}
+LEAST_PATIENTS = 16
+
+
+def draw_roles(dataset: Dataset, seed: int) -> Roles:
+    """For generators that are trained here. Roles that a manifest leaves out come from train."""
+    roles = _given(dataset)
+    missing = [role for role in ROLES[1:] if not roles[role]]
+    whole = len(roles["train"]) / sum(SHARES[role] for role in ["train", *missing])
+    _move(roles, "train", {role: round(whole * SHARES[role]) for role in missing}, seed)
+    return _enough(roles, LEAST, dataset, f" ({LEAST_PATIENTS} patients, if roles are drawn)")
+
+
+def true_roles(dataset: Dataset, seed: int, least: Mapping[str, int] = LEAST) -> Roles:
+    """For a generator that was trained elsewhere. A missing reference is a third of control."""
+    roles = _given(dataset)
+    if not roles["control"] or not all(dataset.roles):
+        raise InputError(
+            f"{dataset.source}: a generator that was trained elsewhere needs a manifest whose "
+            "role column names its true members (train) and controls (control). With a split "
+            "drawn afterwards, a copier of everybody would score 0"
+        )
+    if not roles["reference"]:
+        _move(roles, "control", {"reference": round(len(roles["control"]) / 3)}, seed)
+    return _enough(roles, {**least, "dev": 0}, dataset, "")
+
+
+def _given(dataset: Dataset) -> Roles:
+    present = dataset.images.patients.unique().tolist()
+    return {role: [p for p in present if (dataset.roles[p] or "train") == role] for role in ROLES}
+
+
+def _move(roles: Roles, donor: str, counts: Mapping[str, int], seed: int) -> None:
+    remaining = np.random.default_rng(derive(seed, "roles")).permutation(roles[donor]).tolist()
+    for role, count in counts.items():
+        roles[role], remaining = remaining[:count], remaining[count:]
+    roles[donor] = remaining
+
+
+def _enough(roles: Roles, least: Mapping[str, int], dataset: Dataset, hint: str) -> Roles:
+    if any(len(roles[role]) < least[role] for role in ROLES):
+        have = ", ".join(f"{len(roles[role])} {role}" for role in ROLES if least[role])
+        need = ", ".join(f"{least[role]} {role}" for role in ROLES if least[role])
+        raise InputError(
+            f"{dataset.source}: too few patients. There are {have}, and a run needs at least "
+            f"{need}{hint}"
+        )
+    return roles

@@ -1,0 +1,90 @@
+"""What each party may see: the images of each role, with some withheld as probes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..contracts import ImageSet, Suspects, Training
+from ..seeds import derive
+from .dataset import ROLES, Dataset
+from .field_of_view import consensus_field_of_view
+from .roles import Roles
+
+
+@dataclass(frozen=True)
+class Split:
+    """The images of each role, inside the field of view."""
+
+    training: Training
+    control: ImageSet
+    suspects: Suspects
+    is_member: Tensor
+    """For each suspect. No plugin ever sees it."""
+    field_of_view: Tensor
+    patient_numbers: Tensor
+    """The data set's number of each suspect."""
+    searched: Tensor
+    """The data set's index of each target, reference and dev image, in that order."""
+
+
+def split(
+    dataset: Dataset, roles: Roles, seed: int, *, withhold: bool = True, mask: bool = True
+) -> Split:
+    """Sort images by role, `withhold` probes, and `mask` all beyond the members' field of view."""
+    everyone = dataset.images
+    has = {role: torch.isin(everyone.patients, torch.tensor(roles[role]).long()) for role in ROLES}
+    suspected = has["train"] | has["control"]
+    probe = suspected & (probes(everyone.patients, dataset.scans) if withhold else False)
+
+    inside = consensus_field_of_view(everyone.pixels[has["train"] & ~probe])
+    inside |= not mask
+    everyone = replace(everyone, pixels=everyone.pixels * inside)
+
+    numbers = np.array(sorted(roles["train"] + roles["control"]))
+    order = torch.from_numpy(np.random.default_rng(derive(seed, "suspects")).permutation(numbers))
+    place = torch.zeros(int(everyone.patients.max()) + 1, dtype=torch.long)
+    place[order] = torch.arange(len(order))
+    # Sites are left out, since they may give a role away.
+    unlabelled = replace(everyone, patients=place[everyone.patients], sites=0 * everyone.sites)
+    by_place = unlabelled.patients.argsort(stable=True)
+    targets, withheld = (by_place[each[by_place]] for each in (suspected & ~probe, probe))
+    reference, dev = (has[role].nonzero()[:, 0] for role in ("reference", "dev"))
+    return Split(
+        Training(
+            _alone(everyone.take(has["train"] & ~probe)), _alone(everyone.take(dev)), dataset.window
+        ),
+        _alone(everyone.take(has["control"] & ~probe)),
+        Suspects(
+            unlabelled.take(targets), unlabelled.take(withheld), _alone(everyone.take(reference))
+        ),
+        torch.isin(order, torch.tensor(roles["train"])),
+        inside,
+        order,
+        torch.cat([targets, reference, dev]),
+    )
+
+
+def probes(patients: Tensor, scans: Tensor) -> Tensor:
+    """Each patient's last scan if there are several, else a contiguous fifth from the middle."""
+    withheld = torch.zeros(len(patients), dtype=torch.bool)
+    counts = patients.unique(return_counts=True)[1].tolist()
+    for own in patients.argsort(stable=True).split(counts):
+        last_scan = scans[own] == scans[own].max()
+        if not last_scan.all():
+            withheld[own[last_scan]] = True
+        elif len(own) > 1:
+            count = max(1, round(len(own) / 5))
+            start = (len(own) - count) // 2
+            withheld[own[start : start + count]] = True
+    return withheld
+
+
+def _alone(images: ImageSet) -> ImageSet:
+    """Numbered afresh, so that the set owes nothing to who else is in the data."""
+    return replace(
+        images,
+        patients=images.patients.unique(return_inverse=True)[1],
+        sites=images.sites.unique(return_inverse=True)[1],
+    )

@@ -1,0 +1,58 @@
+"""From the values in a file to 256 shades of grey."""
+
+import math
+
+from ..contracts import Window
+from ..errors import InputError, unknown
+
+UNSIGNED_OFFSET = 32768
+"""What CT exported to 16-bit PNG commonly adds to Hounsfield units."""
+AIR = -900
+"""CT of a body always holds values under this."""
+
+
+NAMED = {"lung": Window("lung", -1350, 150), "soft-tissue": Window("soft-tissue", -160, 240)}
+DISPLAY = "display"
+
+
+def parse_window(text: str) -> Window | None:
+    """A name, "CENTRE,WIDTH", or "auto" for None."""
+    name = text.strip().lower().replace("_", "-").replace(" ", "-")
+    if name == "auto" or name in NAMED:
+        return NAMED.get(name)
+    try:
+        centre, width = map(float, text.split(","))
+    except ValueError:
+        known = unknown("window", text, ["auto", *NAMED])
+        raise InputError(f"{known}, or CENTRE,WIDTH such as -600,1500") from None
+    if not (math.isfinite(centre) and 0 < width < math.inf):
+        raise InputError(f"the window {text!r} needs a finite centre and a width above 0")
+    return Window("custom", centre - width / 2, centre + width / 2)
+
+
+def for_bare_values(low: float, high: float, wanted: Window | None) -> tuple[Window, float]:
+    """The window and offset for files that do not say what their values mean.
+
+    The choice is made once, from the range of the whole set: scaling each image by its own range
+    would make a copy differ from its original. It falls on round numbers, so that it does not hang
+    on any one patient's pixels. A caller that `wanted` a window checks whether it got it.
+    """
+    unsigned_ct = (
+        UNSIGNED_OFFSET - 4096 <= low <= UNSIGNED_OFFSET + AIR and high > UNSIGNED_OFFSET - 500
+    )
+    fractions = low >= -1.5 and high <= 1.5
+    if wanted and wanted.name == "custom" and (wanted.high - wanted.low <= 3 or not fractions):
+        return wanted, UNSIGNED_OFFSET if unsigned_ct and wanted.high < low else 0
+    if fractions:
+        return Window(DISPLAY, -1 if low < -0.25 else 0, 1), 0
+    if low >= -0.5 and high <= 255.5:
+        return Window(DISPLAY, 0, 255), 0
+    if wanted and wanted.name == "range":
+        return wanted, 0
+    if unsigned_ct or low <= AIR or (wanted and low < 0):
+        return wanted or NAMED["lung"], UNSIGNED_OFFSET if unsigned_ct else 0
+
+    def power_of_two(value: float) -> int:
+        return int(2 ** math.ceil(math.log2(value)))
+
+    return Window("range", -power_of_two(1 - low) if low < 0 else 0, power_of_two(high + 1) - 1), 0
