@@ -1,0 +1,84 @@
+"""MS-SSIM and LPIPS of pairs of images in [-1, 1]."""
+
+import math
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..contracts import Weights, load_strictly
+
+SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
+WINDOW = 11
+LPIPS_LEAST_SIDE = 31
+LPIPS_TRUNK = Weights(
+    "lpips",
+    "alexnet-owt-7be5be79.pth",
+    url="https://download.pytorch.org/models/alexnet-owt-7be5be79.pth",
+)
+
+
+def ms_ssim_scales(side: int) -> int:
+    """How many of the five scales still hold the 11 px window."""
+    return sum(math.ceil(side / 2**scale) >= WINDOW for scale in range(len(SCALE_WEIGHTS)))
+
+
+def ms_ssim(a: Tensor, b: Tensor) -> Tensor:
+    """MS-SSIM (Wang et al. 2003) of each pair, equal to the pytorch-msssim package's from 161 px.
+
+    That package refuses smaller images. For them the scales that do not fit are left out, and the
+    other weights are scaled up to the same sum.
+    """
+    from pytorch_msssim import ssim
+
+    weights = SCALE_WEIGHTS[: ms_ssim_scales(min(a.shape[-2:]))]
+    x, y = (((each + 1) / 2).flatten(0, 1)[:, None] for each in (a, b))
+    product = x.new_ones(len(x))
+    for scale, weight in enumerate(weights, 1):
+        # Brightness counts only at the last scale. A huge first constant sets its term to 1.
+        constants = (0.01 if scale == len(weights) else 1e4, 0.03)
+        term = ssim(x, y, data_range=1, size_average=False, K=constants, nonnegative_ssim=True)
+        product *= term ** (weight * sum(SCALE_WEIGHTS) / sum(weights))
+        padding = [side % 2 for side in x.shape[-2:]]
+        x, y = (functional.avg_pool2d(each, 2, padding=padding) for each in (x, y))
+    return product.view(len(a), -1).mean(1)
+
+
+def lpips_side(side: int) -> int:
+    """The side at which LPIPS sees images: those too small for AlexNet are enlarged to 64 px."""
+    return side if side >= LPIPS_LEAST_SIDE else 64
+
+
+class LPIPS:
+    """LPIPS (Zhang et al. 2018), from the lpips package's heads and torchvision's AlexNet."""
+
+    def __init__(self, trunk: Mapping[str, Tensor], device: torch.device) -> None:
+        import warnings
+
+        import lpips
+
+        # The package would fetch the trunk by itself, with calls that torchvision has deprecated.
+        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
+            self.network = lpips.LPIPS(net="alex", pnet_rand=True, verbose=False)
+        layers = torch.nn.ModuleDict(
+            {
+                name: layer
+                for part in self.network.net.children()
+                for name, layer in part.named_children()
+            }
+        )
+        load_strictly(
+            torch.nn.ModuleDict({"features": layers}),
+            {key: tensor for key, tensor in trunk.items() if not key.startswith("classifier.")},
+        )
+        self.network.to(device).eval()
+
+    @torch.no_grad()
+    def __call__(self, a: Tensor, b: Tensor) -> Tensor:
+        """The distance of each pair."""
+        side = lpips_side(a.shape[-1])
+        if side != a.shape[-1]:
+            a, b = (functional.interpolate(each, side, mode="bilinear") for each in (a, b))
+        distances: Tensor = self.network(a.expand(-1, 3, -1, -1), b.expand(-1, 3, -1, -1))
+        return distances.flatten()

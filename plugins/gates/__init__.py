@@ -1,0 +1,1 @@
+"""Gates: how far each candidate lies from the training images."""

@@ -1,0 +1,92 @@
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from harness.contracts import Candidates, Context, State, Training, after_fit, hookimpl
+from harness.learning.augment import nt_xent
+from harness.learning.pca import principal_axes
+from harness.neighbours import nearest, nearest_others
+
+from ._autoencoder import Autoencoder, AutoencoderGate, encode
+
+
+@dataclass(frozen=True)
+class Geodesic(AutoencoderGate):
+    """The shortest path to the training images, on a graph whose edges cost more where sparse.
+
+    Latents of a contrastive autoencoder are pooled to a `grid`, and whitened to `dimensions`. Each
+    training image and candidate is joined to its nearest `neighbours`, at a cost of
+    w_ij = |y_i - y_j|² (1 / rho_i + 1 / rho_j) / 2, where rho is the mean Gaussian kernel to the
+    `density_neighbours` nearest training images. d_geo is the root of the cheapest path's cost
+    (Regina et al. 2026, section 3.4).
+
+    Two departures. The score is log(1 + d_geo), in the same order, since d_geo itself overflows
+    far from the data. And each candidate is also joined to its nearest training image: else a
+    cluster of copies, linked only to each other, would count as infinitely safe.
+    """
+
+    grid: int = 4
+    temperature: float = 0.2
+    contrastive_weight: float = 0.05
+    dimensions: int = 32
+    neighbours: int = after_fit(10)
+    density_neighbours: int = after_fit(10)
+
+    def fit(self, train: Training, context: Context) -> State:
+        def pair_loss(first: Tensor, second: Tensor) -> Tensor:
+            return self.contrastive_weight * nt_xent(first, second, self.temperature)
+
+        encoder = self._train(train, context, self.grid, pair_loss)
+        descriptors = encode(encoder, pooled, train.members.images, context)
+        mean, deviation = descriptors.mean(0), descriptors.std(0).clamp(min=1e-6)
+        axes, variances = principal_axes((descriptors - mean) / deviation, self.dimensions)
+        whitening = axes / variances.sqrt() / deviation[:, None]
+        bank = (descriptors - mean) @ whitening
+        return {"encoder": encoder, "mean": mean, "whitening": whitening, "bank": bank}
+
+    def score(self, state: State, images: Tensor, context: Context) -> Candidates:
+        mean, whitening, bank = (state[k].to(context.device) for k in ("mean", "whitening", "bank"))
+        points = (encode(state["encoder"], pooled, images, context) - mean) @ whitening
+        costs = log_path_costs(points, bank, self.neighbours, self.density_neighbours)
+        return Candidates(functional.softplus(costs / 2), points)
+
+
+def pooled(network: Autoencoder, latents: Tensor) -> Tensor:
+    descriptors: Tensor = network.pool(latents)
+    return descriptors
+
+
+def log_path_costs(points: Tensor, bank: Tensor, k: int, density_k: int) -> Tensor:
+    """log d_geo² of each point. All stays in logarithms, where densities cannot underflow."""
+    nodes = torch.cat([bank, points])
+    index = torch.arange(len(nodes), device=nodes.device)
+    density_k = min(density_k, len(bank) - 1)
+    to_bank = nearest(nodes, bank, density_k, apart=(index, index[: len(bank)]))
+    distances = to_bank.distances.double()
+    # The kernel's width is the training images' median distance to their last such neighbour.
+    sigma = distances[: len(bank), -1].median().clamp(min=1e-6)
+    log_rho = (-distances.square() / (2 * sigma**2)).logsumexp(1) - math.log(density_k)
+
+    graph = nearest_others(nodes, min(k, len(nodes) - 1))
+    ends = torch.cat([graph.indices, to_bank.indices[:, :1]], 1)
+    lengths = torch.cat([graph.distances.double(), distances[:, :1]], 1)
+    log_w = 2 * lengths.log() + torch.logaddexp(-log_rho[:, None], -log_rho[ends]) - math.log(2)
+    i, j = index.repeat_interleave(ends.shape[1]), ends.flatten()
+    starts, stops, log_w = torch.cat([i, j]), torch.cat([j, i]), log_w.flatten().repeat(2)
+
+    # Bellman-Ford from all training images at once: paths are a few edges long.
+    costs = torch.full_like(log_rho, torch.inf)
+    costs[: len(bank)] = -torch.inf
+    while True:
+        relaxed = costs.scatter_reduce(0, stops, torch.logaddexp(costs[starts], log_w), "amin")
+        if not (relaxed < costs).any():
+            return costs[len(bank) :]
+        costs = relaxed
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [Geodesic]

@@ -1,0 +1,28 @@
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from harness.contracts import Candidates, Context, Gate, State, Training, hookimpl
+from harness.resizing import at_most
+
+SIDE = 32
+
+
+@dataclass(frozen=True)
+class NoGate(Gate):
+    """No filtering: equal scores, and pixels (at most 32 a side) as embeddings."""
+
+    name = "none"
+    default_drop = 0.0
+
+    def fit(self, train: Training, context: Context) -> State:
+        return None
+
+    def score(self, state: State, images: Tensor, context: Context) -> Candidates:
+        return Candidates(torch.zeros(len(images)), at_most(images, SIDE).flatten(1))
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [NoGate]

@@ -1,0 +1,102 @@
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from harness.contracts import Candidates, Context, State, Training, after_fit, hookimpl
+from harness.neighbours import nearest, nearest_others
+
+from ._autoencoder import Autoencoder, AutoencoderGate, encode
+
+CHUNK = 1024
+
+
+class Patches(NamedTuple):
+    """The local PCA at each of n embeddings."""
+
+    tangents: Tensor
+    """U: (n, r, d), orthonormal rows."""
+    variances: Tensor
+    """lambda: (n, r)."""
+    normal_variance: Tensor
+    """sigma_perp²: (n,), the neighbours' mean squared distance from the tangent plane."""
+
+
+@dataclass(frozen=True)
+class RAM(AutoencoderGate):
+    """Riemannian anti-memory: distance to the nearest patch of the training manifold.
+
+    A 128-d metric head h is trained contrastively under alpha d_par² + beta d_perp², with the local
+    PCA taken within each batch. Then each training embedding h_j gets a patch of `tangents`
+    directions from its `neighbours`, and with D = h(g) - h_j the score is the root of the least
+
+        sum_l (u_l.D)² / (lambda_l + eta) + |D - U U'D|² / (sigma_perp² + eta)
+
+    over the `shortlist` nearest j (Regina et al. 2026, sections 3.3 and 3.4).
+    """
+
+    grid: int = 4
+    neighbours: int = 16
+    tangents: int = 6
+    alpha: float = 0.5
+    beta: float = 2.0
+    eta: float = 1e-3
+    contrastive_weight: float = 0.05
+    shortlist: int = after_fit(8)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.tangents >= self.neighbours:
+            raise ValueError("tangents must be fewer than neighbours")
+
+    def fit(self, train: Training, context: Context) -> State:
+        encoder = self._train(train, context, self.grid, self._pair_loss)
+        bank = encode(encoder, Autoencoder.project, train.members.images, context)
+        return {"encoder": encoder, "bank": bank, "patches": tuple(self.patches(bank))}
+
+    def score(self, state: State, images: Tensor, context: Context) -> Candidates:
+        embeddings = encode(state["encoder"], Autoencoder.project, images, context)
+        bank, *patches = (each.to(context.device) for each in (state["bank"], *state["patches"]))
+        near = nearest(embeddings, bank, min(self.shortlist, len(bank))).indices
+        least = []
+        for points, j in zip(embeddings.split(CHUNK), near.split(CHUNK), strict=True):
+            offsets = (points[:, None] - bank[j]).flatten(0, 1)[:, None]
+            along, across = self.parts(offsets, Patches(*(each[j.flatten()] for each in patches)))
+            least.append((along + across).view_as(j).amin(1))
+        return Candidates(torch.cat(least).sqrt(), embeddings)
+
+    @torch.no_grad()
+    def patches(self, points: Tensor) -> Patches:
+        """The PCA of each point's neighbours, about their mean."""
+        k = min(self.neighbours, len(points) - 1)
+        found = []
+        for near in nearest_others(points, k).indices.split(CHUNK):
+            centred = points[near] - points[near].mean(1, keepdim=True)
+            _, singular, axes = torch.linalg.svd(centred, full_matrices=False)
+            variances, r = singular.square() / max(1, k - 1), self.tangents
+            found.append((axes[:, :r], variances[:, :r], variances[:, r:].sum(1)))
+        return Patches(*(torch.cat(each) for each in zip(*found, strict=True)))
+
+    def parts(self, offsets: Tensor, patches: Patches) -> tuple[Tensor, Tensor]:
+        """d_par² and d_perp², both (n, m), of m offsets (n, m, d) from each of n patches."""
+        along = (offsets @ patches.tangents.mT).square()
+        across = (offsets.square().sum(2) - along.sum(2)).clamp(min=0)
+        return (
+            (along / (patches.variances[:, None] + self.eta)).sum(2),
+            across / (patches.normal_variance[:, None] + self.eta),
+        )
+
+    def _pair_loss(self, first: Tensor, second: Tensor) -> Tensor:
+        if len(first) < 2:
+            return first.new_zeros(())
+        along, across = self.parts(second - first[:, None], self.patches(first))
+        partners = torch.arange(len(first), device=first.device)
+        logits = -(self.alpha * along + self.beta * across)
+        return self.contrastive_weight * functional.cross_entropy(logits, partners)
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [RAM]

@@ -1,0 +1,1 @@
+"""Generators: models that make images, and the controls that calibrate a board."""

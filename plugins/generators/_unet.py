@@ -1,0 +1,105 @@
+"""The time-conditioned UNet of the flow, from about 1M parameters at 32 px to 34.5M at 256 px."""
+
+import math
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+GROUPS = 4
+MOST_LEVELS = 5
+SMALLEST_SIDE = 4
+TIME_FREQUENCIES = 16
+
+
+class Residual(nn.Module):
+    """Two convolutions, with the time added between them."""
+
+    def __init__(self, width: int, time_width: int) -> None:
+        super().__init__()
+        self.first = nn.Sequential(
+            nn.GroupNorm(GROUPS, width), nn.SiLU(), nn.Conv2d(width, width, 3, padding=1)
+        )
+        self.time = nn.Linear(time_width, width)
+        last = nn.Conv2d(width, width, 3, padding=1)
+        nn.init.zeros_(last.weight)
+        self.second = nn.Sequential(nn.GroupNorm(GROUPS, width), nn.SiLU(), last)
+
+    def forward(self, x: Tensor, time: Tensor) -> Tensor:
+        hidden = self.first(x) + self.time(time)[:, :, None, None]
+        result: Tensor = x + self.second(hidden)
+        return result
+
+
+class UNet(nn.Module):
+    """v(x, t). Level l has `width * min(l + 1, 4)` channels and `blocks` residual blocks each way.
+
+    The stem folds 2 x 2 pixels into channels, which quarters the work. It adds a learned map of
+    position, since an organ's place in a scan says much about its look.
+    """
+
+    def __init__(self, channels: int, side: int, width: int, blocks: int) -> None:
+        super().__init__()
+        widths = [width * min(level + 1, 4) for level in range(_levels(side))]
+        time_width = 4 * width
+        self.time = nn.Sequential(
+            nn.Linear(2 * TIME_FREQUENCIES, time_width),
+            nn.SiLU(),
+            nn.Linear(time_width, time_width),
+            nn.SiLU(),
+        )
+        self.stem = nn.Sequential(nn.PixelUnshuffle(2), nn.Conv2d(4 * channels, width, 3, 1, 1))
+        self.position = nn.Parameter(torch.zeros(1, width, side // 2, side // 2))
+        steps = list(pairwise(widths))
+        self.shrink = nn.ModuleList(nn.Conv2d(fine, coarse, 3, 2, 1) for fine, coarse in steps)
+        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in steps)
+        self.down = nn.ModuleList(Level(each, blocks, time_width) for each in widths)
+        self.up = nn.ModuleList(Level(each, blocks, time_width) for each in widths)
+        last = nn.Conv2d(width, 4 * channels, 3, padding=1)
+        nn.init.zeros_(last.weight)
+        self.head = nn.Sequential(nn.GroupNorm(GROUPS, width), nn.SiLU(), last, nn.PixelShuffle(2))
+        # Most of the velocity is a multiple of x itself, which normalised layers pass on poorly.
+        self.passthrough = nn.Linear(time_width, 1)
+
+    def forward(self, x: Tensor, t: Tensor) -> Tensor:
+        time = self.time(_fourier(t))
+        hidden = self.stem(x) + self.position
+        skips = []
+        for level, shrink in enumerate(self.shrink):
+            hidden = self.down[level](hidden, time)
+            skips.append(hidden)
+            hidden = shrink(hidden)
+        hidden = self.up[-1](self.down[-1](hidden, time), time)
+        for level in reversed(range(len(skips))):
+            hidden = functional.interpolate(self.narrow[level](hidden), scale_factor=2.0)
+            hidden = self.up[level](hidden + skips[level], time)
+        velocity: Tensor = self.head(hidden) + self.passthrough(time)[:, :, None, None] * x
+        return velocity
+
+
+class Level(nn.Module):
+    """The residual blocks at one resolution."""
+
+    def __init__(self, width: int, blocks: int, time_width: int) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(Residual(width, time_width) for _ in range(blocks))
+
+    def forward(self, x: Tensor, time: Tensor) -> Tensor:
+        for block in self.blocks:
+            x = block(x, time)
+        return x
+
+
+def _levels(side: int) -> int:
+    levels, side = 1, side // 2
+    while levels < MOST_LEVELS and side % 2 == 0 and side // 2 >= SMALLEST_SIDE:
+        levels, side = levels + 1, side // 2
+    return levels
+
+
+def _fourier(t: Tensor) -> Tensor:
+    """Low frequencies only: a field that is smooth in t lets the solver take long steps."""
+    frequencies = torch.logspace(0, math.log10(30), TIME_FREQUENCIES, device=t.device)
+    angles = t[:, None] * frequencies
+    return torch.cat([angles.sin(), angles.cos()], dim=1)

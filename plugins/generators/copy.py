@@ -1,0 +1,55 @@
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from harness.attacker.disguises import disguised, parse_disguise
+from harness.contracts import (
+    Context,
+    Generator,
+    Request,
+    State,
+    Training,
+    after_fit,
+    hookimpl,
+    to_images,
+)
+
+
+@dataclass(frozen=True)
+class Copy(Generator):
+    """Control: the members' own images, which every attack should find.
+
+    A `share` of the pool are copies, and the rest are dev patients' images. `disguise` changes the
+    copies by steps joined with "+": mirror, shift, rotate, zoom, blur, window, noise, jpeg ("all"
+    is these eight), flip, turn, tilt, stretch, elastic, sharpen, invert, shade, erase.
+    """
+
+    share: float = after_fit(1.0)
+    disguise: str = after_fit("none")
+
+    control = True
+
+    def __post_init__(self) -> None:
+        parse_disguise(self.disguise)
+        if not 0 <= self.share <= 1:
+            raise ValueError(f"share must be from 0 to 1, not {self.share}")
+
+    def fit(self, train: Training, context: Context) -> State:
+        return train.members.pixels, train.dev.pixels
+
+    def sample(self, state: State, request: Request, context: Context) -> Tensor:
+        generator = context.generator()
+        members, dev = (each[torch.randperm(len(each), generator=generator)] for each in state)
+        supplies = [(len(members), self.share), (len(dev), 1 - self.share)]
+        count = min(request.count, *(int(have / share) for have, share in supplies if share))
+        copies = round(count * self.share)
+        images = to_images(torch.cat([members[:copies], dev[: count - copies]]))
+        if copies:
+            images[:copies] = disguised(images[:copies], self.disguise, generator)
+        return images[torch.randperm(len(images), generator=generator)]
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [Copy]

@@ -1,0 +1,37 @@
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from harness.contracts import Candidates, Context, Selector, hookimpl, require_positive
+
+from ._kernels import rbf
+from ._thinning import halvings, thin
+
+
+@dataclass(frozen=True)
+class KT(Selector):
+    """A set that stands for the whole pool: kernel thinning (Dwivedi and Mackey 2021).
+
+    The kernel is an RBF of `bandwidth` times the median distance. The paper thins by powers of two.
+    For any other ratio we split a random part of the pool, of `size` times a power of two, and swap
+    against all of it. The swap never repeats a candidate.
+    """
+
+    bandwidth: float = 0.5
+
+    def __post_init__(self) -> None:
+        require_positive(self, "bandwidth")
+
+    def select(self, candidates: Candidates, size: int, context: Context) -> Tensor:
+        kernel = rbf(candidates.embeddings.to(context.device), self.bandwidth).stored()
+        shuffled = torch.randperm(len(kernel), generator=context.generator()).to(context.device)
+        pool_mean = kernel.sum_of_rows(kernel.everyone()) / len(kernel)
+        return thin(
+            kernel, shuffled[: size << halvings(len(kernel), size)], pool_mean, size, context
+        )
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [KT]

@@ -1,0 +1,1 @@
+"""Spaces: the features in which fidelity is measured."""
