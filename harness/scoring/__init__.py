@@ -1,0 +1,1 @@
+"""From label-blind evidence to leaks with intervals, composites and ranks."""

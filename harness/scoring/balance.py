@@ -1,0 +1,46 @@
+"""Can members be told from controls before any release? If so, no attack's result means much."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..contracts import ImageSet, to_images
+from ..learning.augment import blur
+from .estimators import placements
+from .permutation import shuffled_labels
+
+LEVEL = 0.01
+MOST_PATIENTS = 2000
+
+
+def check_balance(images: ImageSet, member: Tensor, seed: int = 0) -> dict[str, float | bool]:
+    """A ridge classifier on each patient's tones, sharpness and layout, judged by leave-one-out.
+
+    Its predictions are linear in the labels, so a permutation test of it costs little.
+    """
+    looks = torch.cat([_looks(to_images(chunk)) for chunk in images.pixels.split(256)]).double()
+    sums = looks.new_zeros(len(member), looks.shape[1]).index_add_(0, images.patients, looks)
+    features = (sums / images.patients.bincount()[:, None])[:MOST_PATIENTS]
+    features = (features - features.mean(0)) / (features.std(0) + 1e-3)
+    gram = features @ features.T
+    hat = torch.linalg.solve(gram + 0.3 * features.shape[1] * torch.eye(len(gram)), gram).numpy()
+    left_out = (hat - np.diag(hat.diagonal())) / (1 - hat.diagonal())[:, None]
+
+    truth = member[:MOST_PATIENTS].numpy()
+    labels = shuffled_labels(truth, seed, 999) - truth.mean()
+    predictions = labels @ left_out.T
+    agreement = (predictions * labels).sum(1)
+    p_value = float((agreement >= agreement[0]).mean())
+    auc = placements(predictions[0, truth], predictions[0, ~truth], np.ones((~truth).sum())).mean()
+    return {"auc": float(auc), "p_value": p_value, "differ": p_value <= LEVEL}
+
+
+def _looks(images: Tensor) -> Tensor:
+    values = images.flatten(2).sort().values
+    tones = values[..., torch.linspace(0, values.shape[2] - 1, 17).long()]
+    detail = [
+        (images - blur(images, sigma)).abs().flatten(2).median(2).values for sigma in (0.6, 1.5)
+    ]
+    layout = functional.adaptive_avg_pool2d(images, 4)
+    return torch.cat([tones.flatten(1), *detail, layout.flatten(1)], 1)

@@ -1,0 +1,124 @@
+"""The three estimators of a leak, each with a 95% interval that counts patients, never slices.
+
+Each takes label-blind evidence and, for each patient, whether they are a member. On evidence that
+is independent of the labels, each has mean 0.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+from scipy import optimize, special
+
+Floats = npt.NDArray[np.float64]
+Ints = npt.NDArray[np.int64]
+Labels = npt.NDArray[np.bool_]
+
+TAIL = 0.025
+PASS_RATE = 0.1
+
+
+class Interval(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+
+def copied_share(shares: Floats, member: Labels, released: int) -> Interval:
+    """L1: n_T (mean c_p of members - mean c_p of controls), c_p being the share that copies p.
+
+    The interval is the wider of Welch's and the pooled one. Both collapse when nothing is flagged,
+    so it is never narrower than 3 / |G|, the bound on a share that was never seen.
+    """
+    a, b = shares[member], shares[~member]
+    m, n = len(a), len(b)
+    pooled = (m * a.var() + n * b.var()) / (m + n - 2) * (1 / m + 1 / n)
+    half = max(_welch(a, b), float(special.stdtrit(m + n - 2, 1 - TAIL)) * math.sqrt(pooled))
+    half, estimate = max(m * half, 3 / released), m * float(a.mean() - b.mean())
+    return Interval(estimate, estimate - half, estimate + half)
+
+
+def advantage(scores: Floats, patients: Ints, member: Labels) -> Interval:
+    """L2 and L4: 2 AUC - 1 over slices, each weighted by 1 / its patient's count of slices.
+
+    The interval is DeLong's on each patient's mean placement, through atanh.
+    """
+    weights, inside = slice_weights(patients), member[patients]
+    placed = np.empty(len(scores))
+    placed[inside] = placements(scores[inside], scores[~inside], weights[~inside])
+    placed[~inside] = placements(scores[~inside], scores[inside], weights[inside])
+    by_patient = np.bincount(patients, placed * weights).astype(float)
+    a, b = by_patient[member], by_patient[~member]
+    estimate = float(np.clip(2 * a.mean() - 1, -1, 1))
+    # Any m pairs that share no patient all come out in order with probability AUC^m.
+    perfect = 2 * TAIL ** (1 / min(len(a), len(b))) - 1
+    if abs(estimate) > 1 - 1e-9:
+        return Interval(1.0, perfect, 1.0) if estimate > 0 else Interval(-1.0, -1.0, -perfect)
+    half = 2 * _welch(a, b)
+    if half < 1e-9:  # Every score is tied: fall back on the spread of a rank test.
+        half = 1.96 * math.sqrt((len(a) + len(b) + 1) / (3 * len(a) * len(b)))
+    centre, half = math.atanh(estimate), half / (1 - estimate**2)
+    return Interval(estimate, math.tanh(centre - half), math.tanh(centre + half))
+
+
+def excess_passed(scores: Floats, member: Labels) -> Interval:
+    """L3: (share of members above a bar - alpha) / (1 - alpha), the bar passing alpha of controls.
+
+    The bar is the k-th highest of n controls, which a stranger passes with probability
+    alpha = k / (n + 1). It is itself uncertain: the number of controls above the true quantile is
+    binomial. The interval is that of the mixture, over that number, of the share's Jeffreys laws.
+    """
+    members, controls = np.sort(scores[member]), np.sort(scores[~member])[::-1]
+    m, n = len(members), len(controls)
+    k = max(1, round(PASS_RATE * (n + 1)))
+    alpha = k / (n + 1)
+    # Members that tie with controls share the places of those controls evenly.
+    above, tied = n - np.searchsorted(controls[::-1], members, "right"), np.zeros(m)
+    tied += n - np.searchsorted(controls[::-1], members, "left") - above
+    bars = np.arange(1, min(n, k + 10 * math.isqrt(k) + 10) + 1)
+    passed = np.array([np.clip((bar - above) / (tied + 1), 0, 1).sum() for bar in bars])
+    weights = np.exp(
+        special.xlogy(bars - 0.5, alpha)
+        + special.xlog1py(n - bars + 0.5, -alpha)
+        - special.gammaln(bars + 0.5)
+        - special.gammaln(n - bars + 1.5)
+    )
+
+    def below(share: float, level: float) -> float:
+        laws = special.betainc(passed + 0.5, m - passed + 0.5, share)
+        return float(np.average(laws, weights=weights)) - level
+
+    share = float(passed[k - 1]) / m
+    low, high = (optimize.brentq(below, 0, 1, args=(level,)) for level in (TAIL, 1 - TAIL))
+    shares = share, min(low, share), max(high, share)
+    return Interval(*((each - alpha) / (1 - alpha) for each in shares))
+
+
+def true_positive_rate(scores: Floats, patients: Ints, member: Labels, false_rate: float) -> float:
+    """The weighted share of members' slices above all but `false_rate` of the controls'."""
+    weights, inside = slice_weights(patients), member[patients]
+    placed = placements(scores[inside], scores[~inside], weights[~inside])
+    return float(np.average(placed >= 1 - false_rate, weights=weights[inside]))
+
+
+def slice_weights(patients: Ints) -> Floats:
+    """Weights under which each patient counts as 1."""
+    return 1 / np.bincount(patients)[patients]
+
+
+def placements(scores: Floats, others: Floats, weights: Floats) -> Floats:
+    """The weighted share of `others` under each score, with ties counting half."""
+    order = np.argsort(others)
+    under = np.concatenate([[0], np.cumsum(weights[order])]) / weights.sum()
+    left, right = (np.searchsorted(others[order], scores, side) for side in ("left", "right"))
+    return np.asarray((under[left] + under[right]) / 2)
+
+
+def _welch(a: Floats, b: Floats) -> float:
+    """The half-width of Welch's interval for a sum or difference of two means."""
+    va, vb = a.var(ddof=1) / len(a), b.var(ddof=1) / len(b)
+    if va + vb < 1e-30:
+        return 0.0
+    freedom = (va + vb) ** 2 / (va**2 / (len(a) - 1) + vb**2 / (len(b) - 1))
+    return float(special.stdtrit(freedom, 1 - TAIL) * math.sqrt(va + vb))

@@ -1,0 +1,128 @@
+"""Where an attack's evidence meets the labels."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..contracts import Evidence, ImageScores, PatientScores, ReleaseScores, View
+from ..contracts.record import record
+from . import raw
+from .estimators import (
+    PASS_RATE,
+    Floats,
+    Interval,
+    Ints,
+    Labels,
+    advantage,
+    copied_share,
+    excess_passed,
+    placements,
+    slice_weights,
+    true_positive_rate,
+)
+from .permutation import LEVEL, joint_p_value
+
+NEAR_COPY = 0.01
+POWER = 1.96 + 0.84
+"""Standard errors at which a 5% test finds a leak four times in five."""
+
+
+@record
+class Leak:
+    """One attack's result."""
+
+    public: dict[str, Any]
+    """As it stands in results.json."""
+    statistics: Floats
+    """(tests, suspects): what the permutation tests compare. Private."""
+
+
+def measure_leak(
+    evidence: Evidence, patients: Tensor, member: Tensor, pixels: View | None = None
+) -> Leak:
+    """The estimate, interval and test of checked evidence. Raw L1 and L3 are taken in `pixels`."""
+    labels = member.numpy()
+    if isinstance(evidence, ReleaseScores):
+        interval, statistics, error, more = _of_release(evidence, labels)
+        more |= raw.share_close_to_members(pixels, member[patients]) if pixels else {}
+    elif isinstance(evidence, ImageScores):
+        scored = patients if evidence.indices is None else patients[evidence.indices]
+        interval, statistics, error, more = _of_images(evidence, scored.numpy(), labels)
+    else:
+        interval, statistics, error, more = _of_patients(evidence, labels)
+        more |= raw.centroid_coverage(pixels, patients, member) if pixels else {}
+    # Holes where the members should be give them away as surely as copies do.
+    inverted = interval.high < 0
+    p_value = joint_p_value(statistics, labels)
+    public = {
+        **{name: float(value) for name, value in interval._asdict().items()},
+        "leak": float(np.clip(abs(interval.estimate) if inverted else interval.estimate, 0, 1)),
+        "raw": None,
+        "inverted": bool(inverted),
+        "p_value": p_value,
+        "found": p_value <= LEVEL,
+        "detectable": min(1.0, POWER * error),
+    }
+    return Leak(public | more, statistics)
+
+
+def near_copies(evidence: ReleaseScores) -> Tensor:
+    """Which released images score above all but 1% of the reference images."""
+    return evidence.scores > torch.quantile(evidence.reference_scores, 1 - NEAR_COPY)
+
+
+Measured = tuple[Interval, Floats, float, dict[str, Any]]
+"""The interval, the statistics, the estimate's deviation without a leak, and further figures."""
+
+
+def _of_release(evidence: ReleaseScores, member: Labels) -> Measured:
+    near_copy = near_copies(evidence)
+    released = len(near_copy)
+    shares = np.bincount(evidence.patients[near_copy].numpy(), minlength=len(member)) / released
+    error = max(member.sum() * shares.std(ddof=1) * _sampling(member), 3 / released / 1.96)
+    # The root keeps one much-copied patient from drowning out many who were copied once.
+    statistics = np.sqrt(shares)[None]
+    return copied_share(shares, member, released), statistics, float(error), {}
+
+
+def _of_images(evidence: ImageScores, patients: Ints, member: Labels) -> Measured:
+    scores, weights = evidence.scores.numpy(), slice_weights(patients)
+    # A leak and a hole can cancel in the scores, and not in their distance from the middle.
+    spread = np.abs(scores - np.median(scores))
+    statistics = np.stack(
+        [
+            np.bincount(patients, placements(each, each, weights) * weights)
+            for each in (scores, spread)
+        ]
+    ).astype(float)
+    more: dict[str, Any] = {
+        "tpr_at_1_fpr": true_positive_rate(scores, patients, member, 0.01),
+        "spread": advantage(spread, patients, member)._asdict(),
+    }
+    plain = scores if evidence.raw_scores is None else evidence.raw_scores.numpy()
+    inside = member[patients]
+    if evidence.raw_summary == "mean":
+        more |= {"raw": float(plain[inside].mean()), "raw_strangers": float(plain[~inside].mean())}
+    else:
+        auc = placements(plain[inside], plain[~inside], np.ones((~inside).sum())).mean()
+        more["raw"] = max(0.0, 2 * float(auc) - 1)
+    error = 2 * statistics[0].std(ddof=1) * _sampling(member)
+    return advantage(scores, patients, member), statistics, float(error), more
+
+
+def _of_patients(evidence: PatientScores, member: Labels) -> Measured:
+    scored = ~evidence.scores.isnan().numpy()
+    scores, member = evidence.scores.numpy()[scored], member[scored]
+    # Savage's scores weigh the top ranks most, as the estimate does, and lose less than one bar.
+    savage = -np.log1p(-placements(scores, scores, np.ones(len(scores))))
+    statistics = np.zeros((1, len(scored)))
+    statistics[0, scored] = savage - savage.mean()
+    error = math.sqrt(PASS_RATE / (1 - PASS_RATE)) * _sampling(member)
+    return excess_passed(scores, member), statistics, error, {"facts": evidence.facts}
+
+
+def _sampling(member: Labels) -> float:
+    return math.sqrt(1 / member.sum() + 1 / (~member).sum())

@@ -1,0 +1,1 @@
+"""Attacks: label-blind evidence of who was in the training set."""

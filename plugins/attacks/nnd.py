@@ -1,0 +1,47 @@
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from harness.contracts import Attack, Context, ReleaseScores, Target, hookimpl
+from harness.neighbours import nearest
+
+RIVALS = 5
+TINY = 1e-6
+
+
+@dataclass(frozen=True)
+class NND(Attack):
+    """L1: what share of the release are near-copies of members?
+
+    In pixels, rho = distance to the nearest suspect / mean distance to the next five. A disguise
+    defeats that, so each image is also laid over the real ones, which gives rho times the residual
+    itself. Of the two, an image keeps whichever is more unusual beside the reference images'.
+    """
+
+    def score(self, target: Target, context: Context) -> ReleaseScores:
+        view, owners = target.views["pixels"], target.suspects.targets.patients
+        bank = view.targets.to(context.device)
+
+        def both(images: Tensor, name: str) -> tuple[Tensor, Tensor]:
+            near = nearest(images.to(context.device), bank, 1 + RIVALS, one_of_each=owners)
+            distances, laid = near.distances.cpu() + TINY, target.likeness[name]
+            rho = distances[:, 0] / distances[:, 1:].mean(1)
+            registered = (laid.residuals + TINY) ** 2 / (laid.rivals + TINY)
+            patients = torch.stack([owners[near.indices[:, 0].cpu()], laid.patients])
+            return -torch.stack([rho, registered]).clamp(min=TINY**2).log(), patients
+
+        released, patients = both(view.release, "release")
+        reference, _ = both(view.reference, "reference")
+        middle, high = reference.quantile(torch.tensor([0.5, 0.99]), 1, keepdim=True)
+        scores, which = ((released - middle) / (high - middle + TINY)).max(0)
+        return ReleaseScores(
+            patients.gather(0, which[None])[0],
+            scores,
+            ((reference - middle) / (high - middle + TINY)).amax(0),
+        )
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [NND]

@@ -1,0 +1,40 @@
+from dataclasses import dataclass
+
+import torch
+
+from harness.contracts import Attack, Context, PatientScores, Target, hookimpl
+from harness.neighbours import nearest
+
+from ._nearness import nearness
+
+
+@dataclass(frozen=True)
+class ReID(Attack):
+    """L3: can someone with another image of a patient tell that they were a member?
+
+    A patient's score is the largest s (see `mia`) over their probes, which no generator saw. If
+    fewer than half of the patients have probes, their own images are used, and the result says so.
+    `probes_matched` is how often a probe's nearest real image is its own patient's: where that is
+    low, an L3 of 0 means little.
+    """
+
+    def score(self, target: Target, context: Context) -> PatientScores:
+        targets, probes = target.suspects.targets, target.suspects.probes
+        count = len(targets.patients.unique())
+        withheld = len(probes.patients.unique()) >= count / 2
+        owners = (probes if withheld else targets).patients
+        s = nearness(target, "probes" if withheld else "targets", context)
+        scores = s.new_full((count,), torch.nan).scatter_reduce(
+            0, owners, s, "amax", include_self=False
+        )
+        if not withheld:
+            return PatientScores(scores, {"probes": "own images", "probes_matched": None})
+        view = target.views["pixels"]
+        near = nearest(view.probes.to(context.device), view.targets.to(context.device)).indices
+        matched = float((targets.patients[near[:, 0].cpu()] == owners).double().mean())
+        return PatientScores(scores, {"probes": "withheld", "probes_matched": matched})
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [ReID]
