@@ -1,0 +1,1 @@
+"""One verdict on a ready set of synthetic images."""

@@ -1,0 +1,46 @@
+"""The audit's two pages. Each is one file, which asks the network for nothing."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ..report.text import printable
+
+HEADLINES = {
+    "leak": "Leak: do not release these images",
+    "none-found": "No leak found",
+    "inconclusive": "Inconclusive: do not release these images yet",
+}
+QUESTIONS = {
+    "nnd": (
+        "L1",
+        "Copies",
+        "What share of the synthetic images are near-copies of training images?",
+    ),
+    "mia": ("L2", "Membership", "Can someone who holds a real image tell that it was trained on?"),
+    "reid": ("L3", "Re-identification", "What share of the training patients can be picked out?"),
+}
+
+
+def write(template: str, path: Path, **values: Any) -> None:
+    """Fill a template. Every value is escaped."""
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = percent
+    environment.filters["printable"] = printable
+    page = environment.get_template(template).render(
+        headlines=HEADLINES, questions=QUESTIONS, **values
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def percent(share: float) -> str:
+    """An estimate or a bound, held to -100% to 100%. Small ones keep a decimal."""
+    value = 100 * min(1.0, max(-1.0, share))
+    return f"{round(value, 1) + 0:.1f}%" if abs(value) < 9.95 else f"{value:.0f}%"

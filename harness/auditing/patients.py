@@ -1,0 +1,81 @@
+"""The audit's sets of real images, joined into one data set with roles."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from ..cache.store import Store
+from ..contracts import ImageSet, Window
+from ..data.comparison import in_channels_of
+from ..data.dataset import Dataset, fingerprint, without_repeats
+from ..errors import InputError
+from ..pipeline.inputs import real_images
+from ..report.progress import Steps
+
+# The roles that each option takes from a manifest that has roles, so one manifest can serve all.
+TAKES = {
+    "train": ("train", "dev"),
+    "control": ("control", "reference"),
+    "reference": ("reference",),
+}
+
+
+def load_patients(
+    paths: Mapping[str, Path],
+    side: int,
+    window: Window | None,
+    pattern: str,
+    store: Store,
+    steps: Steps,
+) -> Dataset:
+    """`paths` has the sets "train", "control" and maybe "reference". All get one window."""
+    parts = []
+    for option, path in paths.items():
+        whole = real_images(path, side, window, pattern, store, steps)
+        window = window or whole.window
+        takes = [role for role in TAKES[option] if role == option or role not in paths]
+        roles = tuple(role or option for role in whole.roles)
+        kept = torch.tensor([role in takes for role in roles])[whole.images.patients]
+        if not kept.any():
+            raise InputError(f"{path}: its manifest gives no patient the role {option}")
+        parts.append(replace(whole.take(kept), roles=roles))
+    _refuse_shared_patients(parts)
+    joined = _joined(parts, window)
+    return without_repeats(
+        joined, [fingerprint(each.tobytes()) for each in joined.images.pixels.numpy()]
+    )
+
+
+def _refuse_shared_patients(parts: list[Dataset]) -> None:
+    seen: dict[str, Dataset] = {}
+    for part in (each for each in parts if each.patient_level):
+        for name in (part.patient_names[p] for p in part.images.patients.unique().tolist()):
+            if (other := seen.setdefault(name.casefold(), part)) is not part:
+                raise InputError(
+                    f"patient {name!r} is in both {other.source} and {part.source}. A patient has "
+                    "one role. If these are two people, give them different ids"
+                )
+
+
+def _joined(parts: list[Dataset], window: Window | None) -> Dataset:
+    channels, numbers, start = max(part.images.shape[0] for part in parts), [], 0
+    for part in parts:
+        numbers.append(part.images.patients + start)
+        start += len(part.patient_names)
+    patients = torch.cat(numbers)
+    pixels = torch.cat([in_channels_of(part.images.pixels, channels) for part in parts])
+    return Dataset(
+        ImageSet(pixels, patients, torch.zeros_like(patients)),
+        torch.cat([part.scans for part in parts]),
+        tuple(name for part in parts for name in part.patient_names),
+        tuple(role for part in parts for role in part.roles),
+        " and ".join(dict.fromkeys(part.source for part in parts)),
+        files=tuple(name for part in parts for name in part.files),
+        patient_level=all(part.patient_level for part in parts),
+        window=window,
+        warnings=tuple(
+            dict.fromkeys(f"{part.source}: {text}" for part in parts for text in part.warnings)
+        ),
+    )

@@ -1,0 +1,45 @@
+"""An audit's verdict in the terminal."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from ..report.text import plain
+from .pages import HEADLINES, QUESTIONS, percent
+
+COLOURS = {"leak": "red", "none-found": "green", "inconclusive": "yellow"}
+
+
+def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
+    """The verdict, its reasons, the figures, and where the pages are."""
+    verdict = audit["verdict"]
+    console.print()
+    console.print(plain(f"Verdict: {verdict}. {HEADLINES[verdict]}.", f"bold {COLOURS[verdict]}"))
+    for reason in audit["reasons"]:
+        console.print(plain(f"- {reason['finding']} {reason['remedy']}"))
+    if verdict == "none-found":
+        console.print(
+            "These attacks failed. That is no guarantee, and no legal finding of anonymity."
+        )
+    table = Table("", "estimate", "95% interval", "smallest detectable", box=None, pad_edge=False)
+    for name, (level, title, _) in QUESTIONS.items():
+        result = audit["attacks"][name]
+        estimate, low, high, least = (
+            percent(result[k]) for k in ("estimate", "low", "high", "detectable")
+        )
+        table.add_row(f"{level} {title.lower()}", estimate, f"{low} to {high}", least)
+    console.print("", table, "")
+    console.print(
+        f"Duplicate alarm: {audit['duplicates']} of {audit['synthetic']['images']} images. Planted "
+        f"copies traced: {audit['planted']['traced']} of {audit['planted']['copies']}."
+    )
+    console.print("No probes were withheld, so L3 used the patients' own images.")
+    for warning in audit["warnings"]:
+        console.print(plain(f"Warning: {warning}.", "yellow"))
+    console.print(
+        plain(f"Safe to share: {out / 'report.html'}, {out / 'audit.json'}"), soft_wrap=True
+    )
+    console.print(plain(f"Not to be shared: {out / 'private' / 'review.html'}"), soft_wrap=True)

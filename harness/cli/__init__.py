@@ -1,0 +1,33 @@
+"""The `harness` command. Each command imports its work when it runs, so that help is quick."""
+
+import sys
+
+import typer
+
+from ..errors import InputError
+from .audit import audit
+from .bench import bench
+from .data import data
+from .plugins import plugins
+
+app = typer.Typer(
+    help="Does a generator of medical images give its patients away, and what does protecting "
+    "them cost in realism?",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (bench, audit, data, plugins):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0 when done, 1 on a failure or a leak, 2 on bad input, 3 if inconclusive."""
+    try:
+        app(arguments, prog_name="harness")
+    except (InputError, OSError) as error:
+        from ..report.text import printable
+
+        print(f"harness: {printable(error)}", file=sys.stderr)
+        sys.exit(2)

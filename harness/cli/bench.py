@@ -1,0 +1,60 @@
+"""`harness bench`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import Cache, PatientPattern, PluginFiles, WindowName, terminal
+
+
+def bench(
+    suite: Annotated[str, typer.Argument(help="quick, cpu, paper, or a TOML file.")] = "quick",
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A folder or a manifest. By default, chest phantoms."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where results go.")] = Path(
+        "harness-results"
+    ),
+    cache: Cache = None,
+    plugin: PluginFiles = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="For the split, training and sampling.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would run and what is cached.")
+    ] = False,
+    weights: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Pretrained weights. By default $HARNESS_WEIGHTS."),
+    ] = None,
+    window: WindowName = None,
+    patient_pattern: PatientPattern = None,
+) -> None:
+    """Run generators x gates x selectors, attack each release, and print a leaderboard."""
+    from ..pipeline import run
+    from ..report.board import show_board
+    from ..report.text import plain
+
+    console = terminal()
+    results = run.bench(
+        suite,
+        data=data,
+        out=out,
+        cache=cache,
+        plugins=plugin or (),
+        seed=seed,
+        dry_run=dry_run,
+        weights=weights,
+        window=window,
+        patient_pattern=patient_pattern,
+        console=console if dry_run else terminal(errors=True),
+    )
+    if dry_run:
+        return
+    show_board(console, results)
+    console.print(plain(f"Safe to share: {out / 'results.json'}"), soft_wrap=True)
+    console.print(plain(f"Not to be shared: {out / 'private'}"), soft_wrap=True)
+    if any(row["status"] != "ok" for row in results["rows"]):
+        raise typer.Exit(1)

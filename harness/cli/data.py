@@ -1,0 +1,62 @@
+"""`harness data`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import Cache, PatientPattern, WindowName, terminal
+
+
+def data(
+    path: Annotated[Path, typer.Argument(help="A folder, a manifest, or one file of images.")],
+    size: Annotated[int, typer.Option(metavar="N", min=8, max=1024, help="Pixels a side.")] = 64,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the images as 8-bit PNG, with a manifest."),
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The contact sheet goes to its private folder.")
+    ] = Path("harness-results"),
+    cache: Cache = None,
+    window: WindowName = None,
+    patient_pattern: PatientPattern = None,
+) -> None:
+    """Show what the loader sees in a data set."""
+    from ..cache.store import Store
+    from ..data.export import check_empty, export_dataset
+    from ..data.load import load
+    from ..data.window import parse_window
+    from ..report.contact_sheet import write_contact_sheet
+    from ..report.data_summary import show_summary, summarise
+    from ..report.folders import apart_from, private_part
+    from ..report.progress import Steps
+    from ..report.text import plain, warn
+
+    console, errors = terminal(), terminal(errors=True)
+    apart_from([path], export)
+    if export:
+        check_empty(export)
+    with Steps(errors)("read the images") as progress:
+        dataset = load(
+            path,
+            size,
+            window=parse_window(window or "auto"),
+            patient_pattern=patient_pattern or "",
+            store=Store(cache),
+            progress=progress,
+        )
+    for warning in [*dataset.warnings, *filter(None, [dataset.unidentified])]:
+        warn(errors, warning)
+    if export:
+        export_dataset(dataset, export)
+        errors.print(plain(f"Exported to {export}. These are patients' images."), soft_wrap=True)
+    if as_json:
+        print(json.dumps(summarise(dataset), indent=1))
+        return
+    show_summary(console, summarise(dataset))
+    sheet = private_part(out) / "data.png"
+    write_contact_sheet(dataset.images.pixels, f"{len(dataset.images)} images, in order", sheet)
+    console.print(plain(f"Contact sheet, not to be shared: {sheet}"), soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Engines run tasks whose inputs are ready. The graph and the store are not theirs."""

@@ -1,0 +1,1 @@
+"""From a suite to a graph of tasks, and from finished tasks to rows."""

@@ -1,0 +1,219 @@
+"""From a suite and a split to the tasks of each row. Work that rows share is planned once."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..contracts import Gate, Generator, Space
+from ..data.split import Split
+from ..method import Method
+from ..pretrained import WeightsFile
+from ..suite import Cell, Suite
+from .attack_plan import AttackPlan
+from .graph import Fitting, Graph, Task
+from .stages import embed, fidelity, gate, generate, neighbour_audit, preview, select, usable
+
+LPIPS = "LPIPS"
+
+
+@dataclass(frozen=True)
+class SpaceTasks:
+    """What a row needs in one space."""
+
+    fidelity: Task
+    floor: Task
+    neighbours: Task
+    unfiltered_neighbours: Task
+
+
+@dataclass(frozen=True)
+class RowTasks:
+    """The tasks whose results make up a row. An attack with nothing to attack has none."""
+
+    cell: Cell
+    preview: Task
+    usable: Task
+    duplicates: Task
+    attacks: Mapping[str, Task | None]
+    spaces: Mapping[str, SpaceTasks]
+
+    def all(self) -> list[Task]:
+        in_spaces = [task for space in self.spaces.values() for task in vars(space).values()]
+        attacks = [task for task in self.attacks.values() if task]
+        return [self.preview, self.usable, self.duplicates, *attacks, *in_spaces]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every task, and those whose results are reported."""
+
+    graph: Graph
+    balance: Task
+    rows: list[RowTasks]
+
+    @property
+    def goals(self) -> list[Task]:
+        return [self.balance, *(task for row in self.rows for task in row.all())]
+
+
+def plan(suite: Suite, split: Split, weights: Mapping[str, WeightsFile | None]) -> Plan:
+    """`weights` has an entry for each space that can be measured, and for `LPIPS` if it can."""
+    planner = _Planner(suite, split, weights)
+    rows = [planner.row(cell) for cell in suite.cells]
+    for stops in planner.lineages.values():
+        for earlier, later in pairwise(sorted(stops)):
+            stops[later].after = stops[earlier]
+    return Plan(planner.graph, planner.attacks.balance(), rows)
+
+
+class _Planner:
+    def __init__(
+        self, suite: Suite, split: Split, weights: Mapping[str, WeightsFile | None]
+    ) -> None:
+        self.suite, self.weights, self.graph = suite, weights, Graph()
+        self.shape = split.training.members.shape
+        self.training = self.graph.data("training images", split.training)
+        self.members = self.graph.data("members", split.training.members)
+        self.control = self.graph.data("controls", split.control)
+        self.field_of_view = self.graph.data("field of view", split.field_of_view)
+        self.attacks = AttackPlan(self.graph, split, suite.encoder_steps, suite.split_seed)
+        self.lineages: dict[str, dict[int, Task]] = defaultdict(dict)
+        self.title = suite.title
+
+    def row(self, cell: Cell) -> RowTasks:
+        fitted, name = self.fit(cell.generator, cell.seed), self.title(cell.generator)
+        pool = self.graph.add(
+            "sample",
+            f"sample {name}",
+            generate.sample_pool,
+            cell.seed,
+            generator=cell.generator,
+            fitted=fitted,
+            field_of_view=self.field_of_view,
+            count=cell.pool,
+            shape=self.shape,
+        )
+        release = self.release(cell, pool)
+        plain = Cell(cell.generator, *self.suite.unfiltered, cell.pool, cell.seed)
+        unfiltered = self.release(plain, pool)
+        label, chosen = self.suite.label(cell), {"pool": pool, "release": release}
+        return RowTasks(
+            cell,
+            self.graph.add("preview", f"preview {label}", preview.preview_release, **chosen),
+            self.graph.add(
+                "usable",
+                f"check {label}",
+                usable.check_release,
+                members=self.members,
+                control=self.control,
+                **chosen,
+            ),
+            self.attacks.duplicates(label, pool, release),
+            {
+                attack.name: self.attacks.on_release(attack, label, pool, release)
+                if attack.plugin.needs == "release"
+                else self.attacks.on_generator(attack, name, cell.generator, fitted)
+                for attack in self.suite.attacks
+            },
+            {
+                space.name: self.in_space(space, label, pool, release, unfiltered)
+                for space in self.suite.spaces
+                if space.name in self.weights
+            },
+        )
+
+    def fit(self, generator: Method[Generator], seed: int) -> Task:
+        plugin, stage = generator.plugin, "fit generator"
+        given = {"generator": Fitting(generator), "training": self.training}
+        label = f"fit {self.title(generator)}"
+        task = self.graph.add(stage, label, generate.fit_generator, seed, **given)
+        task.vets_input = plugin.control or plugin.trained_elsewhere
+        if along := plugin.resumes_along:
+            given["generator"] = Fitting(generator, (along,))
+            task.lineage = self.graph.key(stage, generate.fit_generator, seed, given)
+            self.lineages[task.lineage][generator.parameters[along]] = task
+        return task
+
+    def release(self, cell: Cell, pool: Task) -> Task:
+        generator = cell.generator.plugin
+        return self.graph.add(
+            "select",
+            f"select {self.suite.label(cell)}",
+            select.select_release,
+            cell.seed,
+            selector=cell.selector,
+            scored=self.scored(cell.gate, pool, cell.seed),
+            drop=cell.gate.parameters["drop"],
+            size=self.suite.release,
+            may_fall_short=generator.control or generator.trained_elsewhere,
+        )
+
+    def scored(self, method: Method[Gate], pool: Task, seed: int) -> Task:
+        name = self.title(method)
+        state = self.graph.add(
+            "fit gate",
+            f"fit gate {name}",
+            gate.fit_gate,
+            seed,
+            gate=Fitting(method),
+            training=self.training,
+        )
+        label = f"score {pool.subject} with {name}"
+        return self.graph.add(
+            "score", label, gate.score_pool, seed, gate=method, state=state, pool=pool
+        )
+
+    def in_space(
+        self, space: Method[Space], label: str, pool: Task, release: Task, unfiltered: Task
+    ) -> SpaceTasks:
+        add, where = self.graph.add, f"in {space.name}"
+
+        def vectors(images: Task, what: str) -> Task:
+            given = {"space": space, "weights": self.weights[space.name], "images": images}
+            return add("embed", f"embed {what} {where}", embed.embed, **given)
+
+        real = {
+            "members": vectors(self.members, "members"),
+            "control": vectors(self.control, "controls"),
+        }
+        candidates = vectors(pool, pool.subject)
+        bank = {
+            "members": self.members,
+            "vectors": real["members"],
+            "trunk": self.weights.get(LPIPS),
+        }
+        thresholds = add(
+            "neighbours",
+            f"members' neighbours {where}",
+            neighbour_audit.calibrate_neighbours,
+            **bank,
+        )
+        real["members"].vets_input = thresholds.vets_input = True
+        closeness = add(
+            "neighbours",
+            f"neighbours of {pool.subject} {where}",
+            neighbour_audit.audit_pool,
+            pool=pool,
+            pool_vectors=candidates,
+            **bank,
+        )
+
+        def summary(chosen: Task) -> Task:
+            given = {"closeness": closeness, "thresholds": thresholds, "release": chosen}
+            name = f"neighbours of {chosen.subject} {where}"
+            return add("neighbours", name, neighbour_audit.summarise_neighbours, **given)
+
+        chosen = {"pool": candidates, "release": release}
+        return SpaceTasks(
+            add(
+                "fidelity",
+                f"fidelity of {label} {where}",
+                fidelity.measure_fidelity,
+                **chosen,
+                **real,
+            ),
+            add("fidelity", f"fidelity of real images {where}", fidelity.measure_floor, **real),
+            summary(release),
+            summary(unfiltered),
+        )

@@ -1,0 +1,108 @@
+"""From finished tasks to the rows of results.json."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from ..cache.store import Store
+from ..contracts import State
+from ..engines.execute import Setback
+from ..report.text import shareable, without_paths
+from ..scoring.composites import composites
+from ..scoring.permutation import LEVEL, joint_p_value
+from ..suite import Suite
+from .graph import Task
+from .plan import LPIPS, RowTasks, SpaceTasks
+
+
+@dataclass
+class _Reader:
+    """Results for one row, with a note of each that is missing."""
+
+    store: Store
+    setbacks: Mapping[str, Setback]
+    causes: dict[str, str] = field(default_factory=dict)
+    failures: list[dict[str, str]] = field(default_factory=list)
+
+    def __call__(self, task: Task, name: str) -> State:
+        setback = self.setbacks.get(task.key)
+        if setback is None:
+            return self.store.load(task.key)
+        failure = {"stage": setback.stage, "cause": without_paths(setback.cause)}
+        if setback.failed and failure not in self.failures:
+            self.failures.append(failure)
+        self.causes[name] = f"{setback.stage} failed" if setback.failed else failure["cause"]
+        return None
+
+
+def build_row(
+    tasks: RowTasks,
+    suite: Suite,
+    member: Tensor,
+    store: Store,
+    setbacks: Mapping[str, Setback],
+    unavailable: Mapping[str, str],
+) -> dict[str, Any]:
+    """A row, without its ranks. `unavailable` says why a space, or LPIPS, has no weights."""
+    cell, read = tasks.cell, _Reader(store, setbacks)
+    methods = cell.methods
+    _, released, facts = read(tasks.preview, "released") or (None, None, {})
+    usable, copies = read(tasks.usable, "usable"), read(tasks.duplicates, "duplicates")
+
+    leaks = {}
+    for name, task in tasks.attacks.items():
+        leaks[name] = read(task, f"attacks.{name}") if task else None
+        if not task:
+            read.causes[f"attacks.{name}"] = "the generator opens no model to attack"
+    attacks = {name: leak and shareable(leak.public) for name, leak in leaks.items()}
+    scores, causes = composites(attacks)
+    statistics = [leak.statistics for leak in leaks.values() if leak]
+    p_value = joint_p_value(np.concatenate(statistics), member.numpy()) if statistics else None
+    if p_value is None:
+        causes["p_value"] = causes["worst_leak"]
+
+    metrics: dict[str, Any] = {}
+    for name in (space.name for space in suite.spaces):
+        if name in unavailable:
+            metrics[name], causes[f"metrics.{name}"] = None, unavailable[name]
+        else:
+            metrics[name] = _metrics(tasks.spaces[name], read, f"metrics.{name}")
+        if metrics[name] and LPIPS in unavailable:
+            causes[f"metrics.{name}.lpips_min"] = unavailable[LPIPS]
+    return {
+        **{kind: method.name for kind, method in methods.items()},
+        "seed": cell.seed,
+        "parameters": {kind: shareable(method.public) for kind, method in methods.items()},
+        "labels": {kind: suite.title(method) for kind, method in methods.items()},
+        "control": cell.generator.plugin.control,
+        "status": "failed" if read.failures else "ok",
+        "failures": read.failures,
+        "released": released,
+        "facts": shareable(facts),
+        "attacks": attacks,
+        **scores,
+        "p_value": p_value,
+        "found": None if p_value is None else p_value <= LEVEL,
+        "duplicates": copies and copies["train"] + copies["dev"],
+        "duplicates_of": copies,
+        "usable": usable and {name: usable[name] for name in ("distinct", "misfit")},
+        "warnings": usable["warnings"] if usable and not cell.generator.plugin.control else [],
+        "metrics": metrics,
+        "utility": None,
+        "not_measured": {**read.causes, **causes, "utility": "no downstream task was run"},
+    }
+
+
+def _metrics(tasks: SpaceTasks, read: _Reader, name: str) -> dict[str, Any] | None:
+    fidelity, floor, near, unfiltered = (read(task, name) for task in vars(tasks).values())
+    if None in (fidelity, floor, near, unfiltered):
+        return None
+    change = None
+    if unfiltered["cosine_distance"] > 1e-9:
+        change = near["cosine_distance"] / unfiltered["cosine_distance"] - 1
+    else:
+        read.causes[f"{name}.cosine_change"] = "the unfiltered release is at distance 0"
+    return {**fidelity, "lpips_min": None, **near, "cosine_change": change, "floor": floor}

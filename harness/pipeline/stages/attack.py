@@ -1,0 +1,89 @@
+"""Running an attack, holding its evidence to the contract, and only then bringing in the labels."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...contracts import (
+    Attack,
+    Context,
+    Evidence,
+    Fitted,
+    Generator,
+    ImageScores,
+    NotMeasured,
+    PatientScores,
+    ReleaseScores,
+    Suspects,
+    Target,
+)
+from ...errors import ContractError
+from ...scoring.leak import Leak, measure_leak
+from . import checks
+from .target import release_target
+
+# The raw values of the paper's L1 and L3 are not other attacks' to claim.
+WITH_RAW_FROM_PIXELS = ("nnd", "reid")
+
+
+def attack_release(context: Context, attack: Attack, member: Tensor, **evidence: Any) -> Leak:
+    return _measure(attack, release_target(**evidence), member, context)
+
+
+def attack_generator(
+    context: Context,
+    attack: Attack,
+    member: Tensor,
+    suspects: Suspects,
+    generator: Generator,
+    fitted: Fitted,
+) -> Leak:
+    if attack.needs == "model":
+        target = Target(suspects, model=generator.model(fitted.state, context))
+    elif fitted.transcript is None:
+        raise NotMeasured("the generator keeps no transcript")
+    else:
+        target = Target(suspects, transcript=fitted.transcript)
+    return _measure(attack, target, member, context)
+
+
+def _measure(attack: Attack, target: Target, member: Tensor, context: Context) -> Leak:
+    patients = target.suspects.targets.patients.clone()
+    pixels = deepcopy(target.views.get("pixels")) if attack.name in WITH_RAW_FROM_PIXELS else None
+    evidence = _checked(attack.score(target, context), target, patients, member)
+    return measure_leak(evidence, patients, member, pixels)
+
+
+def _checked(evidence: object, target: Target, patients: Tensor, member: Tensor) -> Evidence:
+    if isinstance(evidence, ReleaseScores) and target.release is not None:
+        count, reference = len(target.release), (len(target.suspects.reference),)
+        return ReleaseScores(
+            checks.indices("the patients", evidence.patients, count, len(member), distinct=False),
+            checks.finite("the scores", evidence.scores, (count,)).double(),
+            checks.finite("the reference scores", evidence.reference_scores, reference).double(),
+        )
+    if isinstance(evidence, ImageScores):
+        chosen = torch.arange(len(patients)) if evidence.indices is None else evidence.indices
+        chosen = checks.indices("the indices", chosen, None, len(patients))
+        if len(patients[chosen].unique()) < len(member):
+            raise ContractError("the indices must take in at least one image of each suspect")
+        raw = evidence.scores if evidence.raw_scores is None else evidence.raw_scores
+        return replace(
+            evidence,
+            scores=checks.finite("the scores", evidence.scores, (len(chosen),)).double(),
+            indices=chosen,
+            raw_scores=checks.finite("the raw scores", raw, (len(chosen),)).double(),
+        )
+    if isinstance(evidence, PatientScores):
+        scores = checks.tensor("the scores", evidence.scores, (len(member),)).double()
+        scored = member[~scores.isnan()]
+        if min(scored.sum(), (~scored).sum()) < 2:
+            raise NotMeasured("fewer than two members or two controls have a score")
+        return replace(evidence, scores=scores)
+    raise ContractError(
+        "score must return ImageScores, PatientScores or, on a release, ReleaseScores, not "
+        f"{type(evidence).__name__}"
+    )

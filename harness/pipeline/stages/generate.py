@@ -1,0 +1,54 @@
+"""Fitting a generator, and sampling its pool."""
+
+import torch
+from torch import Tensor
+
+from ...contracts import Context, Fitted, Generator, Request, Samples, Training, to_pixels
+from ...contracts.record import record
+from ...errors import ContractError
+from . import checks
+
+MOST_OVERSHOOT = 8
+
+
+@record
+class Pool:
+    """Candidates as they would be saved: in 8 bits, and black outside the field of view."""
+
+    pixels: Tensor
+    masks: Tensor | None
+    facts: dict[str, float | int | str | bool]
+
+
+def fit_generator(context: Context, generator: Generator, training: Training) -> Fitted:
+    result = generator.fit(training, context)
+    return result if isinstance(result, Fitted) else Fitted(result)
+
+
+def sample_pool(
+    context: Context,
+    generator: Generator,
+    fitted: Fitted,
+    field_of_view: Tensor,
+    count: int,
+    shape: tuple[int, int, int],
+) -> Pool:
+    result = generator.sample(fitted.state, Request(count, shape, context.seed), context)
+    samples = result if isinstance(result, Samples) else Samples(result)
+    may_fall_short = generator.control or generator.trained_elsewhere
+    images = checks.finite(
+        "the images", samples.images, (None if may_fall_short else count, *shape)
+    )
+    if not 0 < len(images) <= count:
+        raise ContractError(f"{count} images were asked for, and {len(images)} returned")
+    # Values from 0 to 255 would be clipped to white, and white looks perfectly private.
+    if not images.is_floating_point() or max(-images.min(), images.max()) > MOST_OVERSHOOT:
+        raise ContractError(
+            f"images must be floats in [-1, 1], not {images.dtype} from {images.min():g} to "
+            f"{images.max():g}"
+        )
+    masks = samples.masks
+    if masks is not None:
+        masks = checks.finite("the masks", masks, (len(images), *shape[1:])).int()
+    pixels = torch.cat([to_pixels(chunk) * field_of_view for chunk in images.split(256)])
+    return Pool(pixels, masks, fitted.facts)

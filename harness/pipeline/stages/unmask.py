@@ -1,0 +1,103 @@
+"""Searching the real images for what each image might be a disguised copy of. All label-blind."""
+
+import torch
+from torch import Tensor
+
+from ...attacker.encoder import SIDE, fit_encoder, small_grey
+from ...attacker.matching import Matcher, core_of
+from ...attacker.restoring import restore
+from ...contracts import Context, ImageSet, State, Suspects, to_images, to_pixels
+from ...contracts.record import record
+from ...data.field_of_view import consensus_field_of_view
+from .generate import Pool
+
+MOST_STRANGERS = 2000
+
+
+@record
+class Attacker:
+    """The attacks' own encoder, and the field of view at its size."""
+
+    encoder: State
+    inside: Tensor
+
+
+@record
+class Unmasked:
+    """For each of n images, the best real image of each of the patients who explain it best."""
+
+    indices: Tensor
+    """(n, k), into `everyone`, best first."""
+    patients: Tensor
+    """(n, k), as `everyone` numbers them."""
+    residuals: Tensor
+    """(n, k)."""
+    restored: Tensor
+    """(n, d): the image laid over the first of these that is a suspect's."""
+
+    def take(self, index: Tensor) -> "Unmasked":
+        return Unmasked(*(each[index] for each in vars(self).values()))
+
+
+def everyone(suspects: Suspects, dev: ImageSet) -> ImageSet:
+    """The images that are searched: targets, reference, dev. Patients are numbered on, in turn."""
+    parts, numbers, start = [suspects.targets, suspects.reference, dev], [], 0
+    for part in parts:
+        numbers.append(part.patients + start)
+        start += len(part.patients.unique())
+    patients = torch.cat(numbers)
+    return ImageSet(
+        torch.cat([part.pixels for part in parts]), patients, torch.zeros_like(patients)
+    )
+
+
+def shrunk(pixels: Tensor) -> Tensor:
+    """`small_grey` of stored images."""
+    chunks = [small_grey(to_images(chunk)) for chunk in pixels.split(256) if len(chunk)]
+    return torch.cat([torch.empty(0, 1, SIDE, SIDE), *chunks])
+
+
+def fit_attacker(context: Context, suspects: Suspects, steps: int) -> Attacker:
+    images = torch.cat([shrunk(suspects.targets.pixels), shrunk(suspects.reference.pixels)])
+    inside = consensus_field_of_view(to_pixels(images))
+    return Attacker(fit_encoder(images, inside, steps, context), inside)
+
+
+def unmask_pool(
+    context: Context, attacker: Attacker, suspects: Suspects, dev: ImageSet, pool: Pool
+) -> Unmasked:
+    return _unmask(context, attacker, suspects, everyone(suspects, dev), pool.pixels, None)
+
+
+def unmask_strangers(
+    context: Context, attacker: Attacker, suspects: Suspects, dev: ImageSet
+) -> tuple[Tensor, Unmasked]:
+    """Real images, each searched for among the other patients: their indices, and what was found.
+
+    All reference images come first, in order, and then some of the rest.
+    """
+    real = everyone(suspects, dev)
+    reference = len(suspects.targets) + torch.arange(len(suspects.reference))
+    rest = torch.randperm(len(real), generator=context.generator())
+    rest = rest[~torch.isin(rest, reference)][: max(0, MOST_STRANGERS - len(reference))]
+    chosen = torch.cat([reference, rest])
+    own = real.patients[chosen]
+    return chosen, _unmask(context, attacker, suspects, real, real.pixels[chosen], own)
+
+
+def _unmask(
+    context: Context,
+    attacker: Attacker,
+    suspects: Suspects,
+    real: ImageSet,
+    pixels: Tensor,
+    own: Tensor | None,
+) -> Unmasked:
+    bank, queries = shrunk(real.pixels), shrunk(pixels)
+    matcher = Matcher(bank, real.patients, attacker.encoder, attacker.inside, context)
+    indices, residuals, maps = matcher.match(queries, own)
+    first = torch.arange(len(queries)), (indices < len(suspects.targets)).int().argmax(1)
+    restored = restore(
+        queries, bank[indices[first]], maps[first], core_of(attacker.inside), bank.mean((0, 1))
+    )
+    return Unmasked(indices, real.patients[indices], residuals, restored)
