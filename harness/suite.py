@@ -23,7 +23,7 @@ SETTINGS: dict[str, Any] = {
     "seeds": [0],
     "split_seed": 0,
     "spaces": ["pixels", "dinov2"],
-    "encoder_steps": 1500,
+    "encoder_steps": 2000,
     "lpips": True,
     "window": "auto",
     "patient_pattern": "",

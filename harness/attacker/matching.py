@@ -14,8 +14,9 @@ from ..neighbours import nearest
 from .encoder import load_encoder
 from .registration import Fit, Level, prepare, register, search
 
-SHORTLIST, REFINED, PATIENTS = 48, 11, 7
-ROUGH, COARSE, FINE = Level(10, 0.4, 0), Level(16, 0.7, 7), Level(32, 0.9, 3)
+SHORTLIST, REFINED, PATIENTS = 28, 16, 7
+ROUGH, COARSE, FINE = Level(10, 0.4, 0), Level(16, 0.7, 9), Level(32, 0.9, 3)
+TURNS = 8
 QUERIES_AT_ONCE = 16
 BLACK = -0.8
 
@@ -49,7 +50,9 @@ class Matcher:
         )
         self.levels = {level: prepare(self.bank, level) for level in (ROUGH, COARSE, FINE)}
         self.inside, self.core = inside.to(context.device), core_of(inside).to(context.device)
-        turns = affine(45 * torch.arange(8.0), torch.ones(8, 2), torch.zeros(8, 2))
+        turns = affine(
+            360 / TURNS * torch.arange(TURNS), torch.ones(TURNS, 2), torch.zeros(TURNS, 2)
+        )
         self.poses = torch.cat([turns, turns * torch.tensor([-1, 1, 1])]).to(context.device)
 
     @torch.no_grad()
@@ -79,13 +82,20 @@ class Matcher:
         both = torch.stack([queries, torch.where(self.inside, -queries, -1)], 1).flatten(0, 1)
         posed = warp(both.repeat_interleave(len(self.poses), 0), self.poses.repeat(len(both), 1, 1))
         vectors = self.encode(posed).view(len(queries), 2 * len(self.poses), -1)
-        similarities, poses = (vectors @ self.vectors.T).max(1)
-        similarities.masked_fill_(own[:, None] == self.patients, -9)
+        by_pose = vectors @ self.vectors.T
+        similarities = by_pose.amax(1).masked_fill_(own[:, None] == self.patients, -9)
         everyone = self.patients.expand_as(similarities)
         indices = _best(-similarities, everyone, min(SHORTLIST, len(self.bank)))
+        # (query, hand, turn, candidate), whether negative or not.
+        by_pose = by_pose.gather(2, indices[:, None].expand(-1, by_pose.shape[1], -1))
+        of_hand, turns = by_pose.unflatten(1, (2, 2, TURNS)).amax(1).max(2)
+        poses = turns + TURNS * torch.arange(2, device=turns.device)[:, None]
+        better, worse = poses.gather(1, of_hand.argsort(1, descending=True)).unbind(1)
+        # Bodies are nearly symmetric, so the likeliest candidates are tried both ways round.
+        indices = torch.cat([indices, indices[:, :PATIENTS]], 1)
+        chosen = self.poses[torch.cat([better, worse[:, :PATIENTS]], 1)]
         # A pose is orthogonal, so its transpose undoes it.
-        turns = self.poses[poses.gather(1, indices) % len(self.poses)][..., :2].mT
-        return indices, functional.pad(turns, (0, 1))
+        return indices, functional.pad(chosen[..., :2].mT, (0, 1))
 
     def _narrow(
         self, queries: Tensor, indices: Tensor, maps: Tensor, level: Level, keep: int

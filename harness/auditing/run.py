@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from rich.console import Console
 
 from ..cache.state import digest
@@ -13,17 +12,14 @@ from ..data.comparison import in_channels_of, plain_differences
 from ..data.dataset import NOT_PATIENT_LEVEL
 from ..data.load import load
 from ..data.roles import true_roles
-from ..data.split import Split, split
+from ..data.split import split
 from ..data.window import parse_window
 from ..engines.execute import best_device
 from ..engines.in_process import run_in_process
 from ..errors import InputError
-from ..method import configure
 from ..pipeline import results
-from ..pipeline.attack_plan import AttackPlan
-from ..pipeline.graph import Graph, Task, to_run
+from ..pipeline.graph import to_run
 from ..pipeline.stages.generate import Pool
-from ..registry import Registry
 from ..report.folders import output_folder, private_part
 from ..report.progress import Steps
 from ..report.text import warn
@@ -31,8 +27,9 @@ from ..report.work import show_work
 from ..scoring.composites import RELEASE_ATTACKS
 from ..scoring.permutation import joint_p_value
 from ..suite import SETTINGS
-from . import pages, planted
+from . import pages
 from .patients import load_patients
+from .plan import plan_audit
 from .review import review
 from .verdict import decide
 
@@ -96,7 +93,7 @@ def audit(
         (output_folder(out) / name).unlink(missing_ok=True)
 
     pixels, device = in_channels_of(made.images.pixels, real.images.shape[0]), best_device()
-    graph, goals = _plan(parts, Pool(pixels, None, {}), steps, seed)
+    graph, goals = plan_audit(parts, Pool(pixels, None, {}), steps, seed)
     tasks = to_run(goals.values(), store)
     count = show_work(console, graph, tasks, in_full=False)
     for setback in run_in_process(tasks, store, device, Steps(console, count)).values():
@@ -142,42 +139,3 @@ def audit(
     pages.write("report.html", to_report, audit=content)
     results.write_json(content, to_json)
     return content
-
-
-def _plan(parts: Split, images: Pool, steps: int, seed: int) -> tuple[Graph, dict[str, Task]]:
-    graph, registry, label = Graph(), Registry(), "the synthetic images"
-    plan = AttackPlan(graph, parts, steps, seed)
-    attacks: Any = {name: configure(registry.find("attack", name), {}) for name in RELEASE_ATTACKS}
-    pool = graph.data(f"read {label}", images)
-    release = graph.data("all of them", torch.arange(len(images.pixels)))
-    originals = graph.add(
-        "plant",
-        "choose images to copy",
-        planted.choose_originals,
-        seed,
-        suspects=plan.suspects,
-        member=plan.member,
-    )
-    copies = graph.add(
-        "plant",
-        "disguise planted copies",
-        planted.plant_copies,
-        seed,
-        suspects=plan.suspects,
-        originals=originals,
-    )
-    return graph, {
-        "balance": plan.balance(),
-        "planted": graph.add(
-            "plant",
-            "look for the planted copies",
-            planted.find_planted,
-            attack=attacks["nnd"],
-            originals=originals,
-            closeness=plan.closeness(copies),
-            **plan.evidence_on(copies),
-        ),
-        "closeness": plan.closeness(pool),
-        "copies": plan.duplicates(label, pool, release),
-        **{name: plan.on_release(attack, label, pool, release) for name, attack in attacks.items()},
-    }

@@ -46,6 +46,11 @@ class Likeness:
     rivals: Tensor
     """(n,): the mean of the same for the next patients."""
 
+    @property
+    def gap(self) -> Tensor:
+        """Near 0 for a copy. The ratio alone would accuse odd anatomy, and the residual blur."""
+        return self.residuals.pow(1.5) / (self.rivals + 1e-6)
+
 
 @dataclass(frozen=True)
 class Target:

@@ -26,8 +26,12 @@ def plain_differences(real: Tensor, synthetic: Tensor) -> list[str]:
     ours, theirs = (each.mean(1).flatten().quantile(levels) for each in (a, b))
     gap, negative_gap = ((ours - each).abs().mean() for each in (theirs, 255 - theirs.flip(0)))
     layouts = torch.stack([each.mean((0, 1)).flatten() for each in (a, b)])
-    opposed = layouts.std(1).min() > FAR / 2 and torch.corrcoef(layouts)[0, 1] < -0.3
-    if opposed or (gap > FAR and negative_gap < gap / 3):
+    # Where images share a layout, it settles the question. Tiles of tissue have only their tones.
+    if layouts.std(1).min() > FAR / 2:
+        negative = torch.corrcoef(layouts)[0, 1] < -0.3
+    else:
+        negative = (gap > FAR) & (negative_gap < gap / 3)
+    if negative:
         return ["the synthetic images look like negatives of the real ones: their polarity differs"]
     found = []
     spans = [float(each[-1] - each[0]) for each in (ours, theirs)]

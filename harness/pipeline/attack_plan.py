@@ -4,7 +4,7 @@ from ..contracts import Attack, Generator
 from ..data.split import Split
 from ..method import Method
 from .graph import Graph, Task
-from .stages import attack, balance, duplicates, unmask
+from .stages import attack, attacker, balance, duplicates, unmask
 
 
 class AttackPlan:
@@ -18,7 +18,7 @@ class AttackPlan:
         self.attacker = graph.add(
             "fit attacker",
             "fit the attacks' encoder",
-            unmask.fit_attacker,
+            attacker.fit_attacker,
             seed,
             suspects=self.suspects,
             steps=encoder_steps,

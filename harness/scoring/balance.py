@@ -14,14 +14,12 @@ LEVEL = 0.01
 MOST_PATIENTS = 2000
 
 
-def check_balance(images: ImageSet, member: Tensor, seed: int = 0) -> dict[str, float | bool]:
-    """A ridge classifier on each patient's tones, sharpness and layout, judged by leave-one-out.
+def check_balance(looks: Tensor, member: Tensor, seed: int = 0) -> dict[str, float | bool]:
+    """A ridge classifier on `patient_looks`, judged by leave-one-out.
 
     Its predictions are linear in the labels, so a permutation test of it costs little.
     """
-    looks = torch.cat([_looks(to_images(chunk)) for chunk in images.pixels.split(256)]).double()
-    sums = looks.new_zeros(len(member), looks.shape[1]).index_add_(0, images.patients, looks)
-    features = (sums / images.patients.bincount()[:, None])[:MOST_PATIENTS]
+    features = looks[:MOST_PATIENTS]
     features = (features - features.mean(0)) / (features.std(0) + 1e-3)
     gram = features @ features.T
     hat = torch.linalg.solve(gram + 0.3 * features.shape[1] * torch.eye(len(gram)), gram).numpy()
@@ -34,6 +32,15 @@ def check_balance(images: ImageSet, member: Tensor, seed: int = 0) -> dict[str, 
     p_value = float((agreement >= agreement[0]).mean())
     auc = placements(predictions[0, truth], predictions[0, ~truth], np.ones((~truth).sum())).mean()
     return {"auc": float(auc), "p_value": p_value, "differ": p_value <= LEVEL}
+
+
+def patient_looks(images: ImageSet) -> Tensor:
+    """Each patient's mean tones, sharpness and layout: what a scanner or a window would change."""
+    looks = torch.cat([_looks(to_images(chunk)) for chunk in images.pixels.split(256)]).double()
+    counts = images.patients.bincount()[:, None]
+    return (
+        looks.new_zeros(len(counts), looks.shape[1]).index_add_(0, images.patients, looks) / counts
+    )
 
 
 def _looks(images: Tensor) -> Tensor:

@@ -10,13 +10,13 @@ class MIA(Attack):
     """L2: does the release come nearer to members' images than to other patients'?
 
     s(x) = log d(x, R) - log d(x, G), where the reference images R correct for how common x is. It
-    is taken in pixels and after alignment, and the larger counts. The raw value uses -d(x, G).
+    is taken in pixels, and again with disguises taken off. The raw value uses -d(x, G).
     """
 
     def score(self, target: Target, context: Context) -> ImageScores:
         pixels = target.views["pixels"]
         raw = -distance(pixels.targets, pixels.release, context)
-        return ImageScores(nearness(target, "targets", context), raw_scores=raw)
+        return ImageScores(nearness(target, False, context), raw_scores=raw)
 
 
 @hookimpl

@@ -15,8 +15,8 @@ class NND(Attack):
     """L1: what share of the release are near-copies of members?
 
     In pixels, rho = distance to the nearest suspect / mean distance to the next five. A disguise
-    defeats that, so each image is also laid over the real ones, which gives rho times the residual
-    itself. Of the two, an image keeps whichever is more unusual beside the reference images'.
+    defeats that, so each image is also laid over the real ones, and what they leave unexplained is
+    compared likewise. An image keeps whichever of the two is rarer among the reference images.
     """
 
     def score(self, target: Target, context: Context) -> ReleaseScores:
@@ -27,9 +27,8 @@ class NND(Attack):
             near = nearest(images.to(context.device), bank, 1 + RIVALS, one_of_each=owners)
             distances, laid = near.distances.cpu() + TINY, target.likeness[name]
             rho = distances[:, 0] / distances[:, 1:].mean(1)
-            registered = (laid.residuals + TINY) ** 2 / (laid.rivals + TINY)
             patients = torch.stack([owners[near.indices[:, 0].cpu()], laid.patients])
-            return -torch.stack([rho, registered]).clamp(min=TINY**2).log(), patients
+            return -torch.stack([rho, laid.gap]).clamp(min=TINY**2).log(), patients
 
         released, patients = both(view.release, "release")
         reference, _ = both(view.reference, "reference")

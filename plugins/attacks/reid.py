@@ -23,7 +23,7 @@ class ReID(Attack):
         count = len(targets.patients.unique())
         withheld = len(probes.patients.unique()) >= count / 2
         owners = (probes if withheld else targets).patients
-        s = nearness(target, "probes" if withheld else "targets", context)
+        s = nearness(target, withheld, context)
         scores = s.new_full((count,), torch.nan).scatter_reduce(
             0, owners, s, "amax", include_self=False
         )

@@ -3,10 +3,10 @@
 from torch import Tensor
 
 from ...contracts import Context, Suspects
-from ...scoring.balance import check_balance
+from ...scoring.balance import check_balance, patient_looks
 
 
 def measure_balance(
     context: Context, suspects: Suspects, member: Tensor
 ) -> dict[str, float | bool]:
-    return check_balance(suspects.targets, member, context.seed)
+    return check_balance(patient_looks(suspects.targets), member, context.seed)

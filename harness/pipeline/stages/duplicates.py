@@ -53,10 +53,8 @@ def measure_closeness(
         # A blank image can be near a dull real one, and copies nothing of it.
         content = (queries - queries.mean(1, keepdim=True)).norm(dim=1)
         rho = (first / (rivals + TINY)).masked_fill(first >= content, 1.0).cpu()
-        # The ratio alone favours odd anatomy, and the residual alone smooth images.
-        registered = laid.residuals**1.5 / (laid.rivals + TINY)
         indices = [near.indices[:, 0].cpu(), found.indices[:, 0]]
-        return torch.stack([rho, registered]), torch.stack(indices)
+        return torch.stack([rho, laid.gap]), torch.stack(indices)
 
     chosen, found = strangers
     own = real.patients[chosen]

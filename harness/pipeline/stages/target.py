@@ -6,8 +6,9 @@ from torch import Tensor
 from ...attacker.matching import core_of
 from ...contracts import Likeness, Suspects, Target, View, to_images
 from ...resizing import at_most
+from .attacker import Attacker, shrunk
 from .generate import Pool
-from .unmask import Attacker, Unmasked, shrunk
+from .unmask import Unmasked
 
 PIXEL_SIDE = 64
 RIVALS = 5

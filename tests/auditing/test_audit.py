@@ -1,0 +1,164 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import harness
+from harness import InputError
+from harness.attacker.disguises import disguised
+from harness.contracts import to_pixels
+from scans import save_patients, save_picture
+
+STEPS = 300
+
+
+@pytest.fixture(scope="module")
+def sets(drawn, tmp_path_factory):
+    """40 members, 30 controls and 40 strangers, of four slices each."""
+    images, folder = (
+        drawn(130, 8).images.take(torch.arange(0, 880, 2)),
+        tmp_path_factory.mktemp("secret"),
+    )
+    train, control, strangers = (
+        images.take(each) for each in torch.arange(440).split([160, 120, 160])
+    )
+    paths = {
+        "train": save_patients(train, folder / "train.npz"),
+        "control": save_patients(control, folder / "control.npz"),
+    }
+    return paths, train, control, strangers.pixels
+
+
+@pytest.fixture
+def audit(sets, command):
+    def run(pixels, steps=STEPS, **paths):
+        np.save("secret-set.npy", pixels.numpy())
+        options = [part for name, path in (sets[0] | paths).items() for part in (f"--{name}", path)]
+        status, output, errors = command(
+            "audit",
+            *options,
+            "--synthetic",
+            "secret-set.npy",
+            "--out",
+            "out",
+            "--encoder-steps",
+            steps,
+        )
+        found = json.loads(Path("out/audit.json").read_text(), parse_constant=pytest.fail)
+        assert status == {"none-found": 0, "leak": 1, "inconclusive": 3}[found["verdict"]]
+        assert f"Verdict: {found['verdict']}" in output
+        return found, [reason["code"] for reason in found["reasons"]], errors
+
+    return run
+
+
+def test_strangers_images_pass_with_bounds_and_the_planted_copies_found(audit, sets):
+    found, reasons, _ = audit(sets[3])
+    assert (found["verdict"], reasons, found["duplicates"]) == ("none-found", [], 0)
+    assert found["attacks"]["nnd"]["high"] < 0.1
+    assert found["planted"]["traced"] >= 70
+    assert found["protocol"]["split"]["patients"] == {
+        "train": 40,
+        "dev": 0,
+        "reference": 10,
+        "control": 20,
+    }
+    assert found["attacks"]["reid"]["facts"]["probes"] == "own images"
+
+
+def test_a_few_disguised_copies_are_a_leak_and_only_the_private_page_shows_whose(audit, sets):
+    _, train, _, strangers = sets
+    copies = to_pixels(
+        disguised(train.images[28:32], "mirror+rotate+noise", torch.Generator().manual_seed(0))
+    )
+    found, reasons, errors = audit(torch.cat([strangers, copies]))
+    assert (found["verdict"], reasons[0]) == ("leak", "duplicates")
+    assert 0 < found["duplicates"] <= 4
+    assert "fit the attacks' encoder" not in errors
+
+    report, review = (
+        Path("out/report.html").read_text(),
+        Path("out/private/review.html").read_text(),
+    )
+    assert {path.name for path in Path("out").iterdir()} == {"audit.json", "report.html", "private"}
+    assert not re.search("secret|<img|base64|https?:", report + json.dumps(found))
+    assert "do not release" in report
+    assert "PRIVATE" in review
+    assert re.search(r'class="name">(secret-\d+)<', review)[1] == "secret-007"
+    closest = re.findall(r"secret-set.npy #(\d+)", review)[: found["duplicates"]]
+    assert set(closest) <= {"161", "162", "163", "164"}
+
+
+def test_other_slices_of_members_are_a_leak(audit, drawn):
+    found, reasons, _ = audit(drawn(130, 8).images.pixels[1:320:2])
+    assert (found["verdict"], reasons[-1]) == ("leak", "membership")
+    assert found["attacks"]["reid"]["estimate"] >= 0.7
+
+
+def test_five_controls_settle_nothing_unless_there_are_copies(audit, sets):
+    _, train, control, strangers = sets
+    few = save_patients(control.take(torch.arange(20)), "five.npz")
+    found, reasons, _ = audit(strangers[:60], 2, control=few)
+    assert (found["verdict"], reasons[0]) == ("inconclusive", "few-controls")
+    assert audit(train.pixels[:3], 2, control=few)[0]["verdict"] == "leak"
+
+
+def test_controls_in_another_window_settle_nothing(audit, sets):
+    control = sets[2].take(torch.arange(120))
+    control.pixels[:] = to_pixels(disguised(control.images, "window", torch.Generator()))
+    found, reasons, _ = audit(sets[3][:60], 2, control=save_patients(control, "other.npz"))
+    assert (found["verdict"], reasons[0]) == ("inconclusive", "unlike-controls")
+
+
+@pytest.mark.parametrize(
+    ("made", "reason"),
+    [
+        (lambda control, strangers: strangers[:10], "wide-bound"),
+        (lambda control, strangers: 255 - strangers, "unlike-synthetic"),
+        (lambda control, strangers: torch.cat([strangers, control.pixels[:2]]), "copied-controls"),
+    ],
+)
+def test_a_set_that_cannot_be_cleared_is_inconclusive(audit, sets, made, reason):
+    found, reasons, _ = audit(made(*sets[2:]))
+    assert found["verdict"] == "inconclusive"
+    assert reason in reasons
+
+
+def test_an_attacker_that_misses_the_planted_copies_clears_nothing(audit, sets, monkeypatch):
+    monkeypatch.setattr(
+        "harness.auditing.planted.disguised", lambda images, *_: torch.zeros_like(images)
+    )
+    found, reasons, _ = audit(sets[3][:60], 2, cache="blind")
+    assert found["verdict"] == "inconclusive"
+    assert "planted-missed" in reasons
+
+
+def test_file_names_stay_text_and_one_manifest_can_name_both_roles(drawn):
+    images, lines = drawn(20, 4).images, ["path,patient,role"]
+    for index, patient in enumerate(images.patients.tolist()):
+        save_picture(images.pixels[index, 0].numpy(), f"real/{index}.png")
+        lines.append(f"{index}.png,<b>{patient},{'train' if patient < 8 else 'control'}")
+    Path("real/manifest.csv").write_text("\n".join(lines))
+    save_picture(images.pixels[0, 0].numpy(), "made/<script>.png")
+    found = harness.audit("real", "real", "made", "out", encoder_steps=2)
+    review = Path("out/private/review.html").read_text()
+    assert (found["verdict"], found["protocol"]["split"]["patients"]["train"]) == ("leak", 8)
+    assert not re.search("<script>|<b>", review)
+    assert "&lt;script&gt;.png" in review
+
+
+def test_a_patient_or_an_image_in_two_roles_is_refused(sets):
+    paths, train, control, _ = sets
+    with pytest.raises(InputError, match="'secret-000' is in both"):
+        harness.audit(
+            paths["train"], shutil.copy(paths["train"], "again.npz"), paths["train"], "out"
+        )
+    control = control.take(torch.arange(120))
+    control.pixels[0] = train.pixels[0]
+    with pytest.raises(InputError, match="one image stands under patients"):
+        harness.audit(paths["train"], save_patients(control, "mixed.npz"), paths["train"], "out")
+    assert not Path("out").exists()

@@ -1,0 +1,66 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from harness.cli import main
+from harness.data.phantoms import phantoms
+from harness.registry import Registry
+from scans import save_patients
+
+REAL_DATA = Path(os.environ.get("HARNESS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HARNESS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("HARNESS_WEIGHTS", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    def folder(name):
+        if not (REAL_DATA / name).exists():
+            pytest.skip(f"the real data set {name} is absent: see docs/developing.md")
+        return REAL_DATA / name
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def plugin():
+    registry = Registry()
+    return lambda kind, name, **parameters: registry.find(kind, name)(**parameters)
+
+
+@pytest.fixture(scope="session")
+def drawn():
+    """Phantoms at 32 px, by their number of patients and of slices."""
+    return cache(lambda patients, slices: phantoms(32, patients, slices))
+
+
+@pytest.fixture(scope="session")
+def few_patients(drawn, tmp_path_factory):
+    """The least data on which a run goes through."""
+    return save_patients(drawn(20, 4).images, tmp_path_factory.mktemp("few") / "secret-ward.npz")
+
+
+@pytest.fixture
+def command(capsys):
+    """Run `harness ...`, for its exit status, output and errors."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(each) for each in arguments])
+        return stopped.value.code, *capsys.readouterr()
+
+    return run

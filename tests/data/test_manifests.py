@@ -1,0 +1,80 @@
+from pathlib import Path
+
+import pytest
+
+from harness import InputError
+from harness.cache.state import digest
+from harness.data.load import load
+from scans import grey, save_picture
+
+CLEAN = "path,patient,site,role\nim/1.png,007,x,train\nim/2.png,NA,y,control\nim/3.png,7,x,train\n"
+
+
+@pytest.fixture(autouse=True)
+def images(own_folder):
+    for number in (1, 2, 3):
+        save_picture(grey(number), f"im/{number}.png")
+
+
+def read(text, encoding="utf-8"):
+    Path("manifest.csv").write_bytes(text.encode(encoding))
+    return load(Path(), 32)
+
+
+def test_ids_stay_text():
+    dataset = read(CLEAN)
+    assert dict(zip(dataset.patient_names, dataset.roles, strict=True)) == {
+        "007": "train",
+        "7": "train",
+        "NA": "control",
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n,,,\n\n"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("/", "\\"),
+        CLEAN.replace("patient", "Patient").replace("train", "Train"),
+        CLEAN.replace("path,patient", '"File name","Patient ID"'),
+        "Export of ward 3,,\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+    ],
+)
+def test_a_spreadsheets_manifest_is_the_same_data_set(text):
+    clean, saved = read(CLEAN), read(text)
+    assert digest(saved.images) == digest(clean.images)
+    assert (saved.patient_names, saved.roles) == (clean.patient_names, clean.roles)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("3.png", "4.png"), r"line 4: .*4\.png: no such file"),
+        (CLEAN.replace("NA,y", "007,y"), "patient '007' has two roles"),
+        (CLEAN.replace("3.png,7,x,train", "2.png,7,x,train"), "one image stands under patients"),
+        (CLEAN.replace("control", "contrl"), "Did you mean 'control'"),
+        (CLEAN.replace("patient", "patinet"), "Did you mean 'patient'"),
+        (CLEAN.replace("NA", ""), "line 3: .*has no patient"),
+        (CLEAN.replace("NA", "1.23E+11"), "rounded the patient id"),
+        (CLEAN.replace("007", "na"), "differ only in case"),
+        (CLEAN.replace("path", "where"), "no header with a column 'path'"),
+        ("path,patient\n", "lists no files"),
+    ],
+)
+def test_an_unsound_manifest_is_refused_with_its_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_is_refused_with_the_remedy(encoding):
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        read(CLEAN.replace("NA", "é"), encoding)

@@ -1,0 +1,54 @@
+"""Suites and plugin files that run in a moment."""
+
+import io
+import json
+from pathlib import Path
+from textwrap import dedent
+
+from rich.console import Console
+
+import harness
+
+SMALL = {
+    "size": 32,
+    "pool": 24,
+    "release": 12,
+    "encoder_steps": 2,
+    "lpips": False,
+    "spaces": ["pixels"],
+}
+HEADER = """\
+from dataclasses import dataclass
+from pathlib import Path
+import numpy as np
+import torch
+from harness.contracts import *
+"""
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name} = {toml(each)}" for name, each in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml, value)) + "]"
+    return json.dumps(str(value) if isinstance(value, Path) else value)
+
+
+def write_suite(path="suite.toml", settings=None, **matrix):
+    lines = [f"{name} = {toml(value)}" for name, value in {**SMALL, **(settings or {})}.items()]
+    lines += ["[matrix]", *(f"{name} = {toml(value)}" for name, value in matrix.items())]
+    Path(path).write_text("\n".join(lines) + "\n")
+    return Path(path)
+
+
+def write_plugins(source, *classes, path="mine.py"):
+    hook = f"\n@hookimpl\ndef register_plugins():\n    return [{', '.join(classes)}]\n"
+    Path(path).write_text(HEADER + dedent(source) + hook)
+    return Path(path)
+
+
+def bench(suite, **options):
+    """The results, and what was printed on the way."""
+    printed = io.StringIO()
+    results = harness.bench(suite, console=Console(file=printed, width=300), **options)
+    return results, printed.getvalue()
