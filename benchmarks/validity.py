@@ -2,7 +2,7 @@
 
     python benchmarks/validity.py DATA [--cache DIR]
 
-Strangers are set aside until they have 400 images. Of the other patients 55% are members, and the
+Strangers are set aside until they have enough images for a set. Of the other patients 55% are members, and the
 rest are the audit's controls and reference. A fifth of each member's slices is withheld.
 """
 
@@ -42,19 +42,18 @@ from harness.scoring.leak import measure_leak
 from harness.scoring.permutation import joint_p_value
 from harness.suite import SETTINGS
 
-RELEASE = 400
 MEMBERS = 0.55
 
 
 class Study:
     """One set of real patients, and the audit's judgement of any images under any labels."""
 
-    def __init__(self, path: Path, store: Store, seed: int) -> None:
+    def __init__(self, path: Path, store: Store, seed: int, release: int) -> None:
         self.store, self.seed, self.generator = store, seed, torch.Generator().manual_seed(seed)
-        data = load(path, SIDE, store=store)
+        self.release, data = release, load(path, SIDE, store=store)
         patients = data.images.patients
         order = torch.randperm(len(data.patient_names), generator=self.generator)
-        aside = int((patients.bincount()[order].cumsum(0) < RELEASE).sum()) + 1
+        aside = int((patients.bincount()[order].cumsum(0) < release).sum()) + 1
         members = order[aside : aside + round(MEMBERS * (len(order) - aside))]
         stranger = torch.isin(patients, order[:aside])
         withheld = probes(patients, data.scans) & torch.isin(patients, members)
@@ -62,7 +61,7 @@ class Study:
         real = replace(data.take(~stranger & ~withheld), roles=roles)
         self.roles = true_roles(real, seed)
         self.split = split(real, self.roles, seed, withhold=False, mask=False)
-        self.strangers = data.images.pixels[stranger][:RELEASE]
+        self.strangers = data.images.pixels[stranger][:release]
         self.withheld = data.images.pixels[withheld]
         self.members = self.split.training.members
         self.looks = patient_looks(self.split.suspects.targets)
@@ -134,12 +133,15 @@ def header(*cells: str) -> None:
 
 
 def planted_leaks(study: Study) -> None:
-    own = study.members.pixels[study.some(RELEASE, len(study.members))]
+    own = study.members.pixels[study.some(study.release, len(study.members))]
 
     def releases() -> Iterator[tuple[str, Tensor]]:
         yield "strangers' images", study.strangers
-        for count in (RELEASE // 20, RELEASE // 4, RELEASE):
-            yield f"{count / RELEASE:.0%} copies", torch.cat([own[:count], study.strangers[count:]])
+        for count in (study.release // 20, study.release // 4, study.release):
+            yield (
+                f"{count / study.release:.0%} copies",
+                torch.cat([own[:count], study.strangers[count:]]),
+            )
         yield "withheld slices of members", study.withheld
         for name in dict.fromkeys([*ALIASES["all"], "all", *DISGUISES]):
             yield f"copies: {name}", study.disguise(own, name)
@@ -165,7 +167,7 @@ def small_leaks(study: Study) -> None:
         return bool(next(study.judge(searched, release, [member]))["verdict"] == "leak")
 
     draws = {
-        "5% of the set": [study.some(RELEASE // 20, others) for _ in range(200)],
+        "5% of the set": [study.some(study.release // 20, others) for _ in range(200)],
         "one member's slices": [(patients == p).nonzero()[:, 0] for p in patients.unique()],
     }
     header("Copies under `all`, among strangers' images", "Draws", "Verdict `leak`")
@@ -193,8 +195,9 @@ def main() -> None:
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--release", type=int, default=400, help="images in each set")
     options = parser.parse_args()
-    study = Study(options.data, Store(options.cache), options.seed)
+    study = Study(options.data, Store(options.cache), options.seed, options.release)
     print({role: len(patients) for role, patients in study.roles.items()}, study.planted)
     planted_leaks(study)
     small_leaks(study)

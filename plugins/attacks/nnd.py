@@ -7,6 +7,7 @@ from harness.contracts import Attack, Context, ReleaseScores, Target, hookimpl
 from harness.neighbours import nearest
 
 RIVALS = 5
+CLOSEST = 0.1
 TINY = 1e-6
 
 
@@ -32,6 +33,7 @@ class NND(Attack):
 
         released, patients = both(view.release, "release")
         reference, _ = both(view.reference, "reference")
+        reference = without_closest(reference, target.suspects.reference.patients)
         middle, high = reference.quantile(torch.tensor([0.5, 0.99]), 1, keepdim=True)
         scores, which = ((released - middle) / (high - middle + TINY)).max(0)
         return ReleaseScores(
@@ -39,6 +41,19 @@ class NND(Attack):
             scores,
             ((reference - middle) / (high - middle + TINY)).amax(0),
         )
+
+
+def without_closest(scores: Tensor, patients: Tensor) -> Tensor:
+    """Scores (views, n), with those of the tenth of patients who score highest set to the median.
+
+    One reference patient who is a suspect under another id would else lift the bar above disguised
+    copies. A lower bar flags more by chance, and the estimate subtracts that.
+    """
+    patients = patients.expand_as(scores)
+    highest = scores.new_full((len(scores), int(patients.max()) + 1), -torch.inf)
+    ranks = highest.scatter_reduce(1, patients, scores, "amax").argsort(descending=True).argsort()
+    closest = ranks.gather(1, patients) < round(CLOSEST * ranks.shape[1])
+    return torch.where(closest, scores.median(1, keepdim=True).values, scores)
 
 
 @hookimpl

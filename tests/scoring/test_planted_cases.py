@@ -16,7 +16,7 @@ from harness.pipeline.stages.attacker import fit_attacker
 from harness.pipeline.stages.generate import Pool
 from harness.pipeline.stages.target import release_target
 from harness.scoring.balance import check_balance, patient_looks
-from harness.scoring.leak import measure_leak
+from harness.scoring.leak import measure_leak, near_copies
 from harness.scoring.permutation import joint_p_value
 from scans import save_patients
 from suites import bench, write_plugins, write_suite
@@ -157,17 +157,17 @@ def test_a_useless_release_shows_no_leak_and_takes_no_rank(rows, case):
     assert row["rank_release"] is None
 
 
+def searched(suspects, dev, images):
+    """What an attack on these images is shown, with an encoder that is hardly trained."""
+    real = Context(), fit_attacker(Context(), suspects, 20), suspects, dev
+    pool = Pool(to_pixels(images), None, {})
+    found = unmask.unmask_strangers(*real), pool, unmask.unmask_pool(*real, pool)
+    return release_target(suspects, real[1], *found, torch.arange(len(images)))
+
+
 def test_strangers_are_accused_no_more_often_than_chance_allows(cohort, plugin):
     _, parts, strangers = cohort
-    real = (
-        Context(),
-        fit_attacker(Context(), parts.suspects, 20),
-        parts.suspects,
-        parts.training.dev,
-    )
-    pool = Pool(to_pixels(strangers), None, {})
-    found = unmask.unmask_strangers(*real), pool, unmask.unmask_pool(*real, pool)
-    target = release_target(parts.suspects, real[1], *found, torch.arange(len(strangers)))
+    target = searched(parts.suspects, parts.training.dev, strangers)
     evidence = [plugin("attack", name).score(target, Context()) for name in ("nnd", "mia", "reid")]
 
     generator, intervals, alarms = torch.Generator().manual_seed(0), [], []
@@ -195,3 +195,14 @@ def test_controls_from_another_scanner_are_told_apart_without_a_release(cohort, 
     )
     assert not check_balance(patient_looks(targets), member)["differ"]
     assert check_balance(patient_looks(mixed), member)["differ"]
+
+
+def test_a_suspect_who_is_also_in_the_reference_does_not_hide_copies(cohort, plugin):
+    _, parts, _ = cohort
+    suspects, members = parts.suspects, parts.training.members
+    reference = suspects.reference.take(torch.arange(len(suspects.reference)))
+    twin = reference.patients == 0
+    reference.pixels[twin] = members.pixels[: int(twin.sum())]
+    noisy = disguised(members.images[-60:], "noise", torch.Generator().manual_seed(0))
+    target = searched(replace(suspects, reference=reference), parts.training.dev, noisy)
+    assert near_copies(plugin("attack", "nnd").score(target, Context())).all()
