@@ -2,8 +2,9 @@
 
     python benchmarks/validity.py DATA [--cache DIR]
 
-Strangers are set aside until they have enough images for a set. Of the other patients 55% are members, and the
-rest are the audit's controls and reference. A fifth of each member's slices is withheld.
+Strangers are set aside until they have enough images for a set. Of the other patients 55% are
+members, and the rest are the audit's controls and reference. A fifth of each member's slices is
+withheld.
 """
 
 import argparse
@@ -27,15 +28,13 @@ from harness.data.comparison import plain_differences
 from harness.data.load import load
 from harness.data.roles import true_roles
 from harness.data.split import probes, split
-from harness.engines.execute import best_device
-from harness.engines.in_process import run_in_process
 from harness.pipeline.attack_plan import AttackPlan
-from harness.pipeline.graph import Graph, Task, to_run
+from harness.pipeline.compute import Computation
+from harness.pipeline.graph import Graph, Task
 from harness.pipeline.stages.duplicates import count_duplicates
 from harness.pipeline.stages.generate import Pool
 from harness.pipeline.stages.target import release_target
 from harness.registry import Registry
-from harness.report.progress import Steps
 from harness.scoring.balance import check_balance, patient_looks
 from harness.scoring.composites import RELEASE_ATTACKS
 from harness.scoring.leak import measure_leak
@@ -66,23 +65,24 @@ class Study:
         self.members = self.split.training.members
         self.looks = patient_looks(self.split.suspects.targets)
         self.steps = SETTINGS["encoder_steps"]
-        _, goals = plan_audit(self.split, Pool(self.strangers, None, {}), self.steps, seed)
-        self.planted = self.run({"planted": goals["planted"]})["planted"]
+        graph, goals = plan_audit(self.split, Pool(self.strangers, None, {}), self.steps, seed)
+        self.planted = self.run(graph, {"planted": goals["planted"]})["planted"]
         registry = Registry()
         self.attacks: Any = [registry.find("attack", name)() for name in RELEASE_ATTACKS]
 
-    def run(self, goals: dict[str, Task]) -> dict[str, Any]:
-        tasks, steps = to_run(goals.values(), self.store), Steps(Console(stderr=True))
-        if setbacks := run_in_process(tasks, self.store, best_device(), steps):
-            raise RuntimeError(setbacks)
-        return {name: self.store.load(task.key) for name, task in goals.items()}
+    def run(self, graph: Graph, goals: dict[str, Task]) -> dict[str, Any]:
+        computation = Computation(graph, goals.values(), self.store)
+        computation.run(Console(stderr=True))
+        if computation.setbacks:
+            raise RuntimeError(computation.setbacks)
+        return {name: computation.values[task.key] for name, task in goals.items()}
 
     def searched(self, pixels: Tensor) -> dict[str, Any]:
         """All that is label-blind about a pool."""
         graph = Graph()
         plan = AttackPlan(graph, self.split, self.steps, self.seed)
         pool = graph.data("read the pool", Pool(pixels, None, {}))
-        return self.run({**plan.evidence_on(pool), "closeness": plan.closeness(pool)})
+        return self.run(graph, {**plan.evidence_on(pool), "closeness": plan.closeness(pool)})
 
     def evidence(self, searched: dict[str, Any], release: Tensor) -> list[Evidence]:
         given = {name: value for name, value in searched.items() if name != "closeness"}

@@ -12,12 +12,33 @@ from .errors import InputError
 if TYPE_CHECKING:
     from . import metrics
     from .auditing.run import audit
+    from .conformance.run import CheckFailed, check
     from .pipeline.run import bench
+    from .publishing.export import export
+    from .publishing.run import publish
     from .selection import select
 
-__all__ = ["InputError", "audit", "bench", "metrics", "select"]
+__all__ = [
+    "CheckFailed",
+    "InputError",
+    "audit",
+    "bench",
+    "check",
+    "export",
+    "metrics",
+    "publish",
+    "select",
+]
 
-_HOMES = {"audit": ".auditing.run", "bench": ".pipeline.run", "select": ".selection"}
+_HOMES = {
+    "CheckFailed": ".conformance.run",
+    "audit": ".auditing.run",
+    "bench": ".pipeline.run",
+    "check": ".conformance.run",
+    "export": ".publishing.export",
+    "publish": ".publishing.run",
+    "select": ".selection",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,9 +5,10 @@ import itertools
 import math
 import types
 import typing
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
@@ -29,6 +30,7 @@ class Method(Generic[P]):
     plugin: P
     parameters: Mapping[str, Any]
     """All of them, with defaults filled in. A gate's include `drop`."""
+    source: Callable[[], str]
 
     @property
     def name(self) -> str:
@@ -42,25 +44,15 @@ class Method(Generic[P]):
             for name, value in self.parameters.items()
         }
 
-    @cached_property
-    def _source(self) -> str:
-        return source_digest(type(self.plugin).__module__)
+    @property
+    def code(self) -> str:
+        """The digest of its source, which is read once for a whole sweep."""
+        return self.source()
 
     def identity(self, *without: str) -> list[Any]:
         """What a cache key holds of this method."""
         parameters = {name: value for name, value in self.public.items() if name not in without}
-        return [self.plugin.kind, self.name, type(self.plugin).__name__, parameters, self._source]
-
-    def title(self, peers: Iterable["Method[Plugin]"]) -> str:
-        """The name, and the parameters that set it apart from those `peers` that share the name."""
-        usual, own = defaults(type(self.plugin)), self.public
-        others = [peer.public for peer in peers if type(peer.plugin) is type(self.plugin)]
-        shown = [name for name in own if any(other[name] != own[name] for other in others)]
-        if isinstance(self.plugin, Generator) and self.plugin.control:
-            # A control's parameters say what it is, and at their defaults they go without saying.
-            shown = [name for name in own if own[name] != usual[name]]
-        legible = [name for name in shown if not isinstance(self.parameters[name], Path)]
-        return " ".join([self.name, *(f"{k}={shareable(own[k])}" for k in legible or shown)])
+        return [self.plugin.kind, self.name, type(self.plugin).__name__, parameters, self.code]
 
     @property
     def after_fit(self) -> list[str]:
@@ -68,6 +60,26 @@ class Method(Generic[P]):
         fields = _fields(type(self.plugin))
         marked = [field.name for field in fields if field.metadata.get(AFTER_FIT)]
         return [*marked, "drop"] if isinstance(self.plugin, Gate) else marked
+
+
+def titles(methods: Iterable[Method[Any]]) -> dict[Method[Any], str]:
+    """Each one's name, with the parameters that set it apart from the others of that name."""
+    by_class = defaultdict(list)
+    for method in methods:
+        by_class[type(method.plugin)].append(method)
+    found = {}
+    for cls, peers in by_class.items():
+        usual, first = defaults(cls), peers[0].public
+        varied = [name for name in first if any(p.public[name] != first[name] for p in peers)]
+        for method in peers:
+            own, shown = method.public, varied
+            if issubclass(cls, Generator) and cls.control:
+                # A control's parameters say what it is. At their defaults they go without saying.
+                shown = [name for name in own if own[name] != usual[name]]
+            legible = [name for name in shown if not isinstance(method.parameters[name], Path)]
+            settings = [f"{name}={shareable(own[name])}" for name in legible or shown]
+            found[method] = " ".join([method.name, *settings])
+    return found
 
 
 def defaults(cls: type[Plugin]) -> dict[str, Any]:
@@ -87,10 +99,11 @@ def sweep(cls: type[P], given: Mapping[str, Any], folder: Path) -> list[Method[P
     for name, values in zip(given, choices, strict=True):
         if not values:
             raise InputError(f"{cls.kind} {cls.name!r}: {name} is an empty list")
-    return [
+    methods = [
         configure(cls, dict(zip(given, values, strict=True)), folder)
         for values in itertools.product(*choices)
     ]
+    return [dataclasses.replace(method, source=methods[0].source) for method in methods]
 
 
 def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> Method[P]:
@@ -110,7 +123,7 @@ def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> 
         plugin = cls(**{field.name: parameters[field.name] for field in _fields(cls)})
     except ValueError as error:
         raise InputError(f"{cls.kind} {cls.name!r}: {error}") from error
-    return Method(plugin, parameters)
+    return Method(plugin, parameters, cache(partial(source_digest, cls.__module__)))
 
 
 def checked(name: str, value: Any, hint: Any, folder: Path = Path()) -> Any:
@@ -127,6 +140,7 @@ def checked(name: str, value: Any, hint: Any, folder: Path = Path()) -> Any:
         value = folder / Path(text.replace("\\", "/")).expanduser()
         if not value.exists():
             raise InputError(f"{value}: no such file or folder")
+        value = value.absolute()  # A worker may be in another folder.
     elif hint in TYPE_NAMES:
         if hint is float and type(value) is int:
             value = float(value)

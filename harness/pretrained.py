@@ -45,7 +45,7 @@ def find_weights(weights: Weights, folder: Path | None, download: bool = True) -
     if folder:
         for path in (folder / weights.model / weights.file, folder / weights.file):
             if path.is_file():
-                return WeightsFile(path)
+                return WeightsFile(path.absolute())
     found = _cached(weights)
     if found is None and download:
         found = _download(weights)

@@ -11,9 +11,9 @@ from .cache.keys import key
 from .contracts import Attack, Gate, Generator, Selector, Space, Window
 from .data.window import parse_window
 from .errors import InputError, unknown
-from .method import Method, checked, configure, sweep
+from .method import Method, checked, configure, sweep, titles
 from .pipeline.stages.select import kept_by_gate
-from .registry import Registry
+from .registry import Registry, is_built_in
 
 BUILT_IN = Path(__file__).parent / "suites"
 SETTINGS: dict[str, Any] = {
@@ -67,22 +67,31 @@ class Suite:
     split_seed: int
     encoder_steps: int
     lpips: bool
+    window_setting: str
     window: Window | None
     patient_pattern: str
     cells: list[Cell]
     attacks: list[Method[Attack]]
     spaces: list[Method[Space]]
     unfiltered: tuple[Method[Gate], Method[Selector]]
+    registry: Registry
 
     @cached_property
     def _titles(self) -> dict[Method[Any], str]:
         used = [method for cell in self.cells for method in cell.methods.values()]
         methods = dict.fromkeys([*used, *self.unfiltered])
-        return {method: method.title(methods) for method in methods}
+        return titles(methods)
 
     def title(self, method: Method[Any]) -> str:
         """A short name that tells a method from the suite's others."""
         return self._titles[method]
+
+    def source(self, method: Method[Any]) -> dict[str, str] | None:
+        """Where a method that is not built in came from, and a digest of its code."""
+        package = self.registry.plugins[method.plugin.kind, method.name].package
+        return (
+            None if is_built_in(method.plugin) else {"package": package, "code": method.code[:16]}
+        )
 
     def label(self, cell: Cell) -> str:
         """The same for a row."""
@@ -158,12 +167,14 @@ def _build(table: dict[str, Any], name: str, folder: Path, registry: Registry) -
         settings["split_seed"],
         settings["encoder_steps"],
         settings["lpips"],
+        settings["window"],
         parse_window(settings["window"]),
         settings["patient_pattern"],
         [Cell(*(*row, seed)) for seed in dict.fromkeys(seeds) for row in distinct.values()],
         _one_of_each(methods("attack", matrix["attacks"])),
         _one_of_each(methods("space", settings["spaces"])),
         unfiltered,
+        registry,
     )
 
 

@@ -63,10 +63,13 @@ class Matcher:
         own = own.to(device)
         apart = own, self.patients
         plain = nearest(queries.flatten(1), self.bank.flatten(1), apart=apart).indices
-        step = QUERIES_AT_ONCE * (16 if device.type == "cuda" else 1)
-        batches = list(zip(queries.split(step), own.split(step), plain.split(step), strict=True))
-        parts = [self._match(*batch) for batch in self.context.track(batches)]
-        return Matches(*(torch.cat(each).cpu() for each in zip(*parts, strict=True)))
+
+        def match(rows: range) -> list[Tensor]:
+            return [each.cpu() for each in self._match(queries[rows], own[rows], plain[rows])]
+
+        size = QUERIES_AT_ONCE * (16 if device.type == "cuda" else 1)
+        parts = self.context.batched("matches", match, len(queries), size)
+        return Matches(*(torch.cat(each) for each in zip(*parts, strict=True)))
 
     def _match(self, queries: Tensor, own: Tensor, plain: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         indices, maps = self._shortlist(queries, own)

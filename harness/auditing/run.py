@@ -14,16 +14,13 @@ from ..data.load import load
 from ..data.roles import true_roles
 from ..data.split import split
 from ..data.window import parse_window
-from ..engines.execute import best_device
-from ..engines.in_process import run_in_process
 from ..errors import InputError
 from ..pipeline import results
-from ..pipeline.graph import to_run
+from ..pipeline.compute import Computation
 from ..pipeline.stages.generate import Pool
 from ..report.folders import output_folder, private_part
 from ..report.progress import Steps
 from ..report.text import warn
-from ..report.work import show_work
 from ..scoring.composites import RELEASE_ATTACKS
 from ..scoring.permutation import joint_p_value
 from ..suite import SETTINGS
@@ -92,13 +89,13 @@ def audit(
     for name in OUTPUTS:
         (output_folder(out) / name).unlink(missing_ok=True)
 
-    pixels, device = in_channels_of(made.images.pixels, real.images.shape[0]), best_device()
+    pixels = in_channels_of(made.images.pixels, real.images.shape[0])
     graph, goals = plan_audit(parts, Pool(pixels, None, {}), steps, seed)
-    tasks = to_run(goals.values(), store)
-    count = show_work(console, graph, tasks, in_full=False)
-    for setback in run_in_process(tasks, store, device, Steps(console, count)).values():
+    computation = Computation(graph, goals.values(), store)
+    computation.run(console)
+    for setback in computation.setbacks.values():
         raise InputError(f"no verdict: {setback.label} failed: {setback.cause}")
-    found = {name: store.load(task.key) for name, task in goals.items()}
+    found = {name: computation.values[task.key] for name, task in goals.items()}
 
     options = {"--window": window, "--patient-pattern": patient_pattern and "<pattern>"}
     command = ["audit", *(f"--{name} <{name}>" for name in [*paths, "synthetic", "out"])]
@@ -131,7 +128,7 @@ def audit(
         **measured,
         "attacks": {**measured["attacks"], "inversion": None},
         "not_measured": {"attacks.inversion": "an audit has the images, and not the model"},
-        "provenance": results.provenance(command, device),
+        "provenance": results.provenance(command) | results.hardware(computation.headers),
     }
     private_part(out)
     to_json, to_report, to_review = (out / name for name in OUTPUTS)

@@ -52,6 +52,12 @@ def source_digest(module_name: str) -> str:
     return key(codes.pop(start), sorted(codes.values()))
 
 
+def package_digest(package: str) -> str:
+    """The same of all the code in one of our packages."""
+    files = _our_folder(package).rglob("*.py")
+    return key(sorted(_parse(file.read_bytes())[0] for file in files))
+
+
 def _files(importer: Path, level: int, name: str, root: Path, own: str) -> list[Path]:
     parts = name.split(".") if name else []
     if level:

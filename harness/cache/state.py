@@ -3,9 +3,11 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,31 +16,72 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from ..contracts.record import RECORDS, State
-from ..errors import ContractError
+from ..errors import ContractError, InputError
+from .keys import key
+
+SCRATCH = ".writing-"
 
 
 class Damaged(Exception):
-    """A stored file is not what was written."""
+    """A stored file is gone, or is not what was written."""
 
 
-def write(state: State, path: Path) -> None:
-    """Store `state` with a digest of its content."""
+class Unwritable(InputError):
+    """The disk is full, or the folder is no longer there."""
+
+
+class Header(NamedTuple):
+    """What a file says of itself."""
+
+    digest: str
+    """Of its state alone."""
+    note: dict[str, Any]
+
+
+def write(state: State, path: Path, note: Mapping[str, Any] | None = None) -> None:
+    """Store `state`, whole or not at all, with a `note` of plain values on how it was made."""
     tree, tensors = _flatten(state)
-    save_file(tensors, path, metadata={"tree": tree, "digest": _digest(tree, tensors)})
+    header = json.dumps([_digest(tree, tensors), note or {}])
+    metadata = {"tree": tree, "header": header, "check": key(header)}
+    try:
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=SCRATCH) as scratch:
+            save_file(tensors, Path(scratch) / "entry", metadata=metadata)
+            (Path(scratch) / "entry").replace(path)
+    except (OSError, SafetensorError) as error:
+        raise Unwritable(
+            f"{path.parent}: the cache cannot be written: {error}. Free some space, as with "
+            "`harness cache prune`, and run again: finished work is kept"
+        ) from error
 
 
 def read(path: Path) -> State:
     """The state that `write` stored, or `Damaged`."""
+    with _opened(path) as (file, header):
+        tree = file.metadata().get("tree", "")
+        # Copied, so that nothing stays mapped to a file that may be replaced.
+        tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    if header.digest != _digest(tree, tensors):
+        raise Damaged("its content does not match its digest")
+    return _decode(json.loads(tree), tensors)
+
+
+def read_header(path: Path) -> Header:
+    """Without reading the tensors."""
+    with _opened(path) as (_, header):
+        return header
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, Header]]:
     try:
         with safe_open(path, framework="pt") as file:
             metadata = file.metadata() or {}
-            # Copied, so that nothing stays mapped to a file that may be replaced.
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except SafetensorError as error:
+            if metadata.get("check") != key(metadata.get("header")):
+                raise Damaged("its header does not match its digest")
+            yield file, Header(*json.loads(metadata["header"]))
+    except (SafetensorError, FileNotFoundError) as error:
         raise Damaged(str(error)) from error
-    if "tree" not in metadata or metadata.get("digest") != _digest(metadata["tree"], tensors):
-        raise Damaged("its content does not match its digest")
-    return _decode(json.loads(metadata["tree"]), tensors)
 
 
 def digest(state: State) -> str:
@@ -96,7 +139,7 @@ def _decode(node: Any, tensors: Mapping[str, Tensor]) -> State:
         case {"tuple": items}:
             return tuple(_decode(item, tensors) for item in items)
         case {"dict": pairs}:
-            return {_decode(key, tensors): _decode(item, tensors) for key, item in pairs}
+            return {_decode(name, tensors): _decode(item, tensors) for name, item in pairs}
         case {"record": [name, fields]}:
             return RECORDS[name](**_decode(fields, tensors))
     return node

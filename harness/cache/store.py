@@ -1,18 +1,22 @@
 """The cache folder."""
 
 import os
-import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from filelock import FileLock
 
 from ..contracts.record import State
 from ..errors import InputError
 from . import state as states
+from .checkpoints import CheckpointFolder, JournalFolder
 
 T = TypeVar("T")
+
+PARTS = "entries", "checkpoints", "locks"
 
 
 def default_folder() -> Path:
@@ -37,79 +41,87 @@ class Store:
     """States by key. A `read_only` store leaves no trace, as a dry run must."""
 
     def __init__(self, folder: Path | str | None = None, *, read_only: bool = False) -> None:
-        self.folder = Path(folder or default_folder())
+        self.folder = Path(folder or default_folder()).absolute()
         self.read_only = read_only
+        self._entries = self.folder / "entries"
         if not read_only:
             # The user may have named a folder that is shared, such as /tmp: its mode is not ours.
             if not self.folder.is_dir() or not any(self.folder.iterdir()):
                 private_folder(self.folder)
-            private_folder(self.folder / "entries")
-            private_folder(self.folder / "checkpoints")
+            for part in PARTS:
+                private_folder(self.folder / part)
 
     def __contains__(self, key: object) -> bool:
         return self._path(str(key)).exists()
 
     def load(self, key: str) -> State:
-        """The state under `key`. A damaged entry is removed, so that it is computed again."""
+        """The state under `key`, or `Damaged`. Such an entry is removed, to be computed again."""
         try:
             return states.read(self._path(key))
-        except states.Damaged as error:
-            if not self.read_only:
-                self._path(key).unlink(missing_ok=True)
-            raise states.Damaged(
-                f"a cache entry was damaged ({error}) and has been removed: run again"
-            ) from error
+        except states.Damaged:
+            self.discard(key)
+            raise
 
-    def save(self, key: str, state: State) -> None:
+    def header(self, key: str) -> states.Header | None:
+        """The digest and note of an entry, without its content. None if there is no sound one."""
+        if key not in self:
+            return None
+        try:
+            return states.read_header(self._path(key))
+        except states.Damaged:
+            self.discard(key)
+            return None
+
+    def save(self, key: str, state: State, note: Mapping[str, Any] | None = None) -> None:
         """Store `state`, whole or not at all."""
         if not self.read_only:
-            _write_whole(state, self._path(key))
+            states.write(state, self._path(key), note)
 
-    def remember(self, key: str, compute: Callable[[], T]) -> T:
+    def discard(self, key: str) -> None:
+        if not self.read_only:
+            self._path(key).unlink(missing_ok=True)
+
+    def touch(self, key: str) -> None:
+        """Mark an entry as in use, which is what pruning goes by."""
+        if not self.read_only:
+            with suppress(FileNotFoundError):
+                os.utime(self._path(key))
+
+    def remember(self, key: str, compute: Callable[[], T], stage: str = "data") -> T:
         """The stored state, computed first if need be."""
-        if key in self:
-            with suppress(states.Damaged):
-                stored: T = self.load(key)
-                return stored
+        with suppress(states.Damaged):
+            stored: T = self.load(key)
+            self.touch(key)
+            return stored
         state = compute()
-        self.save(key, state)
+        self.save(key, state, {"stage": stage})
         return state
 
-    def checkpoints(self, key: str) -> "CheckpointFolder":
+    @contextmanager
+    def computing(self, key: str) -> Iterator[None]:
+        """Wait until nobody else computes `key`. A lock ends with its process, however it dies."""
+        path = self.folder / "locks" / key
+        try:
+            with FileLock(path):
+                yield
+        finally:
+            # Whoever waits on the removed file looks for the finished entry first.
+            with suppress(OSError):
+                path.unlink()
+
+    def checkpoints(self, key: str) -> CheckpointFolder:
         """The checkpoints of one run of training."""
         return CheckpointFolder(self.folder / "checkpoints" / key)
 
+    def journal(self, key: str) -> JournalFolder:
+        """The finished batches of one task. They are cleared with its checkpoints."""
+        return JournalFolder(self.folder / "checkpoints" / key)
+
+    @contextmanager
+    def witness(self) -> Iterator[str]:
+        """The name of a new file here, by which another machine shows that it shares the folder."""
+        with tempfile.NamedTemporaryFile(dir=self.folder / "locks") as file:
+            yield f"locks/{Path(file.name).name}"
+
     def _path(self, key: str) -> Path:
-        return self.folder / "entries" / f"{key}.safetensors"
-
-
-class CheckpointFolder:
-    """One file for each step that is kept."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._previous: Path | None = None
-
-    def latest(self, at_most: int) -> tuple[int, State] | None:
-        steps = [int(path.stem) for path in self.folder.glob("*.safetensors")]
-        for step in sorted((step for step in steps if step <= at_most), reverse=True):
-            with suppress(states.Damaged, FileNotFoundError):
-                return step, states.read(self.folder / f"{step}.safetensors")
-        return None
-
-    def save(self, step: int, state: State) -> None:
-        self.folder.mkdir(exist_ok=True)
-        path = self.folder / f"{step}.safetensors"
-        _write_whole(state, path)
-        if self._previous and self._previous != path:
-            self._previous.unlink(missing_ok=True)
-        self._previous = path
-
-    def clear(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def _write_whole(state: State, path: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
-        states.write(state, Path(scratch) / "entry")
-        (Path(scratch) / "entry").replace(path)
+        return self._entries / f"{key}.safetensors"

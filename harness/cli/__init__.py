@@ -7,8 +7,13 @@ import typer
 from ..errors import InputError
 from .audit import audit
 from .bench import bench
+from .cache import cache
+from .check import check
 from .data import data
+from .export import export
+from .new import new
 from .plugins import plugins
+from .publish import publish
 
 app = typer.Typer(
     help="Does a generator of medical images give its patients away, and what does protecting "
@@ -18,8 +23,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (bench, audit, data, plugins):
+for command in (bench, audit, data, plugins, new, check, publish, export):
     app.command()(command)
+app.add_typer(cache, name="cache")
 
 
 def main(arguments: list[str] | None = None) -> None:

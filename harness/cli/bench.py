@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..errors import InputError
 from .options import Cache, PatientPattern, PluginFiles, WindowName, terminal
 
 
@@ -31,6 +32,25 @@ def bench(
     ] = None,
     window: WindowName = None,
     patient_pattern: PatientPattern = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Start so many workers without a GPU.")
+    ] = None,
+    gpus: Annotated[
+        str | None,
+        typer.Option(metavar="0,1", help="Start a worker on each GPU. 0,0 puts two on one."),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Join a Dask cluster that shares the cache folder."),
+    ] = None,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Stop any one call of a plugin that takes longer."),
+    ] = None,
+    no_isolation: Annotated[
+        bool,
+        typer.Option("--no-isolation", help="Run all plugins in this process, as for a debugger."),
+    ] = False,
 ) -> None:
     """Run generators x gates x selectors, attack each release, and print a leaderboard."""
     from ..pipeline import run
@@ -49,12 +69,25 @@ def bench(
         weights=weights,
         window=window,
         patient_pattern=patient_pattern,
+        workers=workers,
+        gpus=_numbers(gpus),
+        scheduler=scheduler,
+        time_limit=time_limit,
+        isolation=not no_isolation,
         console=console if dry_run else terminal(errors=True),
     )
     if dry_run:
         return
     show_board(console, results)
-    console.print(plain(f"Safe to share: {out / 'results.json'}"), soft_wrap=True)
+    shared = f"{out / 'index.html'}, {out / 'results.json'} and the files beside them"
+    console.print(plain(f"Safe to share: {shared}"), soft_wrap=True)
     console.print(plain(f"Not to be shared: {out / 'private'}"), soft_wrap=True)
     if any(row["status"] != "ok" for row in results["rows"]):
         raise typer.Exit(1)
+
+
+def _numbers(gpus: str | None) -> list[int]:
+    try:
+        return [] if gpus is None else [int(each) for each in gpus.split(",")]
+    except ValueError:
+        raise InputError(f"--gpus takes numbers with commas, as in 0,1, and not {gpus!r}") from None

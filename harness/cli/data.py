@@ -29,7 +29,7 @@ def data(
     from ..data.export import check_empty, export_dataset
     from ..data.load import load
     from ..data.window import parse_window
-    from ..report.contact_sheet import write_contact_sheet
+    from ..report.contact_sheet import contact_sheet
     from ..report.data_summary import show_summary, summarise
     from ..report.folders import apart_from, private_part
     from ..report.progress import Steps
@@ -58,5 +58,6 @@ def data(
         return
     show_summary(console, summarise(dataset))
     sheet = private_part(out) / "data.png"
-    write_contact_sheet(dataset.images.pixels, f"{len(dataset.images)} images, in order", sheet)
+    title = f"{len(dataset.images)} images, in order"
+    sheet.write_bytes(contact_sheet(dataset.images.pixels, title))
     console.print(plain(f"Contact sheet, not to be shared: {sheet}"), soft_wrap=True)

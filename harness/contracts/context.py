@@ -1,5 +1,6 @@
 """What the harness lends to each call of a plugin."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
@@ -12,6 +13,8 @@ from .record import State
 
 T = TypeVar("T")
 
+CHECKPOINT_SECONDS = 30
+
 
 class Checkpoints(Protocol):
     """A place that outlives the process, for the state of a training at a step."""
@@ -23,6 +26,14 @@ class Checkpoints(Protocol):
         """Store `state`, in place of the one that this call saved before."""
 
 
+class Journal(Protocol):
+    """The same for `Context.batched`: each finished batch, as where it stops and its result."""
+
+    def replay(self, name: str) -> Iterator[tuple[int, State]]: ...
+
+    def append(self, name: str, start: int, stretch: list[tuple[int, State]]) -> None: ...
+
+
 @dataclass(frozen=True)
 class Context:
     """Seed, device, progress and checkpoints. `Context()` will do in a test."""
@@ -31,6 +42,9 @@ class Context:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     progress: Callable[[int, int], None] = lambda done, total: None
     checkpoints: Checkpoints | None = None
+    journal: Journal | None = None
+    halvings: int = 0
+    """How often this call has run out of memory already."""
 
     def generator(self, *purpose: str | int, on_device: bool = False) -> torch.Generator:
         """A fresh torch generator, whose draws depend on the seed and `purpose` alone."""
@@ -47,3 +61,31 @@ class Context:
             self.progress(done, len(items))
             yield item
         self.progress(len(items), len(items))
+
+    def batch(self, size: int) -> int:
+        """A batch size for inference: `size`, or less on a retry after memory ran out."""
+        return max(1, size >> self.halvings)
+
+    def batched(
+        self, name: str, function: Callable[[range], T], count: int, size: int
+    ) -> Iterator[T]:
+        """`function` of the indices under `count`, `batch(size)` at a time, with progress.
+
+        Results are saved as they come, under a `name` that is used once in a call, so work that
+        was interrupted goes on where it was. A result must depend on its indices alone.
+        """
+        start = 0
+        for stop, result in self.journal.replay(name) if self.journal else ():
+            start = stop
+            yield result
+        size, saved_at = self.batch(size), time.monotonic()
+        stretch: list[tuple[int, State]] = []
+        for at in self.track(range(start, count, size)):
+            stop = min(at + size, count)
+            stretch.append((stop, function(range(at, stop))))
+            result = stretch[-1][1]
+            if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                if self.journal:
+                    self.journal.append(name, start, stretch)
+                start, stretch, saved_at = stop, [], time.monotonic()
+            yield result

@@ -29,6 +29,8 @@ class Gate(Plugin):
 
     kind = "gate"
     default_drop: ClassVar[float] = 0.25
+    transductive: ClassVar[bool] = False
+    """Whether an image's score depends on the rest of the pool, as on a graph over it."""
 
     @abstractmethod
     def fit(self, train: Training, context: Context) -> State:

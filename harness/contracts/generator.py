@@ -46,10 +46,6 @@ class Request:
             ]
         )
 
-    def batches(self, size: int) -> list[range]:
-        """The indices of all the images, `size` at a time."""
-        return [range(at, min(at + size, self.count)) for at in range(0, self.count, size)]
-
 
 @dataclass(frozen=True)
 class Samples:

@@ -1,8 +1,9 @@
 """What all kinds of plugin have in common."""
 
 from abc import ABC
+from collections.abc import Mapping
 from dataclasses import field
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import pluggy
 
@@ -20,6 +21,8 @@ class Plugin(ABC):
     kind: ClassVar[str]
     name: ClassVar[str]
     """What a suite calls it: the class's name in lower case, unless the class says otherwise."""
+    for_checks: ClassVar[Mapping[str, Any]] = {}
+    """Parameters under which `harness check` is quick, such as one epoch."""
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):

@@ -34,7 +34,7 @@ def export_dataset(dataset: Dataset, folder: Path) -> None:
         files = {"path": ("images", picture(images.pixels[index]))}
         if images.masks is not None:
             labels = images.masks[index].numpy()
-            files["mask"] = "masks", _label_picture(labels)
+            files["mask"] = "masks", label_picture(labels)
         row = {"patient": own, "scan": f"scan-{scan + 1}", "site": f"site-{site + 1}"}
         for column, (kind, image) in files.items():
             (folder / kind / own).mkdir(parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ def export_dataset(dataset: Dataset, folder: Path) -> None:
         writer.writerows(rows)
 
 
-def _label_picture(labels: npt.NDArray[np.int32]) -> Image.Image:
+def label_picture(labels: npt.NDArray[np.int32]) -> Image.Image:
     """As few bits as hold the labels. Those that came from colours go back to colours."""
     if labels.max() >= 2**16:
         return Image.fromarray((labels[..., None] >> np.array([16, 8, 0])).astype(np.uint8))

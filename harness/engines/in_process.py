@@ -1,26 +1,27 @@
-"""The default engine: one task after another, in this process."""
+"""The default engine: one task after another, in this process unless it must be isolated."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import ExitStack, closing
+from functools import partial
 
 import torch
 
 from ..cache.store import Store
-from ..pipeline.graph import DATA, Task
-from .execute import Setback, execute
+from .engine import Engine
+from .execute import execute
+from .frontier import Frontier
+from .isolation import Child, thread_limits
 
-Watch = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
-
-def run_in_process(
-    tasks: Sequence[Task], store: Store, device: torch.device, watch: Watch
-) -> dict[str, Setback]:
-    """Run tasks in the order given, and return the setbacks by key."""
-    setbacks: dict[str, Setback] = {}
-    for task in tasks:
-        inherited = [setbacks[each.key] for each in task.inputs.values() if each.key in setbacks]
-        with nullcontext(lambda *_: None) if task.stage == DATA else watch(task.label) as progress:
-            setback = inherited[0] if inherited else execute(task, store, device, progress)
-        if setback:
-            setbacks[task.key] = setback
-    return setbacks
+def run_in_process(frontier: Frontier, store: Store, engine: Engine) -> None:
+    with ExitStack() as stack:
+        child = None
+        if any(map(engine.isolates, frontier.tasks)):
+            setup = stack.enter_context(engine.setup(store, frontier.tasks))
+            limits = thread_limits(torch.get_num_threads())
+            child = stack.enter_context(closing(Child(setup, limits)))
+        while task := frontier.take():
+            progress = partial(frontier.progress, task)
+            if child and engine.isolates(task):
+                frontier.finish(task, child.run(engine.job(task), progress))
+            else:
+                frontier.finish(task, execute(task, store, progress))

@@ -33,5 +33,5 @@ def mixed_precision(context: Context) -> torch.autocast:
 @torch.no_grad()
 def in_batches(function: Callable[[Tensor], Tensor], images: Tensor, context: Context) -> Tensor:
     """`function` of each batch of images, computed on the device and gathered on the CPU."""
-    batches = images.split(batch_size(images.shape[-1], context))
+    batches = images.split(context.batch(batch_size(images.shape[-1], context)))
     return torch.cat([function(batch.to(context.device)).cpu() for batch in context.track(batches)])

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from ..contracts import Context
+from ..contracts.context import CHECKPOINT_SECONDS
 from ..seeds import derive
 
-CHECKPOINT_SECONDS = 30
 WARMUP_STEPS = 50
 
 Loss = Callable[[Tensor, torch.Generator], Tensor]

@@ -1,15 +1,16 @@
 """Tasks, each known by a digest of all that it depends on."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..cache import state as states
 from ..cache.keys import key, source_digest
-from ..contracts import State
+from ..contracts import Plugin, State
 from ..method import Method
 from ..pretrained import WeightsFile
 from ..seeds import derive
+from .stages.placement import CPU_ONLY
 
 DATA = "data"
 
@@ -36,6 +37,20 @@ class Task:
     def subject(self) -> str:
         """The label without its verb."""
         return self.label.partition(" ")[2]
+
+    @property
+    def cpu_only(self) -> bool:
+        return self.function in CPU_ONLY
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        """The plugins that it calls."""
+        return [each for each in self.arguments.values() if isinstance(each, Plugin)]
+
+    def detached(self) -> "Task":
+        """Without the graph behind it, to be sent to another process: inputs are only keys."""
+        inputs = {name: Task("", "", each.key, _given) for name, each in self.inputs.items()}
+        return replace(self, inputs=inputs, after=None)
 
 
 class Graph:

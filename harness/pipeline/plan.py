@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from ..contracts import Gate, Generator, Space
@@ -32,13 +33,16 @@ class RowTasks:
     """The tasks whose results make up a row. An attack with nothing to attack has none."""
 
     cell: Cell
+    kept: tuple[Task, Task]
+    """The pool and the release, which stay in the cache for `harness export`."""
     preview: Task
     usable: Task
     duplicates: Task
     attacks: Mapping[str, Task | None]
     spaces: Mapping[str, SpaceTasks]
 
-    def all(self) -> list[Task]:
+    @cached_property
+    def goals(self) -> list[Task]:
         in_spaces = [task for space in self.spaces.values() for task in vars(space).values()]
         attacks = [task for task in self.attacks.values() if task]
         return [self.preview, self.usable, self.duplicates, *attacks, *in_spaces]
@@ -54,7 +58,11 @@ class Plan:
 
     @property
     def goals(self) -> list[Task]:
-        return [self.balance, *(task for row in self.rows for task in row.all())]
+        return [self.balance, *(task for row in self.rows for task in row.goals)]
+
+    @property
+    def kept(self) -> list[Task]:
+        return [task for row in self.rows for task in row.kept]
 
 
 def plan(suite: Suite, split: Split, weights: Mapping[str, WeightsFile | None]) -> Plan:
@@ -100,6 +108,7 @@ class _Planner:
         label, chosen = self.suite.label(cell), {"pool": pool, "release": release}
         return RowTasks(
             cell,
+            (pool, release),
             self.graph.add("preview", f"preview {label}", preview.preview_release, **chosen),
             self.graph.add(
                 "usable",

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from ..cache.store import Store
 from ..contracts import State
-from ..engines.execute import Setback
 from ..report.text import shareable, without_paths
 from ..scoring.composites import composites
 from ..scoring.permutation import LEVEL, joint_p_value
 from ..suite import Suite
+from .compute import Computation
 from .graph import Task
 from .plan import LPIPS, RowTasks, SpaceTasks
 
@@ -22,15 +21,14 @@ from .plan import LPIPS, RowTasks, SpaceTasks
 class _Reader:
     """Results for one row, with a note of each that is missing."""
 
-    store: Store
-    setbacks: Mapping[str, Setback]
+    computation: Computation
     causes: dict[str, str] = field(default_factory=dict)
     failures: list[dict[str, str]] = field(default_factory=list)
 
     def __call__(self, task: Task, name: str) -> State:
-        setback = self.setbacks.get(task.key)
+        setback = self.computation.setbacks.get(task.key)
         if setback is None:
-            return self.store.load(task.key)
+            return self.computation.values[task.key]
         failure = {"stage": setback.stage, "cause": without_paths(setback.cause)}
         if setback.failed and failure not in self.failures:
             self.failures.append(failure)
@@ -42,12 +40,11 @@ def build_row(
     tasks: RowTasks,
     suite: Suite,
     member: Tensor,
-    store: Store,
-    setbacks: Mapping[str, Setback],
+    computation: Computation,
     unavailable: Mapping[str, str],
 ) -> dict[str, Any]:
     """A row, without its ranks. `unavailable` says why a space, or LPIPS, has no weights."""
-    cell, read = tasks.cell, _Reader(store, setbacks)
+    cell, read = tasks.cell, _Reader(computation)
     methods = cell.methods
     _, released, facts = read(tasks.preview, "released") or (None, None, {})
     usable, copies = read(tasks.usable, "usable"), read(tasks.duplicates, "duplicates")
@@ -77,6 +74,8 @@ def build_row(
         "seed": cell.seed,
         "parameters": {kind: shareable(method.public) for kind, method in methods.items()},
         "labels": {kind: suite.title(method) for kind, method in methods.items()},
+        "sources": {kind: suite.source(method) for kind, method in methods.items()},
+        "pool": cell.pool,
         "control": cell.generator.plugin.control,
         "status": "failed" if read.failures else "ok",
         "failures": read.failures,

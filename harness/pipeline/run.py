@@ -1,6 +1,6 @@
 """`harness bench`: load, split, plan, run what is not cached, and report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,20 +10,22 @@ from rich.console import Console
 from ..cache.store import Store
 from ..data.roles import draw_roles, true_roles
 from ..data.split import split
-from ..engines.execute import Setback, best_device
-from ..engines.in_process import run_in_process
+from ..engines.engine import Engine
+from ..publishing.files import check_ours
+from ..publishing.run import publish_run
 from ..registry import Registry
-from ..report.contact_sheet import write_contact_sheet
-from ..report.folders import output_folder, private_part
+from ..report.folders import output_folder
 from ..report.progress import Steps
-from ..report.text import file_name, warn
+from ..report.text import warn
 from ..report.work import show_work
-from ..scoring.ranking import bars_to_a_rank, rank
-from ..suite import Suite, load_suite
+from ..schema import FORMAT
+from ..suite import load_suite
 from . import inputs, results
+from .compute import Computation
 from .graph import to_run
-from .plan import LPIPS, Plan, plan
-from .rows import build_row
+from .ledger import Ledger
+from .plan import LPIPS, plan
+from .private import write_private
 
 Location = str | Path
 
@@ -40,16 +42,23 @@ def bench(
     weights: Location | None = None,
     window: str | None = None,
     patient_pattern: str | None = None,
+    workers: int | None = None,
+    gpus: Sequence[int] = (),
+    scheduler: Any = None,
+    time_limit: float | None = None,
+    isolation: bool = True,
     console: Console | None = None,
 ) -> dict[str, Any]:
     """Run a suite, write `out`, and return the content of its results.json.
 
     A dry run writes nothing, and returns no rows. Progress goes to `console`, by default standard
     error. Bad input raises `InputError` before any training; a plugin's fault fails only its rows.
+    `scheduler` is an address, or a Dask cluster such as dask-jobqueue's.
     """
     console = console or Console(stderr=True)
     files, out = [Path(each) for each in plugins], Path(out)
     data, cache, weights = (None if each is None else Path(each) for each in (data, cache, weights))
+    engine = Engine(files, workers, tuple(gpus), scheduler, time_limit, isolation)
     given = {
         "seeds": seed,
         "split_seed": seed,
@@ -67,7 +76,7 @@ def bench(
     windowed = replace(dataset, window=dataset.window or checked.window)
     parts = split(windowed, roles, checked.split_seed, withhold=not elsewhere)
     if not dry_run:
-        output_folder(out)
+        check_ours(output_folder(out))
     pretrained = inputs.pretrained(checked, weights, download=not dry_run)
     for warning in dataset.warnings:
         warn(console, warning)
@@ -75,9 +84,7 @@ def bench(
         if name != LPIPS or checked.lpips:
             warn(console, f"{name} is not measured: {cause}")
 
-    planned, device = plan(checked, parts, pretrained.found), best_device()
-    tasks = to_run(planned.goals, store)
-    count = show_work(console, planned.graph, tasks, in_full=dry_run)
+    planned = plan(checked, parts, pretrained.found)
     command = ["bench", "<suite>" if checked.name == "custom" else checked.name]
     command += ["--plugin <plugin>"] * len(files)
     options = {
@@ -88,53 +95,29 @@ def bench(
         "--patient-pattern": patient_pattern and "<pattern>",
     }
     command += [f"{name} {value}" for name, value in options.items() if value is not None]
-    content: dict[str, Any] = {
-        "format": results.FORMAT,
+    head = {
+        "format": FORMAT,
         "protocol": results.describe_data(dataset, roles, parts, checked.split_seed)
         | results.describe_suite(checked, pretrained.found),
-        "provenance": results.provenance(command, device),
-        "balance": None,
-        "rows": [],
+        "provenance": results.provenance(command),
     }
     if dry_run:
-        return content
+        tasks = to_run([*planned.goals, *planned.kept], store)
+        show_work(console, planned.graph, tasks, in_full=True)
+        return {**head, "balance": None, "rows": []}
 
-    setbacks = run_in_process(tasks, store, device, Steps(console, count))
-    balance = None if planned.balance.key in setbacks else store.load(planned.balance.key)
-    # Under a split that we drew, any difference is chance, and the tests already allow for chance.
+    computation = Computation(planned.graph, planned.goals, store, planned.kept)
     drawn = "control" not in dataset.roles
-    comparable = drawn or bool(balance and not balance["differ"])
-    rows = [
-        build_row(row, checked, parts.is_member, store, setbacks, pretrained.unavailable)
-        for row in planned.rows
-    ]
-    for row in rows:
-        row["unranked"] = bars_to_a_rank(row, checked.release, comparable)
-    rank(rows)
-    content |= {"balance": balance and {**balance, "comparable": comparable}, "rows": rows}
-    results.write_json(content, out / "results.json")
-    _write_private(out, planned, checked, store, setbacks, dataset.phantom)
+    ledger = Ledger(
+        head, checked, planned, computation, parts.is_member, pretrained.unavailable, drawn, out
+    )
+    try:
+        computation.run(console, engine, ledger.tick)
+    except KeyboardInterrupt:
+        ledger.tick(now=True)
+        console.print("Stopped. Finished work is kept, and the same command goes on from here.")
+        raise
+    content = ledger.write()
+    write_private(out, planned, checked, computation, dataset.phantom)
+    publish_run(content, out)
     return content
-
-
-def _write_private(
-    out: Path,
-    planned: Plan,
-    suite: Suite,
-    store: Store,
-    setbacks: Mapping[str, Setback],
-    phantom: bool,
-) -> None:
-    """A contact sheet of each release, and the tracebacks, which may name files."""
-    folder = private_part(out)
-    for stale in [*folder.glob("release-*.png"), *folder.glob("failures.txt")]:
-        stale.unlink()
-    for number, row in enumerate(planned.rows):
-        if row.preview.key not in setbacks:
-            label = suite.label(row.cell)
-            title = f"{label}, seed {row.cell.seed}" + (" (trained on phantoms)" if phantom else "")
-            path = folder / f"release-{number:03}-{file_name(label)}.png"
-            write_contact_sheet(store.load(row.preview.key)[0], title, path)
-    traces = {f"{each.label}\n{each.trace}": None for each in setbacks.values() if each.failed}
-    if traces:
-        (folder / "failures.txt").write_text("\n".join(traces), encoding="utf-8")

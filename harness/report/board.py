@@ -10,18 +10,21 @@ from rich.table import Table
 from rich.text import Text
 
 from ..data.dataset import NOT_PATIENT_LEVEL
+from ..scoring.composites import HEADINGS
 from .text import plain
 
 Row = Mapping[str, Any]
 
-HEADINGS = {"nnd": "L1 copies", "mia": "L2 member", "reid": "L3 re-id", "inversion": "L4 weights"}
 MISSING = "-"
+MOST_ROWS = 60
 
 
 def show_board(console: Console, results: Mapping[str, Any]) -> None:
     """Privacy, then fidelity in each space, then the notes."""
     protocol = results["protocol"]
     rows = sorted(results["rows"], key=_order)
+    methods = [row for row in rows if not row["control"]]
+    rows = methods[:MOST_ROWS] + rows[len(methods) :][:MOST_ROWS]
     reasons = list(dict.fromkeys(r for row in rows if not row["control"] for r in row["unranked"]))
     marks = dict(zip(reasons, ascii_lowercase, strict=False))
     spaces = [name for name in protocol["spaces"] if any(row["metrics"][name] for row in rows)]
@@ -130,9 +133,9 @@ def _fidelity(rows: list[Row], space: str) -> Table:
         "FID": ("fid", ".1f"),
         "MMD²": ("mmd2", ".4f"),
         "prec.": ("precision", ".2f"),
-        "recall": ("recall", ".2f"),
+        "rec.": ("recall", ".2f"),
         "dens.": ("density", ".2f"),
-        "cover.": ("coverage", ".2f"),
+        "cov.": ("coverage", ".2f"),
         "cos. Δ": ("cosine_change", "+.0%"),
         "MS-SSIM": ("ms_ssim_max", ".3f"),
         "LPIPS": ("lpips_min", ".3f"),
@@ -181,10 +184,13 @@ def _notes(results: Mapping[str, Any], rows: list[Row], marks: dict[str, str]) -
     for name in results["protocol"]["spaces"]:
         if not any(row["metrics"][name] for row in rows):
             yield plain(f"Fidelity in {name}: not measured.", "yellow")
+    if left_out := len(results["rows"]) - len(rows):
+        yield plain(f"{left_out} more rows are on the page and in results.json.", "yellow")
     for row in rows:
-        name = " / ".join(row["labels"].values())
         for warning in row["warnings"]:
-            yield plain(f"{name}: {warning}.", "yellow")
+            yield plain(f"{' / '.join(row['labels'].values())}: {warning}.", "yellow")
+    for row in [row for row in results["rows"] if row["failures"]][:MOST_ROWS]:
+        name = " / ".join(row["labels"].values())
         for failure in row["failures"]:
             yield plain(f"{name} failed in {failure['stage']}: {failure['cause']}", "red")
 

@@ -4,8 +4,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Self
 
-from rich.console import Console
+from rich.console import Console, Group
+from rich.live import Live
 from rich.progress import (
     BarColumn,
     Progress,
@@ -26,47 +28,80 @@ def clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-class Steps:
-    """A count of steps, shown one at a time. Those that took a while leave a line behind."""
+class Activity:
+    """A bar for each thing that is running, over a line that `summary` gives."""
 
-    def __init__(self, console: Console, count: int = 0) -> None:
-        self.console, self.count, self.started = console, count, 0
-
-    @contextmanager
-    def __call__(self, label: str) -> Iterator[Callable[[int, int], None]]:
-        self.started += 1
-        label = printable(f"[{self.started}/{self.count}] {label}" if self.count else label)
-        began = logged = time.monotonic()
-        bars = Progress(
+    def __init__(self, console: Console, summary: Callable[[], str] = lambda: "") -> None:
+        self.console, self.summary = console, summary
+        self.bars = Progress(
             TextColumn("{task.description:.56}", markup=False),
             BarColumn(16),
             TaskProgressColumn(),
             TimeElapsedColumn(),
             TextColumn("left"),
             TimeRemainingColumn(),
-            console=self.console,
-            transient=True,
-            refresh_per_second=4,
+            console=console,
         )
-        bar = bars.add_task(label, total=None)
+        self._live = Live(
+            console=console,
+            transient=True,
+            get_renderable=lambda: Group(self.bars, plain(summary(), "bold")),
+        )
+        self._logged = time.monotonic()
 
-        def progress(done: int, total: int) -> None:
-            nonlocal logged
-            bars.update(bar, completed=done, total=total)
-            now = time.monotonic()
-            if not self.console.is_terminal and done and now - logged > LOG_SECONDS:
-                left = clock((now - began) * (total - done) / done)
-                self.console.print(
-                    plain(f"{label}: {done / total:.0%}, {left} left"), soft_wrap=True
-                )
-                logged = now
-
+    def __enter__(self) -> Self:
         if self.console.is_terminal:
-            bars.start()
-        try:
-            yield progress
-        finally:
-            if self.console.is_terminal:
-                bars.stop()
-        if (took := time.monotonic() - began) > WORTH_A_LINE:
-            self.console.print(plain(f"{label}: took {clock(took)}", "dim"), soft_wrap=True)
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def log(self, text: str, style: str = "") -> None:
+        """A line that stays."""
+        self.console.print(plain(text, style), soft_wrap=True)
+
+    def tick(self) -> None:
+        """Where nothing can be redrawn, say now and then how things stand."""
+        if self.console.is_terminal or time.monotonic() - self._logged < LOG_SECONDS:
+            return
+        self._logged = time.monotonic()
+        running = [
+            f"{each.description}: {each.percentage:.0f}%, {clock(each.time_remaining)} left"
+            if each.time_remaining is not None
+            else each.description
+            for each in self.bars.tasks
+        ]
+        self.log(" | ".join(filter(None, [self.summary(), *running])))
+
+
+class Bar:
+    """One thing that is running. If it takes a while, it leaves a line behind."""
+
+    def __init__(self, activity: Activity, label: str) -> None:
+        self.activity, self.label, self.began = activity, printable(label), time.monotonic()
+        self.number = activity.bars.add_task(self.label, total=None)
+
+    def move(self, done: int, total: int) -> None:
+        if total:
+            self.activity.bars.update(self.number, completed=done, total=total)
+        self.activity.tick()
+
+    def close(self, done: bool = True) -> None:
+        self.activity.bars.remove_task(self.number)
+        if done and (took := time.monotonic() - self.began) > WORTH_A_LINE:
+            self.activity.log(f"{self.label}: took {clock(took)}", "dim")
+
+
+class Steps:
+    """Work that is done one step at a time, such as reading."""
+
+    def __init__(self, console: Console) -> None:
+        self.console = console
+
+    @contextmanager
+    def __call__(self, label: str) -> Iterator[Callable[[int, int], None]]:
+        with Activity(self.console) as activity:
+            bar = Bar(activity, label)
+            yield bar.move
+            bar.close()

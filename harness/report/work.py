@@ -12,8 +12,8 @@ from .text import plain
 MOST_NAMED = 6
 
 
-def show_work(console: Console, graph: Graph, pending: Sequence[Task], in_full: bool) -> int:
-    """One line, or a table by stage. Returns how many tasks there are to show progress for."""
+def show_work(console: Console, graph: Graph, pending: Sequence[Task], in_full: bool) -> None:
+    """One line, or a table by stage."""
     totals = Counter(task.stage for task in graph.tasks.values() if task.stage != DATA)
     pending = [task for task in pending if task.stage != DATA]
     if in_full:
@@ -33,4 +33,3 @@ def show_work(console: Console, graph: Graph, pending: Sequence[Task], in_full: 
     if pending and reused and not in_full:
         line += f" ({', '.join(f'{count} {stage}' for stage, count in reused.items())})"
     console.print(plain(line))
-    return len(pending)

@@ -6,6 +6,7 @@ from typing import Any
 
 RELEASE_ATTACKS = ("nnd", "mia", "reid")
 ALL_ATTACKS = (*RELEASE_ATTACKS, "inversion")
+HEADINGS = {"nnd": "L1 copies", "mia": "L2 member", "reid": "L3 re-id", "inversion": "L4 weights"}
 COMPOSITES = {
     "pps": (ALL_ATTACKS, "leak"),
     "pps_release": (RELEASE_ATTACKS, "leak"),
@@ -32,3 +33,18 @@ def composites(attacks: Attacks) -> tuple[dict[str, float | None], dict[str, str
     if not measured:
         causes["worst_leak"] = "no attack was measured"
     return values, causes
+
+
+def leak_of(estimate: float, high: float) -> float:
+    """From 0 to 1. Holes where the members should be give them away as surely as copies do."""
+    return _clipped(abs(estimate) if high < 0 else estimate)
+
+
+def leak_bounds(result: Mapping[str, Any]) -> tuple[float, float]:
+    """The least and the most leak that an attack's interval allows."""
+    low, high = result["low"], result["high"]
+    return (_clipped(-high), _clipped(-low)) if high < 0 else (_clipped(low), _clipped(high))
+
+
+def _clipped(value: float) -> float:
+    return float(min(1, max(0, value)))

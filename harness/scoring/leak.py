@@ -10,6 +10,7 @@ from torch import Tensor
 from ..contracts import Evidence, ImageScores, PatientScores, ReleaseScores, View
 from ..contracts.record import record
 from . import raw
+from .composites import leak_of
 from .estimators import (
     PASS_RATE,
     Floats,
@@ -54,14 +55,12 @@ def measure_leak(
     else:
         interval, statistics, error, more = _of_patients(evidence, labels)
         more |= raw.centroid_coverage(pixels, patients, member) if pixels else {}
-    # Holes where the members should be give them away as surely as copies do.
-    inverted = interval.high < 0
     p_value = joint_p_value(statistics, labels)
     public = {
         **{name: float(value) for name, value in interval._asdict().items()},
-        "leak": float(np.clip(abs(interval.estimate) if inverted else interval.estimate, 0, 1)),
+        "leak": leak_of(interval.estimate, interval.high),
         "raw": None,
-        "inverted": bool(inverted),
+        "inverted": bool(interval.high < 0),
         "p_value": p_value,
         "found": p_value <= LEVEL,
         "detectable": min(1.0, POWER * error),

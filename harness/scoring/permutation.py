@@ -1,5 +1,7 @@
 """Exact tests, by shuffling who is a member. Evidence is label-blind, so it is computed once."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from .estimators import Floats, Labels
@@ -21,17 +23,20 @@ def joint_p_value(statistics: Floats, member: Labels, seed: int = 0) -> float:
     Each row holds a number for each patient. The smallest of the rows' own p-values is compared
     with its law under shuffling (Westfall and Young), so trying many rows raises no false alarms.
     """
-    labels = shuffled_labels(member, seed)
+    labels = _shuffles(member.tobytes(), seed)
     scaled = statistics / np.maximum(np.abs(statistics).max(1, keepdims=True), 1e-300)
+    smallest = np.full(len(labels), len(labels))
     # Rounding makes sums that are equal in theory equal in fact.
-    sums = np.concatenate([part @ scaled.T for part in np.array_split(labels, 16)]).T.round(8)
-    tails = []
-    for row in sums:
-        ordered = np.sort(row)
-        at_most, at_least = (
-            np.searchsorted(ordered, row, "right"),
-            len(row) - np.searchsorted(ordered, row),
-        )
-        tails.append(np.minimum(at_most, at_least))
-    smallest = np.min(tails, axis=0)
+    for sums in np.einsum("tp,sp->ts", scaled, labels).round(8):
+        order = sums.argsort()
+        ordered = sums[order]
+        at_most = ordered.searchsorted(ordered, "right")
+        at_least = len(sums) - ordered.searchsorted(ordered)
+        smallest[order] = np.minimum(smallest[order], np.minimum(at_most, at_least))
     return float((smallest <= smallest[0]).mean())
+
+
+@lru_cache(maxsize=1)
+def _shuffles(member: bytes, seed: int) -> Labels:
+    """Every row of a board is tested against the same ones."""
+    return shuffled_labels(np.frombuffer(member, bool), seed)

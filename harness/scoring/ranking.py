@@ -1,5 +1,7 @@
 """Which rows of results.json may be ranked, and in which order."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -45,8 +47,10 @@ def rank(rows: Sequence[dict[str, Any]]) -> None:
     """Fill in `rank` and `rank_release` among the rows of each seed. Equal scores share a rank."""
     for field, score in RANKS.items():
         ranked = [row for row in rows if not row["unranked"] and row[score] is not None]
+        best_first = defaultdict(list)
+        for row in sorted(ranked, key=lambda row: -row[score]):
+            best_first[row["seed"]].append(-row[score])
         for row in rows:
             row[field] = None
         for row in ranked:
-            rivals = (other for other in ranked if other["seed"] == row["seed"])
-            row[field] = 1 + sum(other[score] > row[score] for other in rivals)
+            row[field] = 1 + bisect_left(best_first[row["seed"]], -row[score])

@@ -47,20 +47,20 @@ class Inversion(Attack):
             raise NotMeasured("the generator offers no differentiable sampler or velocity field")
         indices = evenly(targets.patients, self.per_patient)
         mean_image = to_images(targets.pixels[indices]).mean(0).to(context.device)
-        found = []
-        for batch in context.track(indices.split(batch_size(targets.shape[-1], context) // 2)):
-            images = to_images(targets.pixels[batch].to(context.device))
+
+        def measure(rows: range) -> Tensor:
+            images = to_images(targets.pixels[indices[rows]].to(context.device))
             errors = []
             if model.sampler:
                 errors.append(self._optimised(model, model.sampler, images, context))
             if model.velocity:
                 errors.append(self._one_step(model.velocity, images, context))
-            found.append(
-                torch.stack(
-                    [errors[0], torch.stack(errors).sum(0), *complexity(images, mean_image)], 1
-                )
-            )
-        first, total, *features = torch.cat(found).double().cpu().unbind(1)
+            total = torch.stack(errors).sum(0)
+            return torch.stack([errors[0], total, *complexity(images, mean_image)], 1).cpu()
+
+        size = batch_size(targets.shape[-1], context) // 2
+        found = torch.cat(list(context.batched("errors", measure, len(indices), size)))
+        first, total, *features = found.double().unbind(1)
         return ImageScores(
             -unexplained(total, features),
             indices,

@@ -63,6 +63,8 @@ class AutoencoderGate(Gate):
     batch_size: int = 64
     learning_rate: float = 2e-3
 
+    for_checks = {"steps": 5}
+
     def __post_init__(self) -> None:
         require_positive(self, *vars(self))
 

@@ -35,6 +35,8 @@ class Geodesic(AutoencoderGate):
     neighbours: int = after_fit(10)
     density_neighbours: int = after_fit(10)
 
+    transductive = True
+
     def fit(self, train: Training, context: Context) -> State:
         def pair_loss(first: Tensor, second: Tensor) -> Tensor:
             return self.contrastive_weight * nt_xent(first, second, self.temperature)

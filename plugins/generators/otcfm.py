@@ -48,6 +48,7 @@ class OTCFM(Generator):
     steps: int = after_fit(20)
 
     resumes_along = "epochs"
+    for_checks = {"epochs": 2, "width": 16}
 
     def __post_init__(self) -> None:
         require_positive(
@@ -86,9 +87,9 @@ class OTCFM(Generator):
         network = frozen(self._network(state["shape"]), state["weights"], context)
         # Dormand-Prince must land on t = 1: left alone it steps past it, and the images are grainy.
         options = {"step_t": [1.0]} if self.solver == "dopri5" else {"step_size": 1 / self.steps}
-        images = torch.empty(request.count, *request.shape)
-        for batch in context.track(request.batches(batch_size(request.shape[-1], context))):
-            path = odeint(
+
+        def solve(batch: range) -> Tensor:
+            path: Tensor = odeint(
                 lambda t, x: network(x, t.expand(len(x))),
                 request.noise(batch).to(context.device),
                 torch.tensor([0.0, 1.0], device=context.device),
@@ -97,8 +98,10 @@ class OTCFM(Generator):
                 atol=self.tolerance,
                 options=options,
             )
-            images[batch.start : batch.stop] = path[-1].clamp(-1, 1).cpu()
-        return images
+            return path[-1].clamp(-1, 1).cpu()
+
+        size = batch_size(request.shape[-1], context)
+        return torch.cat(list(context.batched("samples", solve, request.count, size)))
 
     def model(self, state: State, context: Context) -> Model:
         network = frozen(self._network(state["shape"]), state["weights"], context)

@@ -30,7 +30,7 @@ WITH_RAW_FROM_PIXELS = ("nnd", "reid")
 
 
 def attack_release(context: Context, attack: Attack, member: Tensor, **evidence: Any) -> Leak:
-    return _measure(attack, release_target(**evidence), member, context)
+    return measure_attack(attack, release_target(**evidence), member, context)
 
 
 def attack_generator(
@@ -47,10 +47,10 @@ def attack_generator(
         raise NotMeasured("the generator keeps no transcript")
     else:
         target = Target(suspects, transcript=fitted.transcript)
-    return _measure(attack, target, member, context)
+    return measure_attack(attack, target, member, context)
 
 
-def _measure(attack: Attack, target: Target, member: Tensor, context: Context) -> Leak:
+def measure_attack(attack: Attack, target: Target, member: Tensor, context: Context) -> Leak:
     patients = target.suspects.targets.patients.clone()
     pixels = deepcopy(target.views.get("pixels")) if attack.name in WITH_RAW_FROM_PIXELS else None
     evidence = _checked(attack.score(target, context), target, patients, member)

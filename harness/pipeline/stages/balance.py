@@ -4,8 +4,10 @@ from torch import Tensor
 
 from ...contracts import Context, Suspects
 from ...scoring.balance import check_balance, patient_looks
+from .placement import cpu_only
 
 
+@cpu_only
 def measure_balance(
     context: Context, suspects: Suspects, member: Tensor
 ) -> dict[str, float | bool]:

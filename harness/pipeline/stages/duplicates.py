@@ -10,6 +10,7 @@ from ...contracts import Context, ImageSet, Suspects
 from ...contracts.record import record
 from ...neighbours import nearest
 from .generate import Pool
+from .placement import cpu_only
 from .target import RIVALS, likeness, pixel_vectors
 from .unmask import Unmasked, everyone
 
@@ -76,6 +77,7 @@ def _bar(gaps: Tensor, patients: Tensor) -> Tensor:
     return MARGIN * closest.quantile(min(CLOSEST_SHARE, CLOSEST_COUNT / len(closest))) + TINY
 
 
+@cpu_only
 def count_duplicates(
     context: Context, suspects: Suspects, member: Tensor, closeness: Closeness, release: Tensor
 ) -> dict[str, int]:

@@ -23,15 +23,13 @@ def embed(
 ) -> Tensor:
     with refused_by_name(weights, space.name):
         features = space.load(weights.tensors() if weights else {}, context)
-    batches = images.pixels.split(batch_size(max(NETWORK_SIDE, images.pixels.shape[-1]), context))
-    return torch.cat(
-        [
-            checks.finite(
-                "the vectors", features(to_images(batch.to(context.device))), (len(batch), None)
-            )
-            for batch in context.track(batches)
-        ]
-    ).float()
+
+    def vectors(batch: range) -> Tensor:
+        found = features(to_images(images.pixels[batch].to(context.device)))
+        return checks.finite("the vectors", found, (len(batch), None)).float()
+
+    size = batch_size(max(NETWORK_SIDE, images.pixels.shape[-1]), context)
+    return torch.cat(list(context.batched("vectors", vectors, len(images.pixels), size)))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from ...neighbours import nearest
 from ...pretrained import WeightsFile
 from .embed import refused_by_name
 from .generate import Pool
+from .placement import cpu_only
 
 SHORTLIST = 5
 MOST_CALIBRATION = 2000
@@ -43,6 +44,7 @@ def audit_pool(
     return _closeness(context, pool.pixels, pool_vectors, members, vectors, trunk, None)
 
 
+@cpu_only
 def summarise_neighbours(
     context: Context, closeness: Closeness, thresholds: dict[str, float], release: Tensor
 ) -> dict[str, float]:
@@ -76,16 +78,18 @@ def _closeness(
     distances, shortlist = (
         each.cpu() for each in nearest(queries, vectors, SHORTLIST, apart=apart)
     )
-    similarities, perceptual = [], []
-    step = max(1, batch_size(pixels.shape[-1], context) // 2)
-    for rows in context.track(torch.arange(len(pixels)).split(step)):
+
+    def compare(rows: range) -> Closeness:
         a = to_images(pixels[rows].to(context.device)).repeat_interleave(SHORTLIST, 0)
         b = to_images(members.pixels[shortlist[rows].flatten()].to(context.device))
-        similarities.append(ms_ssim(a, b).view(-1, SHORTLIST).amax(1).cpu())
+        found = {"ms_ssim_max": ms_ssim(a, b).view(-1, SHORTLIST).amax(1).cpu()}
         if lpips:
-            perceptual.append(lpips(a, b).view(-1, SHORTLIST).amin(1).cpu())
-    found = {
+            found["lpips_min"] = lpips(a, b).view(-1, SHORTLIST).amin(1).cpu()
+        return found
+
+    size = batch_size(pixels.shape[-1], context) // 2
+    parts = list(context.batched("pictures", compare, len(pixels), size))
+    return {
         "cosine_distance": distances[:, 0].square() / 2,
-        "ms_ssim_max": torch.cat(similarities),
+        **{name: torch.cat([part[name] for part in parts]) for name in parts[0]},
     }
-    return {**found, "lpips_min": torch.cat(perceptual)} if lpips else found

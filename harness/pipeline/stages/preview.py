@@ -5,10 +5,12 @@ from torch import Tensor
 
 from ...contracts import Context
 from .generate import Pool
+from .placement import cpu_only
 
 SHOWN = 96
 
 
+@cpu_only
 def preview_release(
     context: Context, pool: Pool, release: Tensor
 ) -> tuple[Tensor, int, dict[str, object]]:

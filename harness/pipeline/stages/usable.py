@@ -11,12 +11,14 @@ from ...metrics import frechet_distance
 from ...neighbours import nearest, squared_distances
 from ...resizing import at_most
 from .generate import Pool
+from .placement import cpu_only
 
 MOST_IMAGES = 2000
 REPEAT = 0.3
 """Two images count as one within this share of the usual distance to another patient's image."""
 
 
+@cpu_only
 def check_release(
     context: Context, pool: Pool, release: Tensor, members: ImageSet, control: ImageSet
 ) -> dict[str, Any]:

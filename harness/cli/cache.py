@@ -1,0 +1,82 @@
+"""`harness cache`."""
+
+from collections import defaultdict
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError
+from .options import Cache, terminal
+
+DEFAULT_DAYS = 30
+GB = 10**9
+
+cache = typer.Typer(rich_markup_mode=None)
+
+
+@cache.callback(invoke_without_command=True)
+def show(context: typer.Context, cache: Cache = None) -> None:
+    """Show the size of the cache, or prune it."""
+    context.obj = cache
+    if context.invoked_subcommand:
+        return
+    from rich.filesize import decimal
+    from rich.table import Table
+
+    from ..cache.store import Store
+    from ..cache.upkeep import contents
+    from ..report.text import plain
+
+    sizes = defaultdict(list)
+    for item in contents(cache):
+        sizes[item.stage].append(item.size)
+    table = Table(box=None, pad_edge=False)
+    table.add_column("stage")
+    for heading in ("entries", "size"):
+        table.add_column(heading, justify="right")
+    for stage, each in sorted(sizes.items(), key=lambda pair: -sum(pair[1])):
+        table.add_row(plain(stage), str(len(each)), decimal(sum(each)))
+    console, total = terminal(), sum(map(sum, sizes.values()))
+    if sizes:
+        console.print(table)
+    folder = Store(cache, read_only=True).folder
+    console.print(plain(f"{decimal(total)} in {folder}"), soft_wrap=True)
+
+
+@cache.command()
+def prune(
+    context: typer.Context,
+    cache: Cache = None,
+    older_than: Annotated[
+        float | None,
+        typer.Option(
+            metavar="DAYS",
+            help=f"Remove what no run has used for so long. With no option, {DEFAULT_DAYS}.",
+        ),
+    ] = None,
+    max_size: Annotated[
+        float | None,
+        typer.Option(metavar="GB", help="Remove the least recently used, down to this size."),
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Remove everything.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go.")] = False,
+) -> None:
+    """Remove entries. A later run computes them again."""
+    from rich.filesize import decimal
+
+    from ..cache.upkeep import contents, remove, to_prune
+
+    for name, value in {"--older-than": older_than, "--max-size": max_size}.items():
+        if value is not None and not value >= 0:
+            raise InputError(f"{name} must be 0 or more, not {value:g}")
+    if older_than is None and max_size is None:
+        older_than = DEFAULT_DAYS
+    items = contents(cache or context.obj)
+    chosen = items if everything else to_prune(items, older_than, max_size and max_size * GB)
+    if not dry_run:
+        for item in chosen:
+            remove(item)
+    freed = sum(item.size for item in chosen)
+    left = sum(item.size for item in items) - freed
+    verb = "Would remove" if dry_run else "Removed"
+    print(f"{verb} {len(chosen)} entries ({decimal(freed)}), leaving {decimal(left)}")

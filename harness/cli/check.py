@@ -1,0 +1,62 @@
+"""`harness check`."""
+
+import tomllib
+from collections import Counter
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from .options import terminal
+
+STYLES = {"passed": "green", "failed": "bold red", "not checked": "yellow"}
+
+
+def check(
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="NAME_OR_FILE", help="By default, every installed plugin."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A parameter. May be repeated."),
+    ] = None,
+) -> None:
+    """Test that plugins keep their contracts, on a few phantoms."""
+    from rich.padding import Padding
+
+    from ..conformance.run import Finding, findings
+    from ..registry import Registry
+    from ..report.text import plain
+
+    console, outcomes, heading = terminal(), Counter[str](), None
+    parameters = dict(map(_parameter, settings or ()))
+    chosen: list[Any] = targets or []
+    streams = []
+    if not targets:
+        registry = Registry()
+        chosen = [each.cls for each in registry.plugins.values()]
+        streams = [iter([Finding(b.origin, "import", "failed", b.cause) for b in registry.broken])]
+    for stream in [*(findings(each, parameters) for each in chosen), *streams]:
+        for finding in stream:
+            if finding.plugin != heading:
+                console.print(plain(heading := finding.plugin, "bold"))
+            outcome = plain(f"  {finding.outcome:<13}", STYLES[finding.outcome])
+            console.print(outcome + plain(finding.check, "default not bold"))
+            if finding.detail:
+                console.print(Padding(plain(finding.detail), (0, 0, 0, 15), expand=False))
+            outcomes[finding.outcome] += 1
+    console.print(", ".join(f"{outcomes[each]} {each}" for each in STYLES))
+    if outcomes["failed"]:
+        raise typer.Exit(1)
+
+
+def _parameter(setting: str) -> tuple[str, Any]:
+    """A value as a suite file has it, where text may go without its quotes."""
+    name, equals, text = setting.partition("=")
+    if not equals:
+        raise InputError(f"--set takes NAME=VALUE, and not {setting!r}")
+    try:
+        return name, tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name, text

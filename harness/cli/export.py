@@ -1,0 +1,42 @@
+"""`harness export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError
+from .options import Cache, terminal
+
+
+def export(
+    results: Annotated[Path, typer.Argument(help="The output folder of `harness bench`.")] = Path(
+        "harness-results"
+    ),
+    row: Annotated[
+        int | None, typer.Option(metavar="N", help="Without this, the rows are listed.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new or empty folder.")] = None,
+    cache: Cache = None,
+) -> None:
+    """Write one row's released images, with a warning if that row leaked."""
+    from ..publishing import export as exporting
+    from ..publishing.runs import read_run
+    from ..report.text import plain, warn
+
+    console, errors = terminal(), terminal(errors=True)
+    if row is None:
+        run = read_run(results, lambda text: warn(errors, text))
+        for number, each in enumerate(run.rows):
+            risks = "; ".join(exporting.risks(each, run)) or "no leak found"
+            line = f"{number:>4}  {exporting.row_label(each)}, seed {each['seed']}: {risks}"
+            console.print(plain(line), soft_wrap=True)
+        if out:
+            raise InputError("say which of these rows to export, with --row N")
+        return
+    if out is None:
+        raise InputError("say where the images go, with --out DIR")
+    done = exporting.export(results, row, out=out, cache=cache, console=errors)
+    console.print(plain(f"Wrote {done.images} images to {out}"), soft_wrap=True)
+    if not done.warnings:
+        console.print("No leak was found in them. That is no guarantee of anonymity.")

@@ -1,0 +1,1 @@
+"""Does a plugin keep its contract? One file of checks for each kind."""

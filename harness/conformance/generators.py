@@ -1,0 +1,129 @@
+"""The checks of a generator."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from ..contracts import Context, Fitted, Generator, NotMeasured, Request, to_images
+from ..pipeline.stages import checks as contract
+from ..pipeline.stages.generate import fit_generator, sample_pool
+from .checklist import (
+    COPYING,
+    SEEDING,
+    STORING,
+    Check,
+    Checklist,
+    Unmet,
+    call,
+    leaves_alone,
+    require_close,
+    require_same,
+    same,
+    small_split,
+    stored,
+)
+
+COUNT, FEWER, SHAPE = 12, 5, (1, 32, 32)
+
+
+class GeneratorChecks(Checklist[Generator]):
+    def checks(self) -> list[Check]:
+        return [
+            Check(
+                "shapes and finite values",
+                lambda: self.images,
+                "Return request.count float images of request.shape, in [-1, 1], from sample.",
+            ),
+            Check("seeding", self.seeding, SEEDING),
+            Check(
+                "another seed",
+                self.another_seed,
+                "Draw from request.noise() or context.generator(), and not from a fixed seed.",
+            ),
+            Check("inputs left unchanged", self.inputs, COPYING),
+            Check("state round trip", self.round_trip, STORING),
+            Check(
+                "batch invariance",
+                self.batches,
+                "Take each image's noise from request.noise(indices), and call eval() on networks "
+                "before sampling.",
+            ),
+            Check(
+                "open model",
+                self.model,
+                "In model(), give a sampler from (n, *source_shape) to images that keeps "
+                "gradients (no no_grad, no detach), or a velocity of its input's shape.",
+            ),
+        ]
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        return self.fit()
+
+    @cached_property
+    def images(self) -> Tensor:
+        return self.sample(self.plugin, self.fitted)
+
+    def fit(self, split: int = 0) -> Fitted:
+        training = small_split(split).training
+        return call(lambda context: fit_generator(context, self.plugin, training))
+
+    def sample(
+        self,
+        plugin: Generator,
+        fitted: Fitted,
+        count: int = COUNT,
+        seed: int = 0,
+        halvings: int = 0,
+    ) -> Tensor:
+        def pool(context: Context, fitted: Fitted) -> Tensor:
+            return sample_pool(context, plugin, fitted, torch.tensor(True), count, SHAPE).pixels
+
+        return to_images(call(pool, fitted, seed=seed, halvings=halvings))
+
+    def seeding(self) -> None:
+        again = self.sample(self.plugin, self.fitted)
+        require_same(self.images, again, "sample gave two results for one seed")
+        again = self.sample(self.plugin, self.fit())
+        require_same(self.images, again, "fit gave two results for one seed")
+
+    def another_seed(self) -> None:
+        if same(self.images, self.sample(self.plugin, self.fitted, seed=1)):
+            raise Unmet("sample gave the same images for two seeds")
+
+    def inputs(self) -> None:
+        leaves_alone("fit", self.plugin.fit, small_split().training)
+        leaves_alone("sample", self.plugin.sample, self.fitted.state, Request(COUNT, SHAPE))
+
+    def round_trip(self) -> None:
+        fitted = self.fit()
+        expected, kept = self.sample(self.plugin, fitted), stored(fitted)
+        if not same(expected, self.sample(self.plugin, fitted)):
+            raise NotMeasured("its samples are not seeded")
+        self.fit(split=1)  # This replaces whatever the first fit left outside its state.
+        require_same(expected, self.sample(self.unused, kept), "a stored state gave other images")
+
+    def batches(self) -> None:
+        images = self.sample(self.plugin, self.fitted)
+        require_close(images, self.sample(self.plugin, self.fitted, halvings=16), "its images")
+        # A control's share of copies is a share of the count.
+        if not self.plugin.control:
+            require_close(
+                images[:FEWER], self.sample(self.plugin, self.fitted, FEWER), "its images"
+            )
+
+    def model(self) -> None:
+        model = call(lambda context, state: self.plugin.model(state, context), self.fitted.state)
+        if not (model.sampler or model.velocity):
+            raise NotMeasured("it opens none, so L4 and PPS will not be measured")
+        noise = Request(2, SHAPE).noise
+        if model.sampler:
+            source = noise(range(2), model.source_shape).requires_grad_()
+            images = model.sampler(source)
+            contract.finite("the sampler's images", images, (2, *SHAPE))
+            if not images.requires_grad:
+                raise Unmet("no gradient reaches the sampler's source")
+        if model.velocity:
+            velocity = model.velocity(noise(range(2)), torch.tensor([0.3, 0.7]))
+            contract.finite("the velocity", velocity, (2, *SHAPE))

@@ -1,0 +1,74 @@
+"""The checks of a space."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ..contracts import Context, Space
+from ..pipeline.stages import checks as contract
+from ..pretrained import find_weights
+from .checklist import (
+    COPYING,
+    SEEDING,
+    Check,
+    Checklist,
+    call,
+    leaves_alone,
+    require_close,
+    require_same,
+    small_split,
+)
+
+COUNT = 4
+
+
+class SpaceChecks(Checklist[Space]):
+    def checks(self) -> list[Check]:
+        images = small_split().control.images[:COUNT]
+        return [
+            Check(
+                "shapes and finite values",
+                lambda: self.vectors(images),
+                "Return a function from images (n, channels, h, w) to vectors (n, d) from load.",
+            ),
+            Check(
+                "seeding",
+                lambda: require_same(
+                    self.vectors(images), self.vectors(images, self.load()), "two loads differ"
+                ),
+                SEEDING,
+            ),
+            Check(
+                "inputs left unchanged",
+                lambda: leaves_alone("it", lambda given, _: self.function(given), images),
+                COPYING,
+            ),
+            Check(
+                "batch invariance",
+                lambda: require_close(
+                    self.vectors(images)[:2], self.vectors(images[:2]), "its vectors"
+                ),
+                "Call eval() on networks, and normalise by constants and not by the batch.",
+            ),
+        ]
+
+    @cached_property
+    def function(self) -> Callable[[Tensor], Tensor]:
+        return self.load()
+
+    def load(self) -> Callable[[Tensor], Tensor]:
+        """Weights are not downloaded for a check."""
+        named, wanted = os.environ.get("HARNESS_WEIGHTS"), self.plugin.weights()
+        file = wanted and find_weights(wanted, Path(named) if named else None, download=False)
+        return call(lambda context: self.plugin.load(file.tensors() if file else {}, context))
+
+    def vectors(self, images: Tensor, function: Callable[[Tensor], Tensor] | None = None) -> Tensor:
+        @torch.no_grad()
+        def embed(context: Context, images: Tensor) -> Tensor:
+            return (function or self.function)(images)
+
+        return contract.finite("the vectors", call(embed, images), (len(images), None))

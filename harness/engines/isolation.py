@@ -1,0 +1,140 @@
+"""Running tasks in a child process, which can be timed and killed, and whose death is its own."""
+
+import os
+import pickle  # noqa: TID251 - to and from our own child, through a pipe
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import IO, Any
+
+import psutil
+
+from .messages import Greeting, Job, Setback, Setup
+
+TRIES = 2
+"""A process may be killed through no fault of its task, which then goes on from its checkpoint."""
+POLL_SECONDS = 0.2
+
+
+def start_module(module: str, environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+    """A module of ours as a process that imports as this one does. Ctrl-C does not reach it."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", f"{__package__}.{module}"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **environment},
+        start_new_session=True,
+    )
+
+
+def kill(process: "subprocess.Popen[bytes]") -> None:
+    """End a process and all that it started."""
+    family = []
+    if process.poll() is None:
+        with suppress(psutil.Error):
+            family = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    for each in family:
+        with suppress(psutil.Error):
+            each.kill()
+    process.wait()
+    if process.stdin:
+        with suppress(OSError):
+            process.stdin.close()
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment that holds torch and NumPy to so many threads."""
+    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
+
+
+class Died(Exception):
+    """The child ended without an answer."""
+
+
+class Child:
+    """One process at a time, started when it is first needed and again after it has died."""
+
+    def __init__(self, setup: Setup, environment: Mapping[str, str]) -> None:
+        self.setup, self.environment = setup, environment
+        self._process: subprocess.Popen[bytes] | None = None
+        self._greeting, self._closed = Greeting(), False
+        self._answers: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+
+    def greet(self) -> Greeting:
+        """Whether the process can stand in for the driver."""
+        if self._process is None or self._process.poll() is not None:
+            self._stop()
+            self._process = start_module("child", self.environment)
+            self._answers = queue.SimpleQueue()
+            pipe = self._process.stdout, self._answers
+            threading.Thread(target=_listen, args=pipe, daemon=True).start()
+            self._greeting = self._ask(self.setup, lambda done, total: None, None)
+        return self._greeting
+
+    def run(self, job: Job, progress: Callable[[int, int], None]) -> Setback | None:
+        """As `execute`. An exit, a crash and a hang are setbacks too."""
+        cause = "the run was stopped"
+        for _ in range(TRIES):
+            if self._closed:
+                break
+            try:
+                if refusal := self.greet().refusal:
+                    cause = f"a new process was refused, since {refusal}. Run again"
+                    break
+                setback: Setback | None = self._ask(job.task, progress, job.time_limit)
+                return setback
+            except Died as error:
+                cause = str(error)
+            except TimeoutError:
+                cause = f"it was stopped at the time limit of {job.time_limit:g} seconds"
+                break
+        self._stop()
+        return Setback(job.stage, job.label, cause)
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _stop(self) -> None:
+        if self._process:
+            kill(self._process)
+
+    def _ask(self, order: object, progress: Callable[[int, int], None], limit: float | None) -> Any:
+        process, deadline = self._process, None
+        assert process and process.stdin
+        with suppress(OSError, ValueError):  # It is dead, which the loop finds out.
+            pickle.dump(order, process.stdin)
+            process.stdin.flush()
+        while deadline is None or time.monotonic() < deadline:
+            status = process.poll()
+            try:
+                kind, value = self._answers.get(timeout=POLL_SECONDS)
+            except queue.Empty:
+                if status is not None:
+                    raise Died(_death(status)) from None
+                continue
+            if kind == "answer":
+                return value
+            # The clock starts with the work, and not with waiting for another run's lock.
+            if limit and deadline is None:
+                deadline = time.monotonic() + limit
+            progress(*value)
+        raise TimeoutError
+
+
+def _listen(pipe: IO[bytes], answers: "queue.SimpleQueue[tuple[str, Any]]") -> None:
+    with pipe, suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            answers.put(pickle.load(pipe))
+
+
+def _death(status: int) -> str:
+    if status >= 0:
+        return f"its process exited with status {status}"
+    hint = ", as happens when the machine runs out of memory" if status == -9 else ""
+    return f"its process was killed by signal {-status}{hint}"

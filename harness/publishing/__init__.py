@@ -1,0 +1,1 @@
+"""From results to a static site, tables and figures."""

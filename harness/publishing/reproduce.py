@@ -1,0 +1,78 @@
+"""The suite file and the command that make one entry again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import tomli_w
+
+from ..report.text import PLACEHOLDER, printable
+from ..schema import A_FILE
+from .entries import KINDS, Entry
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`needs` says what the reader must bring."""
+
+    suite: str
+    command: str
+    needs: list[str]
+
+
+def recipe(entry: Entry) -> Recipe:
+    row, run = entry.trials[0]
+    protocol, sizes = run.protocol, run.protocol["sizes"]
+    generator, gate, selector = (_method(row[kind], row["parameters"][kind]) for kind in KINDS)
+    matrix = {"generators": [generator], "gates": [gate], "selectors": [selector]}
+    if row["pool"] != sizes["pool"]:
+        matrix = {"controls": [generator]}
+    attacks: dict[str, Any] = {}
+    spaces: dict[str, Any] = {}
+    sources = [*row["sources"].values()]
+    for other in entry.runs:
+        attacks |= other.protocol["attacks"]
+        spaces |= other.protocol["spaces"]
+        for part in ("attacks", "spaces"):
+            sources += other.protocol["sources"][part].values()
+    matrix["attacks"] = [_method(name, parameters) for name, parameters in attacks.items()]
+    settings = {
+        **{name: sizes[name] for name in ("size", "pool", "release")},
+        "seeds": [each["seed"] for each in entry.rows],
+        "split_seed": protocol["split"]["seed"],
+        "spaces": [_method(name, space["parameters"]) for name, space in spaces.items()],
+        "encoder_steps": protocol["encoder_steps"],
+        "lpips": protocol["lpips"]["weights"] is not None,
+        "window": protocol["reading"]["window"],
+    }
+    suite = tomli_w.dumps(_storable({**settings, "matrix": matrix}))
+
+    packages = dict.fromkeys(each["package"] for each in sources if each)
+    options = {
+        "--data <data>": not protocol["data"]["phantom"],
+        "--patient-pattern <pattern>": protocol["reading"]["patient_pattern"],
+        "--plugin <plugin>": A_FILE in packages,
+        "--weights <weights>": "--weights" in run.content["provenance"]["command"],
+    }
+    command = ["harness bench", f"{entry.page}.toml", *(name for name in options if options[name])]
+    needs = [f"the package {each}" if each != A_FILE else "its plugin file" for each in packages]
+    if not protocol["data"]["phantom"]:
+        needs.insert(0, f"the data whose digest is {protocol['data']['digest'][:16]}")
+    if PLACEHOLDER in suite:
+        needs.append(f"a path in place of each {PLACEHOLDER}")
+    return Recipe(suite, " ".join(command), needs)
+
+
+def _method(name: str, parameters: Mapping[str, Any]) -> str | dict[str, Any]:
+    """A list would be read as a sweep, so one that is a value goes inside another."""
+    given = {k: [each] if isinstance(each, list) else each for k, each in parameters.items()}
+    return {"name": name, **given} if given else name
+
+
+def _storable(value: Any) -> Any:
+    """TOML has no null, and a parameter that is left out takes its default."""
+    if isinstance(value, dict):
+        return {printable(k): _storable(each) for k, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [_storable(each) for each in value if each is not None]
+    return printable(value) if isinstance(value, str) else value
