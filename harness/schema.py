@@ -1,4 +1,4 @@
-"""What a results.json must hold before it is believed. Fields that are not named here may be added."""
+"""What a results.json must hold before it is believed. Other fields may be added."""
 
 from typing import Annotated, Any, Literal, Self
 

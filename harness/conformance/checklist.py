@@ -31,7 +31,8 @@ COPYING = (
 )
 STORING = (
     "Return all that was learnt from fit, as tensors, arrays and plain values (for a network, its "
-    "state_dict()). Keep nothing on the plugin or in a global: the next call may be in another process."
+    "state_dict()). Keep nothing on the plugin or in a global: the next call may be in another "
+    "process."
 )
 
 

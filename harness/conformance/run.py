@@ -93,8 +93,8 @@ def _built(cls: type[Plugin], given: dict[str, Any], scratch: Path) -> Plugin:
             needed.remove(name)
     if needed:
         raise InputError(
-            f"{cls.kind} {cls.name!r}: give its parameter {needed[0]} with --set {needed[0]}=VALUE, "
-            "or in the class's `for_checks`"
+            f"{cls.kind} {cls.name!r}: give its parameter {needed[0]} with --set "
+            f"{needed[0]}=VALUE, or in the class's `for_checks`"
         )
     return configure(cls, given).plugin
 

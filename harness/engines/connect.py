@@ -37,7 +37,7 @@ def _joined(engine: Engine, frontier: Frontier) -> Iterator[Cluster]:
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise InputError(f"{engine.scheduler}: cannot join this scheduler: {error}") from error
     with closing(client):
-        address = client.scheduler.address
+        address = client.scheduler_info()["address"]
         local = get_address_host(address) in (LOOPBACK, "localhost", "::1")
         if parse_address(address)[0] != "tls" and not local:
             warning = f"{address} has no TLS: whoever can reach it can read the patients' images"

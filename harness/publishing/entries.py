@@ -25,7 +25,7 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Figure:
-    """A mean over seeds, its 95% interval, and the seeds' standard deviation if they are several."""
+    """A mean over seeds, its 95% interval, and the standard deviation of several seeds."""
 
     value: float
     low: float
@@ -189,7 +189,7 @@ def _label(entries: Sequence[Entry], kind: str) -> None:
     identities = {entry: _identity(entry.first, kind) for entry in entries}
     for entry, identity in identities.items():
         namesakes[entry.first[kind]].setdefault(identity, entry.first)
-    labels = {}
+    labels: dict[str, str] = {}
     for name, peers in namesakes.items():
         settings = [row["parameters"][kind] for row in peers.values()]
         varied = {k for each in settings for k in each if each[k] != settings[0].get(k)}

@@ -30,5 +30,5 @@ def interval(figure: Figure, form: str = ".2f") -> str:
 def with_spread(figure: Figure | None, form: str) -> str:
     """A mean, and the seeds' deviation if there is one."""
     if figure is None or figure.deviation is None:
-        return number(figure and figure.value, form)
+        return number(figure.value if figure else None, form)
     return f"{number(figure.value, form)} ± {number(figure.deviation, form.lstrip('+'))}"

@@ -11,7 +11,7 @@ from .entries import Entry, gather
 from .runs import Run
 
 COLUMNS = "attacks", "spaces", "sources", "lpips"
-"""Parts of a protocol that one run may have and another lack. Where both have one, it must agree."""
+"""Parts of a protocol that a run may lack. Where two runs have one, it must agree."""
 
 
 @dataclass(eq=False)

@@ -1,4 +1,4 @@
-"""Reading results that may be anyone's. Scores and ranks are worked out again, and never trusted."""
+"""Reading results that may be anyone's. Scores and ranks are worked out again, not trusted."""
 
 import json
 import math

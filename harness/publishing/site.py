@@ -13,7 +13,7 @@ from ..report.text import file_name, printable
 from ..scoring.composites import HEADINGS
 from . import numbers
 from .boards import Board, boards
-from .entries import KINDS, Entry
+from .entries import KINDS, Entry, Figure
 from .heat_map import heat_maps
 from .pareto import pareto_plot
 from .protocols import Table
@@ -100,4 +100,5 @@ def _templates() -> Environment:
     writers = numbers.number, numbers.interval, numbers.with_spread, setting
     environment.filters |= {each.__name__: each for each in writers}
     environment.globals |= {"KINDS": KINDS, "METRICS": numbers.METRICS, "HEADINGS": HEADINGS}
+    environment.globals["Figure"] = Figure
     return environment

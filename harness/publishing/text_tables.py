@@ -77,10 +77,10 @@ WRITERS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
 
 def _caption(board: Board) -> str:
     return (
-        f"{board.title}. {board.table.title}. A higher {board.heading}, lower leaks and a lower FID "
-        "are better. Brackets hold 95% intervals over patients, and ± is the deviation over seeds. "
-        "A rank with = is tied. * marks a leak that was found, and ! an inverted one. A low leak is "
-        "no guarantee of anonymity."
+        f"{board.title}. {board.table.title}. A higher {board.heading}, lower leaks and a lower "
+        "FID are better. Brackets hold 95% intervals over patients, and ± is the deviation over "
+        "seeds. A rank with = is tied. * marks a leak that was found, and ! an inverted one. A low "
+        "leak is no guarantee of anonymity."
     )
 
 
@@ -124,7 +124,8 @@ def _record(board: Board, standing: Standing) -> dict[str, Any]:
 
     entry, data = standing.entry, board.table.protocol["data"]
     best, worst = standing.places or (None, None)
-    record = {"rank_best": best, "rank_worst": worst, **entry.labels, "control": entry.control}
+    record: dict[str, Any] = {"rank_best": best, "rank_worst": worst, **entry.labels}
+    record["control"] = entry.control
     record |= parts(board.score, standing.score, "low", "high") | {"worst_leak": standing.worst}
     for name in board.attacks:
         record |= parts(f"attack_{name}", entry.attack(name), "low", "high")

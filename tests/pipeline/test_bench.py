@@ -101,7 +101,9 @@ def test_nothing_outside_the_private_folder_names_a_patient_or_a_path(finished):
     text = (out / "results.json").read_text()
     assert "secret" not in text
     assert json.loads(text, parse_constant=pytest.fail) == results
-    assert {path.name for path in out.iterdir()} == {"suite.toml", "results.json", "private"}
+    shared = [path for path in out.rglob("*.*") if "private" not in path.relative_to(out).parts]
+    assert out / "index.html" in shared
+    assert not any("secret" in path.read_text() for path in shared)
     assert len(list((out / "private").glob("*.png"))) == len(results["rows"])
 
 

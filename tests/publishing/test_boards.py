@@ -1,0 +1,102 @@
+import csv
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import harness
+from boards import HOSTILE, row, save_run
+
+
+def published(*runs, board="images"):
+    harness.publish(runs, out="site")
+    with Path(f"site/tables/{board}.csv").open(newline="") as file:
+        return {line["selector"]: line for line in csv.DictReader(file)}
+
+
+def test_rows_whose_intervals_meet_are_tied():
+    table = published(save_run("a", [row("best", 0.1), row("near", 0.13), row("far", 0.5)]))
+    places = {name: (line["rank_best"], line["rank_worst"]) for name, line in table.items()}
+    assert places == {"best": ("1", "2"), "near": ("1", "2"), "far": ("3", "3")}
+
+
+def test_seeds_are_pooled_with_their_spread_and_a_repeat_counts_once():
+    rows = [row("x", 0.1), row("x", 0.3, seed=1)]
+    line = published(save_run("a", rows), save_run("b", rows[:1]))["x"]
+    assert line["seeds"] == "2"
+    figures = [float(line[f"pps_release{part}"]) for part in ("", "_sd", "_low")]
+    assert figures == pytest.approx([0.8, 0.02**0.5, 0.8 - (0.02**2 + 0.2**2) ** 0.5], abs=1e-5)
+
+
+def test_results_of_another_split_are_never_in_one_table():
+    runs = save_run("a", [row("ours")]), save_run("b", [row("theirs")], digest="another")
+    harness.publish(runs, out="site")
+    tables = [path.read_text() for path in Path("site/tables").glob("*images.csv")]
+    assert sorted(("ours" in each, "theirs" in each) for each in tables) == [(0, 1), (1, 0)]
+
+
+def test_a_row_that_lacks_an_attack_has_no_composite_and_no_rank():
+    run = save_run("a", [row("no-l2", without="mia"), row("no-l4", without="inversion")])
+    images, weights = published(run), published(run, board="weights")
+    assert images["no-l2"]["pps_release"] == images["no-l2"]["rank_best"] == "NA"
+    assert images["no-l4"]["rank_best"] == "1"
+    assert weights["no-l4"]["pps"] == weights["no-l4"]["rank_best"] == "NA"
+
+
+def test_a_forged_score_is_worked_out_again_and_fails_the_check(command):
+    run = save_run("a", [row("forged", 0.5) | {"pps_release": 1.0}])
+    assert published(run)["forged"]["pps_release"] == "0.5"
+    status, _, errors = command("publish", run, "--out", "site", "--check")
+    assert (status, "do not follow from their attacks" in errors) == (2, True)
+
+
+def test_names_stay_text_in_every_format(command):
+    run = save_run("a", [row(name, generator=name, gate=name) for name in HOSTILE])
+    assert set(published(run)) == {"'=1+1", *HOSTILE} - {"=1+1"}
+    markdown, latex = (Path(f"site/tables/images.{each}").read_text() for each in ("md", "tex"))
+    for text in ("&lt;script&gt;", r"\[bold\]x", r"a\_b &amp; c"):
+        assert text in markdown
+    for text in (r"\textless{}script", "{[}bold{]}x", r"a\_b \& c"):
+        assert text in latex
+    for page in Path("site").rglob("*.html"):
+        assert HOSTILE[0] not in page.read_text()
+    drawn = "".join(
+        "".join(ElementTree.parse(each).getroot().itertext()) for each in Path().rglob("*.svg")
+    )
+    listed = command("export", run)[1]
+    assert all(name in drawn and name in listed for name in HOSTILE)
+
+
+def test_the_check_finds_a_stale_site_and_publishing_mends_it(command):
+    check = "publish", "a", "--out", "site", "--check"
+    published(save_run("a", [row("x")]), save_run("b", [row("withdrawn")]))
+    assert command(*check)[0] == 1
+    published("a")
+    assert command(*check)[0] == 0
+    assert not any("withdrawn" in path.name for path in Path("site").rglob("*"))
+
+
+def test_someone_elses_page_is_not_replaced():
+    Path("site").mkdir()
+    Path("site/index.html").write_text("mine")
+    with pytest.raises(harness.InputError, match="will not replace it"):
+        published(save_run("a", [row("x")]))
+    assert Path("site/index.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text[:200], "not strict JSON"),
+        (lambda text: text.replace('"fid": 10.0', '"fid": NaN'), "it holds NaN"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade the harness"),
+        (lambda text: text.replace('"estimate": 0.1,', '"estimate": "0",'), "rows.0.attacks.nnd"),
+        (lambda text: json.dumps([]), "not the results"),
+    ],
+)
+def test_unsound_results_are_refused_with_the_cause(command, spoil, message):
+    file = Path(save_run("a", [row("x")]), "results.json")
+    file.write_text(spoil(file.read_text()))
+    status, _, errors = command("publish", "a", "--out", "site")
+    assert (status, message in errors, Path("site").exists()) == (2, True, False)

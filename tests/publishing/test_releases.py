@@ -1,0 +1,45 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import harness
+from suites import bench, write_suite
+
+FLOW = {"name": "otcfm", "epochs": 1, "width": 4, "solver": "euler", "steps": 2}
+
+
+@pytest.fixture(scope="module")
+def run(few_patients, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    suite = write_suite(
+        out / "suite.toml", generators=[FLOW], attacks=["nnd"], controls=["copy", "holdout"]
+    )
+    return out, bench(suite, data=few_patients, out=out)[0]["rows"]
+
+
+def test_samples_are_shown_on_request_and_those_of_real_images_never(run):
+    harness.publish(run[0], out="site", samples=True)
+    assert [path.name.split("-")[0] for path in Path("site").rglob("*.png")] == ["otcfm"]
+    harness.publish(run[0], out="site")
+    assert not list(Path("site").rglob("*.png"))
+
+
+def test_export_writes_the_release_and_warns_of_its_leak(run, command):
+    status, _, errors = command("export", run[0], "--row", 1, "--out", "images")
+    files = list(Path("images/images").iterdir())
+    assert (status, len(files), Image.open(files[0]).size) == (0, 12, (32, 32))
+    for text in (errors, Path("images/WARNING.txt").read_text()):
+        assert "12 of its images are near-copies" in " ".join(text.split())
+    assert command("export", run[0], "--row", 0, "--out", "images")[0] == 2
+    assert command("export", run[0], "--row", 3, "--out", "other")[0] == 2
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_rows_suite_file_makes_that_row_again(run, few_patients, number):
+    out, rows = run
+    (suite,) = (out / "rows").glob(f"{rows[number]['generator']}-*.toml")
+    assert tomllib.loads(suite.read_text())["pool"] == 24
+    (again,) = bench(suite, data=few_patients, cache="fresh")[0]["rows"]
+    assert all(again[part] == rows[number][part] for part in ("digest", "attacks", "metrics"))

@@ -1,0 +1,23 @@
+"""What users stored with an earlier release must still open."""
+
+import json
+from pathlib import Path
+
+import harness
+from harness.registry import Registry
+from harness.suite import load_suite
+
+FORMATS = Path(__file__).parent / "formats"
+
+
+def test_results_in_format_1_are_published_whole():
+    harness.publish(FORMATS / "results-1.json", out="site")
+    assert len(list(Path("site/rows").glob("*.html"))) == 6
+    rows = json.loads((FORMATS / "results-1.json").read_text())["rows"]
+    copies = [row["pps_release"] for row in rows if row["generator"] == "copy"]
+    assert f"{sum(copies) / len(copies):.6g}" in Path("site/tables/images.csv").read_text()
+
+
+def test_a_suite_in_format_1_means_the_same_cells():
+    suite = load_suite(FORMATS / "suite-1.toml", Registry(), {})
+    assert (suite.size, suite.pool, suite.release, len(suite.cells)) == (32, 120, 60, 12)
