@@ -67,8 +67,10 @@ def written():
     return json.loads(Path("harness-results/results.json").read_text())
 
 
-def steps_taken():
-    return Path("steps").read_text().split()
+def trained_once():
+    """Whether the count of steps left only ever fell."""
+    left = [int(each) for each in Path("steps").read_text().split()]
+    return left == sorted(left, reverse=True) and left[0] > 3 > left[-1]
 
 
 def test_two_workers_keep_to_loopback_and_survive_the_death_of_one(arguments, undisturbed):
@@ -81,7 +83,7 @@ def test_two_workers_keep_to_loopback_and_survive_the_death_of_one(arguments, un
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {LOOPBACK}
     assert "so it runs again" in Path("log.txt").read_text()
     assert written()["rows"] == undisturbed
-    assert steps_taken().count("1") == 1
+    assert trained_once()
     wait_for(lambda: all(map(is_gone, family)))
 
 
@@ -96,7 +98,7 @@ def test_a_stopped_run_goes_on_from_its_checkpoint_to_the_same_rows(arguments, u
     with started(*arguments, "--no-isolation") as run:
         assert run.wait(240) == 0, Path("log.txt").read_text()
     assert written()["rows"] == undisturbed
-    assert steps_taken().count("1") == 1
+    assert trained_once()
 
 
 def test_two_runs_share_a_cache_and_train_once(arguments, undisturbed):
@@ -106,7 +108,7 @@ def test_two_runs_share_a_cache_and_train_once(arguments, undisturbed):
         assert (one.wait(240), two.wait(240)) == (0, 0)
     assert written()["rows"] == json.loads(Path("other/results.json").read_text())["rows"]
     assert written()["rows"] == undisturbed
-    assert steps_taken().count("1") == 1
+    assert trained_once()
 
 
 def test_a_scheduler_is_joined_and_left_running(cluster, few_patients):

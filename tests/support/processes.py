@@ -1,5 +1,6 @@
 """Watching runs from outside, and plugins that stop where a test wants them to."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -20,7 +21,7 @@ class Pausing(Registry().find("generator", "otcfm")):
         here = Path(__file__).parent
         def progress(done, total):
             with (here / "steps").open("a") as steps:
-                print(done, file=steps)
+                print(total - done, file=steps)
             if done == 3 and (here / "pause").exists():
                 (here / "pause").write_text(str(os.getpid()))
                 (here / "pause").rename(here / "paused")
@@ -56,7 +57,10 @@ def started(*arguments, log="log.txt"):
     """`harness ...` as a process of its own."""
     with Path(log).open("w") as file:
         command = [sys.executable, "-m", "harness", *map(str, arguments)]
+        # A shell's background job ignores Ctrl-C, and would hand that down.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         process = psutil.Popen(command, stdout=file, stderr=subprocess.STDOUT)
+        signal.signal(signal.SIGINT, before)
     try:
         yield process
     finally:
