@@ -76,6 +76,10 @@ def titles(methods: Iterable[Method[Any]]) -> dict[Method[Any], str]:
             if issubclass(cls, Generator) and cls.control:
                 # A control's parameters say what it is. At their defaults they go without saying.
                 shown = [name for name in own if own[name] != usual[name]]
+            elif varied[1:]:
+                # Where much varies, a choice goes without saying at its default. A number does not.
+                choices = [name for name in varied if isinstance(own[name], str | bool)]
+                shown = [name for name in varied if name not in choices or own[name] != usual[name]]
             legible = [name for name in shown if not isinstance(method.parameters[name], Path)]
             settings = [f"{name}={shareable(own[name])}" for name in legible or shown]
             found[method] = " ".join([method.name, *settings])

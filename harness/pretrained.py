@@ -1,6 +1,9 @@
 """Finding pretrained weights: in the user's folder, in a cache, or at their makers' address."""
 
+import os
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +41,25 @@ class WeightsFile:
         if not (isinstance(found, dict) and all(isinstance(v, Tensor) for v in found.values())):
             raise InputError("it is not a state dict")
         return found
+
+
+@contextmanager
+def refused_by_name(weights: WeightsFile | None, model: str) -> Iterator[None]:
+    """Say which file would not load."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(
+            f"{weights.path if weights else model}: not {model}'s weights: {error}"
+        ) from error
+
+
+def weights_folder(given: str | Path | None = None) -> Path | None:
+    """The folder that was given, or else $HARNESS_WEIGHTS."""
+    named = given or os.environ.get("HARNESS_WEIGHTS")
+    if named and not Path(named).is_dir():
+        raise InputError(f"{named}: no such folder of weights")
+    return Path(named) if named else None
 
 
 def find_weights(weights: Weights, folder: Path | None, download: bool = True) -> WeightsFile:

@@ -66,6 +66,23 @@ class Usable(Part):
     misfit: Number
 
 
+class Utility(Part):
+    dice: Share
+    dice_low: Share
+    dice_high: Share
+    sensitivity: Share
+    specificity: Share | None
+    hd95: Number
+    aji: Share
+    images: Count
+
+
+class Baseline(Part):
+    site: Count | None
+    seed: int
+    utility: Utility | None
+
+
 class Row(Part):
     generator: Name
     gate: Name
@@ -92,6 +109,7 @@ class Row(Part):
     warnings: list[str]
     unranked: list[str]
     metrics: dict[str, dict[str, Number | dict[str, Number | None] | None] | None]
+    utility: Utility | None = None
     not_measured: dict[str, str]
 
     @model_validator(mode="after")
@@ -153,6 +171,8 @@ class Protocol(Part):
     attacks: dict[str, dict[str, Any]]
     sources: Sources
     encoder_steps: Count
+    segmenter_steps: Count = 0
+    sites: Count = 0
     scoring: Count
     reading: Reading
 
@@ -173,6 +193,7 @@ class Results(Part):
     provenance: Provenance
     balance: Balance | None
     unfinished: Count
+    baselines: list[Baseline] = []
     rows: list[Row]
 
     @model_validator(mode="after")

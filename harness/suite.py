@@ -24,6 +24,8 @@ SETTINGS: dict[str, Any] = {
     "split_seed": 0,
     "spaces": ["pixels", "dinov2"],
     "encoder_steps": 2000,
+    "segmenter_steps": 600,
+    "sites": 0,
     "lpips": True,
     "window": "auto",
     "patient_pattern": "",
@@ -66,6 +68,8 @@ class Suite:
     release: int
     split_seed: int
     encoder_steps: int
+    segmenter_steps: int
+    sites: int
     lpips: bool
     window_setting: str
     window: Window | None
@@ -166,6 +170,8 @@ def _build(table: dict[str, Any], name: str, folder: Path, registry: Registry) -
         settings["release"],
         settings["split_seed"],
         settings["encoder_steps"],
+        settings["segmenter_steps"],
+        settings["sites"],
         settings["lpips"],
         settings["window"],
         parse_window(settings["window"]),
@@ -202,6 +208,9 @@ def _check_sizes(settings: dict[str, Any]) -> None:
         raise InputError(f"the pool of {pool} is past the limit of {MOST_POOL:,}")
     if settings["encoder_steps"] < 1:
         raise InputError("encoder_steps must be above 0")
+    for name in ("segmenter_steps", "sites"):
+        if settings[name] < 0:
+            raise InputError(f"{name} must be 0 or more")
 
 
 def _entry(kind: str, entry: Any, folder: Path, registry: Registry) -> list[Method[Any]]:

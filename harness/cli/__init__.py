@@ -11,6 +11,7 @@ from .cache import cache
 from .check import check
 from .data import data
 from .export import export
+from .federate import federate
 from .new import new
 from .plugins import plugins
 from .publish import publish
@@ -26,6 +27,7 @@ app = typer.Typer(
 for command in (bench, audit, data, plugins, new, check, publish, export):
     app.command()(command)
 app.add_typer(cache, name="cache")
+app.add_typer(federate, name="federate")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .options import Cache, PatientPattern, PluginFiles, WindowName, terminal
+from .options import Cache, PatientPattern, PluginFiles, WeightsFolder, WindowName, terminal
 
 
 def bench(
-    suite: Annotated[str, typer.Argument(help="quick, cpu, paper, or a TOML file.")] = "quick",
+    suite: Annotated[
+        str, typer.Argument(help="quick, cpu, paper, federated, or a TOML file.")
+    ] = "quick",
     data: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="A folder or a manifest. By default, chest phantoms."),
@@ -26,10 +28,7 @@ def bench(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would run and what is cached.")
     ] = False,
-    weights: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Pretrained weights. By default $HARNESS_WEIGHTS."),
-    ] = None,
+    weights: WeightsFolder = None,
     window: WindowName = None,
     patient_pattern: PatientPattern = None,
     workers: Annotated[
@@ -82,7 +81,7 @@ def bench(
     shared = f"{out / 'index.html'}, {out / 'results.json'} and the files beside them"
     console.print(plain(f"Safe to share: {shared}"), soft_wrap=True)
     console.print(plain(f"Not to be shared: {out / 'private'}"), soft_wrap=True)
-    if any(row["status"] != "ok" for row in results["rows"]):
+    if any(each["failures"] for each in results["rows"] + results["baselines"]):
         raise typer.Exit(1)
 
 

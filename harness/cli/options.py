@@ -21,6 +21,10 @@ PluginFiles = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE", help="A Python file of plugins. May be repeated."),
 ]
+WeightsFolder = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Pretrained weights. By default $HARNESS_WEIGHTS."),
+]
 WindowName = Annotated[
     str | None,
     typer.Option(

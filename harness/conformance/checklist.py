@@ -13,11 +13,12 @@ import torch
 from torch import Tensor
 
 from ..cache import state as states
-from ..contracts import Context, ImageSet, Plugin, State
+from ..contracts import Context, ImageSet, Plugin, State, Weights
 from ..data.phantoms import phantoms
 from ..data.roles import draw_roles
 from ..data.split import Split, split
 from ..engines.execute import globally_seeded
+from ..pretrained import WeightsFile, find_weights, weights_folder
 
 P = TypeVar("P", bound=Plugin)
 T = TypeVar("T")
@@ -68,6 +69,11 @@ def _split(seed: int) -> Split:
 def small_split(seed: int = 0) -> Split:
     """A few dozen phantom slices, fresh each time, so that no check spoils them for another."""
     return deepcopy(_split(seed))
+
+
+def at_hand(weights: Weights | None) -> WeightsFile | None:
+    """Weights are not downloaded for a check."""
+    return find_weights(weights, weights_folder(), download=False) if weights else None
 
 
 def call(function: Callable[..., T], *inputs: Any, seed: int = 0, halvings: int = 0) -> T:

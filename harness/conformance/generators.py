@@ -5,7 +5,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ..contracts import Context, Fitted, Generator, NotMeasured, Request, to_images
+from ..contracts import Context, Fitted, Generator, NotMeasured, Request, Training, to_images
 from ..pipeline.stages import checks as contract
 from ..pipeline.stages.generate import fit_generator, sample_pool
 from .checklist import (
@@ -15,6 +15,7 @@ from .checklist import (
     Check,
     Checklist,
     Unmet,
+    at_hand,
     call,
     leaves_alone,
     require_close,
@@ -66,8 +67,8 @@ class GeneratorChecks(Checklist[Generator]):
         return self.sample(self.plugin, self.fitted)
 
     def fit(self, split: int = 0) -> Fitted:
-        training = small_split(split).training
-        return call(lambda context: fit_generator(context, self.plugin, training))
+        training, weights = small_split(split).training, at_hand(self.plugin.needed_weights())
+        return call(lambda context: fit_generator(context, self.plugin, training, weights))
 
     def sample(
         self,
@@ -93,7 +94,10 @@ class GeneratorChecks(Checklist[Generator]):
             raise Unmet("sample gave the same images for two seeds")
 
     def inputs(self) -> None:
-        leaves_alone("fit", self.plugin.fit, small_split().training)
+        def fit(training: Training, context: Context) -> None:
+            fit_generator(context, self.plugin, training, at_hand(self.plugin.needed_weights()))
+
+        leaves_alone("fit", fit, small_split().training)
         leaves_alone("sample", self.plugin.sample, self.fitted.state, Request(COUNT, SHAPE))
 
     def round_trip(self) -> None:
@@ -115,12 +119,15 @@ class GeneratorChecks(Checklist[Generator]):
 
     def model(self) -> None:
         model = call(lambda context, state: self.plugin.model(state, context), self.fitted.state)
-        if not (model.sampler or model.velocity):
+        masks = small_split().control.masks
+        assert masks is not None
+        sampler = model.sampler_for(masks[:2])
+        if not (sampler or model.velocity):
             raise NotMeasured("it opens none, so L4 and PPS will not be measured")
         noise = Request(2, SHAPE).noise
-        if model.sampler:
+        if sampler:
             source = noise(range(2), model.source_shape).requires_grad_()
-            images = model.sampler(source)
+            images = sampler(source)
             contract.finite("the sampler's images", images, (2, *SHAPE))
             if not images.requires_grad:
                 raise Unmet("no gradient reaches the sampler's source")

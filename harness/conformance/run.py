@@ -84,6 +84,7 @@ def findings(
 
 
 def _built(cls: type[Plugin], given: dict[str, Any], scratch: Path) -> Plugin:
+    given = {**cls.files_for_checks(scratch), **given}
     needed = [name for name, value in (defaults(cls) | given).items() if value is MISSING]
     if issubclass(cls, Generator) and cls.trained_elsewhere:
         for name in [name for name in needed if get_type_hints(cls)[name] is Path]:

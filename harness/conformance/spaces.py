@@ -1,21 +1,19 @@
 """The checks of a space."""
 
-import os
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from ..contracts import Context, Space
 from ..pipeline.stages import checks as contract
-from ..pretrained import find_weights
 from .checklist import (
     COPYING,
     SEEDING,
     Check,
     Checklist,
+    at_hand,
     call,
     leaves_alone,
     require_close,
@@ -61,9 +59,7 @@ class SpaceChecks(Checklist[Space]):
         return self.load()
 
     def load(self) -> Callable[[Tensor], Tensor]:
-        """Weights are not downloaded for a check."""
-        named, wanted = os.environ.get("HARNESS_WEIGHTS"), self.plugin.weights()
-        file = wanted and find_weights(wanted, Path(named) if named else None, download=False)
+        file = at_hand(self.plugin.weights())
         return call(lambda context: self.plugin.load(file.tensors() if file else {}, context))
 
     def vectors(self, images: Tensor, function: Callable[[Tensor], Tensor] | None = None) -> Tensor:

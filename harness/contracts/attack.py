@@ -100,6 +100,8 @@ class PatientScores:
     """Higher is more like a member. NaN leaves a patient out."""
     facts: dict[str, float | int | str | bool | None] = field(default_factory=dict)
     """Published beside the estimate."""
+    exhibit: tuple[str, Tensor] | None = None
+    """A title and 8-bit images that show what was recovered, for the private folder."""
 
 
 Evidence: TypeAlias = ReleaseScores | ImageScores | PatientScores

@@ -1,7 +1,7 @@
 """What the harness lends to each call of a plugin."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
@@ -45,6 +45,8 @@ class Context:
     journal: Journal | None = None
     halvings: int = 0
     """How often this call has run out of memory already."""
+    weights: Mapping[str, torch.Tensor] = field(default_factory=dict)
+    """In a generator's `vet` and `fit`: the tensors of the file that `needed_weights` names."""
 
     def generator(self, *purpose: str | int, on_device: bool = False) -> torch.Generator:
         """A fresh torch generator, whose draws depend on the seed and `purpose` alone."""

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor
@@ -13,6 +13,7 @@ from .context import Context
 from .images import Training
 from .plugin import Plugin
 from .record import State, record
+from .space import Weights
 
 
 @record
@@ -53,6 +54,8 @@ class Samples:
 
     images: Tensor
     masks: Tensor | None = None
+    masks_of: Literal["members", "dev", "nobody", "not stated"] = "not stated"
+    """Whose they are. A real mask gives its patient away, whatever is painted on it."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,15 @@ class Model:
     source_shape: tuple[int, ...] = ()
     velocity: Callable[[Tensor, Tensor], Tensor] | None = None
     """v(x, t) of a flow from noise at t = 0 to images at t = 1, with t of shape (n,)."""
+    conditional: Callable[[Tensor, Tensor], Tensor] | None = None
+    """In place of `sampler`, for a generator that takes masks: of sources and masks (n, h, w)."""
+
+    def sampler_for(self, masks: Tensor | None) -> Callable[[Tensor], Tensor] | None:
+        """Whichever of the two it has, as a function of as many sources as there are `masks`."""
+        conditional = self.conditional
+        if conditional is None or masks is None:
+            return self.sampler
+        return lambda source: conditional(source, masks.to(source.device))
 
 
 class Generator(Plugin):
@@ -76,6 +88,13 @@ class Generator(Plugin):
     """If so, the manifest must name the true members and controls."""
     resumes_along: ClassVar[str | None] = None
     """A parameter, such as epochs, whose values are stops on one run and share checkpoints."""
+
+    def needed_weights(self) -> Weights | None:
+        """A pretrained model that training needs. A run that cannot get it does not start."""
+        return None
+
+    def vet(self, train: Training, context: Context) -> None:
+        """Raise `InputError` if the data will not do. This is called before anything is trained."""
 
     @abstractmethod
     def fit(self, train: Training, context: Context) -> State | Fitted:

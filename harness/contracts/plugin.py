@@ -3,6 +3,7 @@
 from abc import ABC
 from collections.abc import Mapping
 from dataclasses import field
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import pluggy
@@ -23,6 +24,11 @@ class Plugin(ABC):
     """What a suite calls it: the class's name in lower case, unless the class says otherwise."""
     for_checks: ClassVar[Mapping[str, Any]] = {}
     """Parameters under which `harness check` is quick, such as one epoch."""
+
+    @classmethod
+    def files_for_checks(cls, folder: Path) -> Mapping[str, Path]:
+        """For parameters that are files: write examples in `folder`, and return them by name."""
+        return {}
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):

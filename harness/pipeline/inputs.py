@@ -1,18 +1,17 @@
 """What a run needs before it can be planned: data and weights."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..cache.keys import key, source_digest
 from ..cache.store import Store
-from ..contracts import Window
+from ..contracts import Weights, Window
 from ..data.dataset import Dataset
 from ..data.load import load
 from ..data.phantoms import phantoms
 from ..errors import InputError, NotMeasured
 from ..metrics.perceptual import LPIPS_TRUNK
-from ..pretrained import WeightsFile, find_weights
+from ..pretrained import WeightsFile, find_weights, weights_folder
 from ..report.progress import Steps
 from ..suite import Suite
 from .plan import LPIPS
@@ -24,6 +23,8 @@ class Pretrained:
 
     found: dict[str, WeightsFile | None]
     unavailable: dict[str, str]
+    for_training: dict[Weights, WeightsFile]
+    """What generators need. Only a dry run may lack one."""
 
 
 def real_images(
@@ -45,12 +46,17 @@ def real_images(
 
 def pretrained(suite: Suite, folder: Path | None, download: bool) -> Pretrained:
     """Look in `folder` or $HARNESS_WEIGHTS, and then at the makers' address."""
-    if folder is None and os.environ.get("HARNESS_WEIGHTS"):
-        folder = Path(os.environ["HARNESS_WEIGHTS"])
-    if folder and not folder.is_dir():
-        raise InputError(f"{folder}: no such folder of weights")
+    folder = weights_folder(folder)
     wanted = {space.name: space.plugin.weights() for space in suite.spaces}
-    result = Pretrained({}, {})
+    result = Pretrained({}, {}, {})
+    needs = {cell.generator.plugin.needed_weights(): cell.generator.name for cell in suite.cells}
+    for weights, name in needs.items():
+        try:
+            if weights:
+                result.for_training[weights] = find_weights(weights, folder, download)
+        except NotMeasured as error:
+            if download:
+                raise InputError(f"{name} needs a pretrained model, and {error}") from error
     if suite.lpips and suite.spaces:
         wanted[LPIPS] = LPIPS_TRUNK
     else:

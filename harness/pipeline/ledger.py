@@ -14,7 +14,7 @@ from . import results
 from .compute import Computation
 from .plan import Plan, RowTasks
 from .releases import release_digest, write_index
-from .rows import build_row
+from .rows import build_baseline, build_row
 
 FEW_ROWS = 100
 PATIENCE = 20
@@ -73,6 +73,11 @@ class Ledger:
             "balance": balance and {**balance, "comparable": comparable},
             "unfinished": len(self.plan.rows) - len(rows),
             "stages": results.stage_costs(headers, computation.computed),
+            "baselines": [
+                build_baseline(each, computation)
+                for each in self.plan.baselines
+                if computation.settled(each.task)
+            ],
             "rows": rows,
         }
         if self._written < 0:

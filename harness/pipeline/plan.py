@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from ..contracts import Gate, Generator, Space
+from ..contracts import Gate, Generator, Space, Weights
 from ..data.split import Split
 from ..method import Method
 from ..pretrained import WeightsFile
@@ -14,6 +14,7 @@ from ..suite import Cell, Suite
 from .attack_plan import AttackPlan
 from .graph import Fitting, Graph, Task
 from .stages import embed, fidelity, gate, generate, neighbour_audit, preview, select, usable
+from .utility_plan import Baseline, UtilityPlan
 
 LPIPS = "LPIPS"
 
@@ -40,12 +41,14 @@ class RowTasks:
     duplicates: Task
     attacks: Mapping[str, Task | None]
     spaces: Mapping[str, SpaceTasks]
+    utility: Task | str
+    """Or why there is none."""
 
     @cached_property
     def goals(self) -> list[Task]:
         in_spaces = [task for space in self.spaces.values() for task in vars(space).values()]
-        attacks = [task for task in self.attacks.values() if task]
-        return [self.preview, self.usable, self.duplicates, *attacks, *in_spaces]
+        others = [task for task in (*self.attacks.values(), self.utility) if isinstance(task, Task)]
+        return [self.preview, self.usable, self.duplicates, *others, *in_spaces]
 
 
 @dataclass(frozen=True)
@@ -55,29 +58,42 @@ class Plan:
     graph: Graph
     balance: Task
     rows: list[RowTasks]
+    baselines: list[Baseline]
+    vettings: list[Task]
 
     @property
     def goals(self) -> list[Task]:
-        return [self.balance, *(task for row in self.rows for task in row.goals)]
+        of_rows = [task for row in self.rows for task in row.goals]
+        return [*self.vettings, self.balance, *of_rows, *(each.task for each in self.baselines)]
 
     @property
     def kept(self) -> list[Task]:
         return [task for row in self.rows for task in row.kept]
 
 
-def plan(suite: Suite, split: Split, weights: Mapping[str, WeightsFile | None]) -> Plan:
+def plan(
+    suite: Suite,
+    split: Split,
+    weights: Mapping[str, WeightsFile | None],
+    for_training: Mapping[Weights, WeightsFile],
+) -> Plan:
     """`weights` has an entry for each space that can be measured, and for `LPIPS` if it can."""
-    planner = _Planner(suite, split, weights)
+    planner = _Planner(suite, split, weights, for_training)
     rows = [planner.row(cell) for cell in suite.cells]
     for stops in planner.lineages.values():
         for earlier, later in pairwise(sorted(stops)):
             stops[later].after = stops[earlier]
-    return Plan(planner.graph, planner.attacks.balance(), rows)
+    baselines = planner.utility.baselines(dict.fromkeys(cell.seed for cell in suite.cells))
+    return Plan(planner.graph, planner.attacks.balance(), rows, baselines, [*planner.vettings])
 
 
 class _Planner:
     def __init__(
-        self, suite: Suite, split: Split, weights: Mapping[str, WeightsFile | None]
+        self,
+        suite: Suite,
+        split: Split,
+        weights: Mapping[str, WeightsFile | None],
+        for_training: Mapping[Weights, WeightsFile],
     ) -> None:
         self.suite, self.weights, self.graph = suite, weights, Graph()
         self.shape = split.training.members.shape
@@ -86,6 +102,8 @@ class _Planner:
         self.control = self.graph.data("controls", split.control)
         self.field_of_view = self.graph.data("field of view", split.field_of_view)
         self.attacks = AttackPlan(self.graph, split, suite.encoder_steps, suite.split_seed)
+        self.utility = UtilityPlan(self.graph, split, suite.segmenter_steps)
+        self.for_training, self.vettings = for_training, dict[Task, None]()
         self.lineages: dict[str, dict[int, Task]] = defaultdict(dict)
         self.title = suite.title
 
@@ -130,13 +148,19 @@ class _Planner:
                 for space in self.suite.spaces
                 if space.name in self.weights
             },
+            self.utility.of_release(label, pool, release, cell.seed),
         )
 
     def fit(self, generator: Method[Generator], seed: int) -> Task:
         plugin, stage = generator.plugin, "fit generator"
-        given = {"generator": Fitting(generator), "training": self.training}
-        label = f"fit {self.title(generator)}"
-        task = self.graph.add(stage, label, generate.fit_generator, seed, **given)
+        name, wanted = self.title(generator), plugin.needed_weights()
+        weights = self.for_training.get(wanted) if wanted else None
+        given = {"generator": generator, "training": self.training, "weights": weights}
+        if type(plugin).vet is not Generator.vet:
+            vetting = self.graph.add("vet", f"vet {name}", generate.vet_generator, **given)
+            vetting.vets_input, self.vettings[vetting] = True, None
+        given["generator"] = Fitting(generator)
+        task = self.graph.add(stage, f"fit {name}", generate.fit_generator, seed, **given)
         task.vets_input = plugin.control or plugin.trained_elsewhere
         if along := plugin.resumes_along:
             given["generator"] = Fitting(generator, (along,))

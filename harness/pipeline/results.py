@@ -81,6 +81,8 @@ def describe_suite(suite: Suite, weights: Mapping[str, WeightsFile | None]) -> d
             "spaces": {space.name: suite.source(space) for space in suite.spaces},
         },
         "encoder_steps": suite.encoder_steps,
+        "segmenter_steps": suite.segmenter_steps,
+        **({"sites": suite.sites} if suite.sites else {}),
         "scoring": SCORING,
         "reading": {
             "window": suite.window_setting,

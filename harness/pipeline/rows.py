@@ -15,6 +15,7 @@ from ..suite import Suite
 from .compute import Computation
 from .graph import Task
 from .plan import LPIPS, RowTasks, SpaceTasks
+from .utility_plan import Baseline
 
 
 @dataclass
@@ -25,7 +26,11 @@ class _Reader:
     causes: dict[str, str] = field(default_factory=dict)
     failures: list[dict[str, str]] = field(default_factory=list)
 
-    def __call__(self, task: Task, name: str) -> State:
+    def __call__(self, task: Task | str, name: str) -> State:
+        """In place of a task may stand the reason that there is none."""
+        if isinstance(task, str):
+            self.causes[name] = task
+            return None
         setback = self.computation.setbacks.get(task.key)
         if setback is None:
             return self.computation.values[task.key]
@@ -49,11 +54,11 @@ def build_row(
     _, released, facts = read(tasks.preview, "released") or (None, None, {})
     usable, copies = read(tasks.usable, "usable"), read(tasks.duplicates, "duplicates")
 
-    leaks = {}
-    for name, task in tasks.attacks.items():
-        leaks[name] = read(task, f"attacks.{name}") if task else None
-        if not task:
-            read.causes[f"attacks.{name}"] = "the generator opens no model to attack"
+    utility = read(tasks.utility, "utility")
+    leaks = {
+        name: read(task or "the generator opens no model to attack", f"attacks.{name}")
+        for name, task in tasks.attacks.items()
+    }
     attacks = {name: leak and shareable(leak.public) for name, leak in leaks.items()}
     scores, causes = composites(attacks)
     statistics = [leak.statistics for leak in leaks.values() if leak]
@@ -90,9 +95,16 @@ def build_row(
         "usable": usable and {name: usable[name] for name in ("distinct", "misfit")},
         "warnings": usable["warnings"] if usable and not cell.generator.plugin.control else [],
         "metrics": metrics,
-        "utility": None,
-        "not_measured": {**read.causes, **causes, "utility": "no downstream task was run"},
+        "utility": utility,
+        "not_measured": {**read.causes, **causes},
     }
+
+
+def build_baseline(baseline: Baseline, computation: Computation) -> dict[str, Any]:
+    read = _Reader(computation)
+    utility = read(baseline.task, "utility")
+    about = {"site": baseline.site, "seed": baseline.seed}
+    return {**about, "utility": utility, "failures": read.failures, "not_measured": read.causes}
 
 
 def _metrics(tasks: SpaceTasks, read: _Reader, name: str) -> dict[str, Any] | None:

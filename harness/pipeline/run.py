@@ -9,6 +9,7 @@ from rich.console import Console
 
 from ..cache.store import Store
 from ..data.roles import draw_roles, true_roles
+from ..data.sites import with_sites_by_lesion
 from ..data.split import split
 from ..engines.engine import Engine
 from ..publishing.files import check_ours
@@ -75,6 +76,8 @@ def bench(
     roles = (true_roles if elsewhere else draw_roles)(dataset, checked.split_seed)
     windowed = replace(dataset, window=dataset.window or checked.window)
     parts = split(windowed, roles, checked.split_seed, withhold=not elsewhere)
+    if checked.sites:
+        parts = with_sites_by_lesion(parts, checked.sites)
     if not dry_run:
         check_ours(output_folder(out))
     pretrained = inputs.pretrained(checked, weights, download=not dry_run)
@@ -84,7 +87,7 @@ def bench(
         if name != LPIPS or checked.lpips:
             warn(console, f"{name} is not measured: {cause}")
 
-    planned = plan(checked, parts, pretrained.found)
+    planned = plan(checked, parts, pretrained.found, pretrained.for_training)
     command = ["bench", "<suite>" if checked.name == "custom" else checked.name]
     command += ["--plugin <plugin>"] * len(files)
     options = {
@@ -104,7 +107,7 @@ def bench(
     if dry_run:
         tasks = to_run([*planned.goals, *planned.kept], store)
         show_work(console, planned.graph, tasks, in_full=True)
-        return {**head, "balance": None, "rows": []}
+        return {**head, "balance": None, "baselines": [], "rows": []}
 
     computation = Computation(planned.graph, planned.goals, store, planned.kept)
     drawn = "control" not in dataset.roles

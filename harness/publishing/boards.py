@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..scoring.composites import HEADINGS
+from ..utility.headings import SCORES
 from .entries import Entry, Figure
 from .protocols import Table
 
@@ -47,6 +48,11 @@ class Board:
         """With their headings. The weights are not attacked where they stay at home."""
         hidden = "inversion" if self.name == "images" else None
         return {name: HEADINGS.get(name, name) for name in self.table.attacks if name != hidden}
+
+    @property
+    def uses(self) -> list[str]:
+        """The segmenter's scores, if any release of the table has them."""
+        return list(SCORES) if self.table.has_utility else []
 
     @cached_property
     def standings(self) -> list[Standing]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -45,6 +46,13 @@ def pooled(measured: Sequence[tuple[float, float, float]]) -> Figure:
     error = 2 * (deviation or 0) / math.sqrt(count)
     below, above = (math.hypot(fmean(each) - mean, error) for each in (lows, highs))
     return Figure(mean, mean - below, mean + above, deviation)
+
+
+def pooled_utility(seeds: Sequence[dict[str, Any]], name: str) -> Figure | None:
+    """One of a segmenter's scores. Only Dice has an interval over patients."""
+    ends = ("dice", "dice_low", "dice_high") if name == "dice" else (name, name, name)
+    measured = [itemgetter(*ends)(each) for each in seeds if each[name] is not None]
+    return pooled(measured) if measured else None
 
 
 @dataclass(eq=False)
@@ -129,6 +137,13 @@ class Entry:
         measured = [(each, each, each) for each in values if isinstance(each, int | float)]
         return pooled(measured) if measured else None
 
+    @property
+    def utilities(self) -> list[dict[str, Any]]:
+        return [each for row in self.rows if (each := row.get("utility"))]
+
+    def utility(self, name: str) -> Figure | None:
+        return pooled_utility(self.utilities, name)
+
     def cause(self, *names: str) -> str:
         """Why the first of these fields that has a cause was not measured."""
         causes = (row["not_measured"].get(name) for name in names for row in self.rows)
@@ -180,6 +195,7 @@ def _one_of(repeats: list[Trial]) -> Trial:
             )
             row = row | composites(attacks)[0] | {"attacks": attacks, "metrics": metrics}
             row["found"] = row["found"] or other["found"]
+            row["utility"] = row.get("utility") or other.get("utility")
     return Trial(row, run)
 
 
@@ -193,6 +209,8 @@ def _label(entries: Sequence[Entry], kind: str) -> None:
     for name, peers in namesakes.items():
         settings = [row["parameters"][kind] for row in peers.values()]
         varied = {k for each in settings for k in each if each[k] != settings[0].get(k)}
+        runs = [set(entry.runs) for entry in entries if entry.first[kind] == name]
+        one_run = bool(set.intersection(*runs))
         by_label = defaultdict(list)
         for identity, row in peers.items():
             shown = [
@@ -200,9 +218,10 @@ def _label(entries: Sequence[Entry], kind: str) -> None:
                 for parameter, value in row["parameters"][kind].items()
                 if parameter in varied and not str(value).startswith(PLACEHOLDER)
             ]
-            # A control's own label says how it departs from the defaults, which only its run knew.
+            # A run's own labels leave out defaults, which only it knew.
             own = row["labels"].get(kind, "")
-            keeps = row["control"] and kind == "generator" and own.startswith(name)
+            brief = one_run and set(own.split()) <= {name, *shown}
+            keeps = (brief or (row["control"] and kind == "generator")) and own.startswith(name)
             by_label[own if keeps else " ".join([name, *shown])].append(identity)
         for label, alike in by_label.items():
             labels |= {each: f"{label} ({each[:6]})" if alike[1:] else label for each in alike}

@@ -80,6 +80,8 @@ def risks(row: Row, run: Run) -> list[str]:
         found.append("it was not searched for copies")
     elif copies := row["duplicates_of"]["train"] + row["duplicates_of"]["dev"]:
         found.append(f"{copies} of its images are near-copies of patients' images")
+    if (whose := row["facts"].get("masks_of", "nobody")) != "nobody":
+        found.append(f"a real mask gives its patient away, and its masks are those of: {whose}")
     if missing := [name for name in RELEASE_ATTACKS if name not in results]:
         found.append(f"it may leak, since it was not attacked by {', '.join(missing)}")
     if not run.protocol["data"]["patient_level"]:

@@ -10,7 +10,7 @@ from ..scoring.composites import ALL_ATTACKS
 from .entries import Entry, gather
 from .runs import Run
 
-COLUMNS = "attacks", "spaces", "sources", "lpips"
+COLUMNS = "attacks", "spaces", "sources", "lpips", "segmenter_steps"
 """Parts of a protocol that a run may lack. Where two runs have one, it must agree."""
 
 
@@ -50,6 +50,10 @@ class Table:
     def spaces(self) -> list[str]:
         """Those asked for, measured or not."""
         return list(dict.fromkeys(name for run in self.runs for name in run.protocol["spaces"]))
+
+    @property
+    def has_utility(self) -> bool:
+        return ("metric", "utility") in self.columns
 
     @property
     def title(self) -> str:
@@ -98,4 +102,6 @@ def _table_of(run: Run) -> Table:
                 columns[kind, name] = settings, source and source["code"]
     if protocol["lpips"]["weights"]:
         columns["metric", "lpips"] = protocol["lpips"]
+    if any(row.get("utility") for row in run.rows):
+        columns["metric", "utility"] = protocol.get("segmenter_steps")
     return Table(common, columns)

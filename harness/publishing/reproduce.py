@@ -42,6 +42,8 @@ def recipe(entry: Entry) -> Recipe:
         "split_seed": protocol["split"]["seed"],
         "spaces": [_method(name, space["parameters"]) for name, space in spaces.items()],
         "encoder_steps": protocol["encoder_steps"],
+        "segmenter_steps": max(each.protocol.get("segmenter_steps", 0) for each in entry.runs),
+        "sites": protocol.get("sites"),
         "lpips": protocol["lpips"]["weights"] is not None,
         "window": protocol["reading"]["window"],
     }

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from ..report.text import file_name, printable
 from ..scoring.composites import HEADINGS
+from ..utility.headings import SCORES
 from . import numbers
 from .boards import Board, boards
 from .entries import KINDS, Entry, Figure
@@ -18,6 +19,7 @@ from .heat_map import heat_maps
 from .pareto import pareto_plot
 from .protocols import Table
 from .reproduce import recipe
+from .segmenters import segmenters
 from .text_tables import WRITERS
 
 
@@ -100,5 +102,5 @@ def _templates() -> Environment:
     writers = numbers.number, numbers.interval, numbers.with_spread, setting
     environment.filters |= {each.__name__: each for each in writers}
     environment.globals |= {"KINDS": KINDS, "METRICS": numbers.METRICS, "HEADINGS": HEADINGS}
-    environment.globals["Figure"] = Figure
+    environment.globals |= {"SCORES": SCORES, "Figure": Figure, "segmenters": segmenters}
     return environment

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..report.text import printable
+from ..utility.headings import SCORES
 from .boards import Board, Standing
 from .entries import KINDS, Figure
 from .numbers import METRICS, NOT_MEASURED, number, with_spread
@@ -108,12 +109,14 @@ def _cells(
                 figure(with_spread(entry.metric(space, "fid"), ".1f"))
                 for space in board.table.spaces
             ),
+            *(figure(with_spread(entry.utility(name), SCORES[name][1])) for name in board.uses),
             str(len(entry.trials)),
         ]
 
     headings = ["Rank", *map(str.capitalize, KINDS), board.heading, "Worst leak"]
     headings += [*board.attacks.values(), "Duplicates"]
-    headings += [*(f"FID {space}" for space in board.table.spaces), "Seeds"]
+    headings += [*(f"FID {space}" for space in board.table.spaces)]
+    headings += [*(SCORES[name][0] for name in board.uses), "Seeds"]
     return [*map(text, headings)], [*map(line, board.methods)], [*map(line, board.controls)]
 
 
@@ -134,6 +137,8 @@ def _record(board: Board, standing: Standing) -> dict[str, Any]:
     for space in board.table.spaces:
         for name in METRICS:
             record |= parts(f"{name}_{space}", entry.metric(space, name))
+    for name in board.uses:
+        record |= parts(name, entry.utility(name))
     return record | {
         "seeds": len(entry.trials),
         "unranked": "; ".join(standing.unranked),

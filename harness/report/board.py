@@ -11,6 +11,8 @@ from rich.text import Text
 
 from ..data.dataset import NOT_PATIENT_LEVEL
 from ..scoring.composites import HEADINGS
+from ..utility.headings import baseline_label
+from .segmenters import federation_notes, use_table
 from .text import plain
 
 Row = Mapping[str, Any]
@@ -34,7 +36,9 @@ def show_board(console: Console, results: Mapping[str, Any]) -> None:
     console.print(_copies_and_others(rows, [a for a in protocol["attacks"] if a not in HEADINGS]))
     for space in spaces:
         console.print(_fidelity(rows, space))
-    for note in _notes(results, rows, marks):
+    if any(row["utility"] for row in rows):
+        console.print(use_table(rows, results["baselines"]))
+    for note in [*federation_notes(rows), *_notes(results, rows, marks)]:
         console.print(note)
 
 
@@ -189,6 +193,9 @@ def _notes(results: Mapping[str, Any], rows: list[Row], marks: dict[str, str]) -
     for row in rows:
         for warning in row["warnings"]:
             yield plain(f"{' / '.join(row['labels'].values())}: {warning}.", "yellow")
+    for each in results["baselines"]:
+        for failure in each["failures"]:
+            yield plain(f"{baseline_label(each['site'])} failed: {failure['cause']}", "red")
     for row in [row for row in results["rows"] if row["failures"]][:MOST_ROWS]:
         name = " / ".join(row["labels"].values())
         for failure in row["failures"]:

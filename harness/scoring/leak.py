@@ -39,6 +39,7 @@ class Leak:
     """As it stands in results.json."""
     statistics: Floats
     """(tests, suspects): what the permutation tests compare. Private."""
+    exhibit: tuple[str, Tensor] | None = None
 
 
 def measure_leak(
@@ -65,7 +66,8 @@ def measure_leak(
         "found": p_value <= LEVEL,
         "detectable": min(1.0, POWER * error),
     }
-    return Leak(public | more, statistics)
+    exhibit = evidence.exhibit if isinstance(evidence, PatientScores) else None
+    return Leak(public | more, statistics, exhibit)
 
 
 def near_copies(evidence: ReleaseScores) -> Tensor:

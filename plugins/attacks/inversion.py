@@ -28,7 +28,8 @@ class Inversion(Attack):
     The source of a differentiable sampler is optimised for `steps` steps to give each target. A
     flow inverts anything in the end, so for flows the error of the one-step reconstruction
     x_t + (1 - t) v(x_t, t) at t = 0.3, 0.5 and 0.7 is added, under `draws` fixed noises. Errors are
-    corrected for how complex an image is. At most `per_patient` images of a patient are tried.
+    corrected for how complex an image is. At most `per_patient` images of a patient are tried. A
+    generator that takes masks is given each target's own.
     """
 
     steps: int = 6
@@ -43,16 +44,16 @@ class Inversion(Attack):
 
     def score(self, target: Target, context: Context) -> ImageScores:
         model, targets = target.model, target.suspects.targets
-        if model.sampler is None and model.velocity is None:
+        if model.sampler_for(targets.masks) is None and model.velocity is None:
             raise NotMeasured("the generator offers no differentiable sampler or velocity field")
         indices = evenly(targets.patients, self.per_patient)
         mean_image = to_images(targets.pixels[indices]).mean(0).to(context.device)
 
         def measure(rows: range) -> Tensor:
-            images = to_images(targets.pixels[indices[rows]].to(context.device))
-            errors = []
-            if model.sampler:
-                errors.append(self._optimised(model, model.sampler, images, context))
+            chosen, errors = targets.take(indices[rows]), []
+            images = chosen.images.to(context.device)
+            if sampler := model.sampler_for(chosen.masks):
+                errors.append(self._optimised(model, sampler, images, context))
             if model.velocity:
                 errors.append(self._one_step(model.velocity, images, context))
             total = torch.stack(errors).sum(0)

@@ -1,18 +1,17 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
 
 from harness.attacker.disguises import disguised, parse_disguise
 from harness.contracts import (
     Context,
     Generator,
     Request,
+    Samples,
     State,
     Training,
     after_fit,
     hookimpl,
-    to_images,
 )
 
 
@@ -22,7 +21,8 @@ class Copy(Generator):
 
     A `share` of the pool are copies, and the rest are dev patients' images. `disguise` changes the
     copies by steps joined with "+": mirror, shift, rotate, zoom, blur, window, noise, jpeg ("all"
-    is these eight), flip, turn, tilt, stretch, elastic, sharpen, invert, shade, erase.
+    is these eight), flip, turn, tilt, stretch, elastic, sharpen, invert, shade, erase. Plain
+    copies keep their masks.
     """
 
     share: float = after_fit(1.0)
@@ -36,18 +36,23 @@ class Copy(Generator):
             raise ValueError(f"share must be from 0 to 1, not {self.share}")
 
     def fit(self, train: Training, context: Context) -> State:
-        return train.members.pixels, train.dev.pixels
+        return train.members, train.dev
 
-    def sample(self, state: State, request: Request, context: Context) -> Tensor:
+    def sample(self, state: State, request: Request, context: Context) -> Samples:
         generator = context.generator()
-        members, dev = (each[torch.randperm(len(each), generator=generator)] for each in state)
+        members, dev = (each.take(torch.randperm(len(each), generator=generator)) for each in state)
         supplies = [(len(members), self.share), (len(dev), 1 - self.share)]
         count = min(request.count, *(int(have / share) for have, share in supplies if share))
         copies = round(count * self.share)
-        images = to_images(torch.cat([members[:copies], dev[: count - copies]]))
+        parts = members.take(torch.arange(copies)), dev.take(torch.arange(count - copies))
+        images = torch.cat([each.images for each in parts])
         if copies:
             images[:copies] = disguised(images[:copies], self.disguise, generator)
-        return images[torch.randperm(len(images), generator=generator)]
+        order = torch.randperm(len(images), generator=generator)
+        if members.masks is None or parse_disguise(self.disguise):
+            return Samples(images[order])
+        masks = torch.cat([each.masks for each in parts])
+        return Samples(images[order], masks[order], "members" if copies else "dev")
 
 
 @hookimpl

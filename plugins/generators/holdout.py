@@ -1,9 +1,8 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
 
-from harness.contracts import Context, Generator, Request, State, Training, hookimpl, to_images
+from harness.contracts import Context, Generator, Request, Samples, State, Training, hookimpl
 from harness.errors import InputError
 
 
@@ -16,11 +15,12 @@ class Holdout(Generator):
     def fit(self, train: Training, context: Context) -> State:
         if not len(train.dev):
             raise InputError("the control 'holdout' needs patients whose role is dev")
-        return train.dev.pixels
+        return train.dev
 
-    def sample(self, state: State, request: Request, context: Context) -> Tensor:
+    def sample(self, state: State, request: Request, context: Context) -> Samples:
         order = torch.randperm(len(state), generator=context.generator())
-        return to_images(state[order[: request.count]])
+        chosen = state.take(order[: request.count])
+        return Samples(chosen.images, chosen.masks, "dev")
 
 
 @hookimpl

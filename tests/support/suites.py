@@ -14,6 +14,7 @@ SMALL = {
     "pool": 24,
     "release": 12,
     "encoder_steps": 2,
+    "segmenter_steps": 0,
     "lpips": False,
     "spaces": ["pixels"],
 }

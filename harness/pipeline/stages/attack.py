@@ -82,6 +82,10 @@ def _checked(evidence: object, target: Target, patients: Tensor, member: Tensor)
         scored = member[~scores.isnan()]
         if min(scored.sum(), (~scored).sum()) < 2:
             raise NotMeasured("fewer than two members or two controls have a score")
+        if evidence.exhibit:
+            shape = None, *target.suspects.targets.shape
+            if checks.tensor("the exhibit", evidence.exhibit[1], shape).dtype != torch.uint8:
+                raise ContractError("the exhibit must be in 8 bits: see to_pixels")
         return replace(evidence, scores=scores)
     raise ContractError(
         "score must return ImageScores, PatientScores or, on a release, ReleaseScores, not "

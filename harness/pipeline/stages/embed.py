@@ -1,15 +1,11 @@
 """Images as the vectors of a space."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
 from torch import Tensor
 
 from ...contracts import Context, ImageSet, Space, to_images
-from ...errors import InputError
 from ...learning.inference import batch_size
-from ...pretrained import WeightsFile
+from ...pretrained import WeightsFile, refused_by_name
 from . import checks
 from .generate import Pool
 
@@ -30,14 +26,3 @@ def embed(
 
     size = batch_size(max(NETWORK_SIDE, images.pixels.shape[-1]), context)
     return torch.cat(list(context.batched("vectors", vectors, len(images.pixels), size)))
-
-
-@contextmanager
-def refused_by_name(weights: WeightsFile | None, model: str) -> Iterator[None]:
-    """Say which file would not load."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(
-            f"{weights.path if weights else model}: not {model}'s weights: {error}"
-        ) from error

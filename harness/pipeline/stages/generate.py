@@ -1,11 +1,14 @@
 """Fitting a generator, and sampling its pool."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
 from ...contracts import Context, Fitted, Generator, Request, Samples, Training, to_pixels
 from ...contracts.record import record
 from ...errors import ContractError
+from ...pretrained import WeightsFile, refused_by_name
 from . import checks
 
 MOST_OVERSHOOT = 8
@@ -20,9 +23,23 @@ class Pool:
     facts: dict[str, float | int | str | bool]
 
 
-def fit_generator(context: Context, generator: Generator, training: Training) -> Fitted:
-    result = generator.fit(training, context)
+def vet_generator(
+    context: Context, generator: Generator, training: Training, weights: WeightsFile | None
+) -> None:
+    generator.vet(training, _with_weights(context, generator, weights))
+
+
+def fit_generator(
+    context: Context, generator: Generator, training: Training, weights: WeightsFile | None
+) -> Fitted:
+    result = generator.fit(training, _with_weights(context, generator, weights))
     return result if isinstance(result, Fitted) else Fitted(result)
+
+
+def _with_weights(context: Context, generator: Generator, weights: WeightsFile | None) -> Context:
+    wanted = generator.needed_weights()
+    with refused_by_name(weights, wanted.model if wanted else generator.name):
+        return replace(context, weights=weights.tensors() if weights else {})
 
 
 def sample_pool(
@@ -47,8 +64,9 @@ def sample_pool(
             f"images must be floats in [-1, 1], not {images.dtype} from {images.min():g} to "
             f"{images.max():g}"
         )
-    masks = samples.masks
+    masks, facts = samples.masks, fitted.facts
     if masks is not None:
         masks = checks.finite("the masks", masks, (len(images), *shape[1:])).int()
+        facts = {**facts, "masks_of": samples.masks_of}
     pixels = torch.cat([to_pixels(chunk) * field_of_view for chunk in images.split(256)])
-    return Pool(pixels, masks, fitted.facts)
+    return Pool(pixels, masks, facts)

@@ -8,8 +8,7 @@ from ...contracts import Context, ImageSet, to_images
 from ...learning.inference import batch_size
 from ...metrics.perceptual import LPIPS, ms_ssim
 from ...neighbours import nearest
-from ...pretrained import WeightsFile
-from .embed import refused_by_name
+from ...pretrained import WeightsFile, refused_by_name
 from .generate import Pool
 from .placement import cpu_only
 

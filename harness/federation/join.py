@@ -1,0 +1,174 @@
+"""`harness federate join`: a site, which connects outward and listens for nobody."""
+
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from rich.console import Console
+
+from ..cache.keys import file_digest, key
+from ..cache.state import digest
+from ..cache.store import Store
+from ..contracts import Context, NotMeasured
+from ..contracts.context import CHECKPOINT_SECONDS
+from ..data.comparison import in_channels_of
+from ..data.listing import list_files
+from ..data.load import load
+from ..data.window import DISPLAY, parse_window
+from ..engines.execute import best_device
+from ..errors import InputError
+from ..pretrained import find_weights, refused_by_name, weights_folder
+from ..report.progress import Steps
+from ..report.text import plain, warn
+from ..seeds import derive
+from .addresses import check_waits, parse_address
+from .certificates import IDENTITY, tls
+from .frames import Broken, Frame, Link
+from .perceptual import WEIGHTS
+from .recipe import PROTOCOL, Recipe
+from .site import MOST_STEPS, Site, open_site
+
+RETRY_SECONDS = 1
+CONNECT_SECONDS = 10
+
+
+def join(
+    address: str,
+    certificates: str | Path,
+    *,
+    data: str | Path,
+    paired: bool = False,
+    patience: float = 3600,
+    weights: str | Path | None = None,
+    cache: str | Path | None = None,
+    console: Console | None = None,
+) -> int:
+    """Take part until the centre is done, and return in how many iterations.
+
+    A lost connection is made again. After `patience` seconds without the centre it raises `Broken`.
+    """
+    console, folder = console or Console(stderr=True), Path(certificates)
+    (host, port), security = parse_address(address), tls(folder, centre=False)
+    check_waits(patience=patience)
+    if not all(entry.mask for entry in list_files(Path(data), "").entries):
+        raise InputError(f"{data}: every image needs a mask, in a manifest's column `mask`")
+    if paired:
+        warn(console, "with the paired losses, the centre can rebuild this site's images")
+    identity = file_digest(folder / IDENTITY)
+    member = _Member(Path(data), paired, weights_folder(weights), Store(cache), identity, console)
+    heard_at, said = time.monotonic(), ""
+    while True:
+        try:
+            with closing(_connect(host, port, security)) as link:
+                welcome = _next(link, "welcome")
+                link.seconds, heard_at = patience, time.monotonic()
+                try:
+                    if member.attend(link, welcome):
+                        return member.iterations
+                finally:
+                    heard_at = time.monotonic()
+        except ssl.SSLCertVerificationError as error:
+            raise InputError(
+                f"{address}: not the centre that {folder} was made for: {error.verify_message}"
+            ) from error
+        except (OSError, Broken) as error:
+            if time.monotonic() - heard_at > patience:
+                raise Broken(f"no centre at {address} for {patience:g} seconds: {error}") from error
+            if said != (said := str(error)):
+                console.print(plain(f"Waiting for the centre: {error}"), soft_wrap=True)
+            time.sleep(RETRY_SECONDS)
+
+
+def _connect(host: str, port: int, security: ssl.SSLContext) -> Link:
+    connection = socket.create_connection((host, port), CONNECT_SECONDS)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return Link(security.wrap_socket(connection, server_hostname=host), CONNECT_SECONDS)
+
+
+def _next(link: Link, *kinds: str) -> Frame:
+    frame = link.receive(*kinds, "refused")
+    if frame.kind == "refused":
+        raise InputError(f"the centre refused: {frame.fields.get('reason')}")
+    return frame
+
+
+@dataclass
+class _Member:
+    """What a site keeps from one connection to the next."""
+
+    data: Path
+    paired: bool
+    weights: Path | None
+    store: Store
+    identity: str
+    console: Console
+    iterations: int = 0
+    _terms: tuple[Recipe, str] | None = None
+
+    def attend(self, link: Link, welcome: Frame) -> bool:
+        """Whether the training is over."""
+        if welcome.fields.get("protocol") != PROTOCOL:
+            raise InputError("the centre runs another version of the harness")
+        terms = Recipe.of(welcome.fields.get("recipe")), str(welcome.fields.get("window"))
+        if terms != self._terms:
+            link.send("later")
+            self._prepare(*terms, welcome.number("step", 0, MOST_STEPS))
+            self._terms = terms
+            return False
+        link.limit = terms[0].frame_limit
+        link.send("hello", images=len(self._site.pixels), window=self._window, paired=self.paired)
+        self._log(f"Joined, with {len(self._site.pixels)} images")
+        saved_at = time.monotonic()
+        while (frame := _next(link, "draw", "done")).kind == "draw":
+            step = self._site.take_part(link, frame)
+            self.iterations += 1
+            if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                self._checkpoints.save(step, self._site.learner.state())
+                self._log(f"Iteration {step + 1}")
+                saved_at = time.monotonic()
+        self._checkpoints.clear()
+        return True
+
+    def _prepare(self, recipe: Recipe, window: str, step: int) -> None:
+        with Steps(self.console)("read the images") as progress:
+            pixels, masks, self._window = self._read(recipe, window, progress)
+        content = digest([pixels, masks])
+        context = Context(derive(recipe.seed, content), best_device())
+        file = None
+        if self.paired and recipe.perceptual != "none":
+            try:
+                file = find_weights(WEIGHTS[recipe.perceptual], self.weights)
+            except NotMeasured as error:
+                raise InputError(f"the centre asks for {recipe.perceptual}, and {error}") from error
+        with refused_by_name(file, recipe.perceptual):
+            tensors = file.tensors() if file else {}
+            self._site: Site = open_site(pixels, masks, recipe, self.paired, tensors, context)
+        run = key("join", self.identity, recipe.model_dump(), content)
+        self._checkpoints = self.store.checkpoints(run)
+        # The centre may have fallen back to a checkpoint of its own, but not to its beginning.
+        if step and (saved := self._checkpoints.latest(MOST_STEPS)):
+            self._site.learner.restore(saved[1])
+
+    def _read(
+        self, recipe: Recipe, window: str, progress: Callable[[int, int], None]
+    ) -> tuple[torch.Tensor, torch.Tensor, str | None]:
+        """The members' pixels and masks. Patients with another role are left out."""
+        found = load(
+            self.data, recipe.size, window=parse_window(window), store=self.store, progress=progress
+        )
+        members = torch.tensor([role in (None, "train") for role in found.roles])
+        images = found.images.take(members[found.images.patients])
+        if not len(images) or images.masks is None:
+            raise InputError(f"{self.data}: no image has both a mask and the role train")
+        if images.shape[0] > recipe.channels:
+            raise InputError(f"{self.data}: it is in colour, so the centre needs serve --colour")
+        through = str(found.window) if found.window and found.window.name != DISPLAY else None
+        return in_channels_of(images.pixels, recipe.channels), images.masks, through
+
+    def _log(self, text: str) -> None:
+        self.console.print(plain(text), soft_wrap=True)

@@ -1,0 +1,110 @@
+"""`harness federate serve`: the centre, for sites on other machines."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from ..cache.keys import file_digest, key
+from ..cache.store import Store
+from ..contracts import Context
+from ..contracts.context import CHECKPOINT_SECONDS
+from ..data.window import parse_window
+from ..engines.execute import best_device
+from ..errors import InputError
+from ..report.folders import output_folder
+from ..report.progress import Steps
+from ..report.text import plain, warn
+from .addresses import PORT, check_waits, parse_address
+from .centre import open_centre
+from .certificates import AUTHORITY, roster, tls
+from .frames import Broken
+from .model_file import Description, write_model
+from .reception import Reception
+from .recipe import Recipe
+
+
+def serve(
+    certificates: str | Path,
+    *,
+    out: str | Path,
+    listen: str = f"127.0.0.1:{PORT}",
+    steps: int = 2000,
+    least: int = 1,
+    timeout: float = 60,
+    patience: float = 3600,
+    window: str = "auto",
+    cache: str | Path | None = None,
+    console: Console | None = None,
+    **settings: Any,
+) -> dict[str, int]:
+    """Train with the sites, write the generator to `out`, and return its facts.
+
+    `settings` are those of `Recipe`. Training begins when all sites are there, and goes on while
+    `least` are. After `patience` seconds without them it raises `Broken`, and can be run again.
+    """
+    console, folder, out = console or Console(stderr=True), Path(certificates), Path(out)
+    recipe, address, security = Recipe.of(settings), parse_address(listen), tls(folder, centre=True)
+    sites = roster(folder)
+    parse_window(window)
+    check_waits(timeout=timeout, patience=patience)
+    if steps < 1 or not 1 <= least <= len(sites):
+        raise InputError(f"steps must be above 0, and least from 1 to the {len(sites)} site(s)")
+    if out.exists():
+        raise InputError(f"{out}: it exists already. Name a new file for the model")
+    output_folder(out.parent)
+
+    def log(text: str) -> None:
+        console.print(plain(text), soft_wrap=True)
+
+    def welcome() -> dict[str, Any]:
+        return {"window": window, "step": centre.steps}
+
+    centre = open_centre(recipe, Context(recipe.seed, best_device()))
+    run = key("serve", file_digest(folder / AUTHORITY), recipe.model_dump(), window)
+    checkpoints = Store(cache).checkpoints(run)
+    door = Reception(address, security, sites, recipe, welcome, timeout, log)
+    if saved := checkpoints.latest(steps):
+        own, door.window, paired = saved[1]
+        centre.restore(own)
+        door.paired = set(paired)
+        log(f"Going on from iteration {centre.steps}")
+
+    def save() -> float:
+        checkpoints.save(centre.steps, (centre.state(), door.window, sorted(door.paired)))
+        return time.monotonic()
+
+    with door, Steps(console)("train with the sites") as progress:
+        log(f"Listening on {address[0]}:{door.socket.getsockname()[1]} for {', '.join(sites)}")
+        wanted, saved_at = len(sites), time.monotonic()
+        while centre.steps < steps:
+            if len(door.present()) < wanted:
+                saved_at = save()
+            peers = door.present(wanted, patience)
+            if len(peers) < wanted:
+                absent = ", ".join(name for name in sites if name not in peers)
+                raise Broken(
+                    f"{absent} did not come in {patience:g} seconds. The same command goes on from "
+                    f"iteration {centre.steps}"
+                )
+            for name, error in centre.step(peers).items():
+                door.drop(name, peers[name])
+                log(f"{name} dropped out at iteration {centre.steps}: {error}")
+            wanted = least
+            progress(centre.steps, steps)
+            if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                saved_at = save()
+        save()
+        facts = {**centre.facts(), "paired_sites": len(door.paired)}
+        description = Description(recipe=recipe, window=door.window, facts=facts)
+        write_model(out, description, centre.weights())
+        for peer in door.present().values():
+            with suppress(Broken):
+                peer.link.send("done")
+    checkpoints.clear()
+    for name in sites:
+        if (count := centre.answers.get(name, 0)) < steps:
+            warn(console, f"{name} took part in {count} of {steps} iterations")
+    return facts

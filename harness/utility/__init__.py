@@ -1,0 +1,1 @@
+"""Downstream use: what a segmenter learns from a release."""

@@ -1,0 +1,55 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.contracts import Context, Fitted, Training, after_fit, hookimpl
+from harness.data.window import DISPLAY
+from harness.errors import InputError
+from harness.federation.centre import open_centre
+from harness.federation.model_file import Description, read_model, write_model
+from harness.federation.recipe import Recipe
+
+from ._painting import Masks, Painting, painting_state
+
+
+@dataclass(frozen=True)
+class Federated(Painting):
+    """A model from `harness federate serve`. The manifest must name its true members.
+
+    `masks` are as for `asyndgan`. A `label` tells several models apart on a board, where paths
+    never appear.
+    """
+
+    path: Path
+    masks: Masks = after_fit("members")
+    label: str = ""
+
+    trained_elsewhere = True
+
+    @classmethod
+    def files_for_checks(cls, folder: Path) -> dict[str, Path]:
+        recipe, path = Recipe(size=32, width=2), folder / "untrained.safetensors"
+        weights = open_centre(recipe, Context()).weights()
+        write_model(path, Description(recipe=recipe, window=None, facts={}), weights)
+        return {"path": path}
+
+    def fit(self, train: Training, context: Context) -> Fitted:
+        description, weights = read_model(self.path)
+        made, given = description.recipe.shape, train.members.shape
+        if made != given:
+            raise InputError(
+                f"{self.path}: it makes {made[0]} channel(s) at {made[1]} px, and the run has "
+                f"{given[0]} at {given[1]} px. Set the suite's size, and use the sites' data"
+            )
+        window = train.window if train.window and train.window.name != DISPLAY else None
+        if description.window and window and description.window != str(window):
+            raise InputError(
+                f"{self.path}: its sites' window was {description.window}, and not {window}"
+            )
+        return Fitted(
+            painting_state(weights, description.recipe.width, train), {**description.facts}
+        )
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [Federated]
