@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,15 +63,16 @@ def kills() -> bool:
     }
     write_inputs(matrix, seeds=[0, 1, 2])
     _, whole = finish("whole")
-    work = sum(stage["seconds"] for stage in whole["stages"].values())
+    total = sum(stage["tasks"] for stage in whole["stages"].values())
     draw, landed = random.Random(0), 0
-    for _ in range(KILLS):
+    # Moments are counted in finished tasks, so that no kill is spent on Python's own start.
+    for moment in sorted(draw.sample(range(total * 9 // 10), KILLS)):
         with start("killed") as run:
             assert run.stderr
-            # From the start of work, so that no kill is spent on Python's own start.
             next(line for line in run.stderr if "to run" in line)
-            with suppress(subprocess.TimeoutExpired):
-                run.wait(draw.uniform(0, 2 * work / KILLS))
+            while run.poll() is None and len([*Path("killed-cache/entries").iterdir()]) < moment:
+                time.sleep(0.005)
+            time.sleep(draw.uniform(0, 0.1))
             run.kill()
         landed += run.returncode == -signal.SIGKILL
     _, resumed = finish("killed")
@@ -80,11 +80,11 @@ def kills() -> bool:
     reused, tasks = (sum(s[n] for s in resumed["stages"].values()) for n in ("reused", "tasks"))
     print(f"{landed} kills, with {reused} of {tasks} tasks done by the last")
     print(f"{len(whole['rows'])} rows, {'the same as' if same else 'NOT those of'} a whole run")
-    return same and landed == KILLS
+    return same and landed == KILLS and reused > tasks / 2
 
 
 def workers() -> bool:
-    write_inputs({"generators": [{**FLOW, "epochs": 250}], "attacks": ["nnd"]}, seeds=[0, 1, 2, 3])
+    write_inputs({"generators": [{**FLOW, "epochs": 2000}], "attacks": ["nnd"]}, seeds=[0, 1, 2, 3])
     (one, alone), (two, shared) = (finish(count, "--workers", count) for count in "12")
     same = alone["rows"] == shared["rows"]
     print(f"One worker {one:.0f} s, two {two:.0f} s: {one / two:.2f} times. Same rows: {same}")

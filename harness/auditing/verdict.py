@@ -1,6 +1,6 @@
 """From all that an audit measured to one verdict, with its reasons in plain words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 LEVEL = 0.04
@@ -39,14 +39,24 @@ def _leaks(measured: Measured, labels_count: bool) -> Iterator[Reason]:
             "not enough: a generator that copies has usually learned more of its patients.",
         )
     if labels_count and measured["p_value"] <= LEVEL:
-        inverted = any(result["inverted"] for result in measured["attacks"].values())
-        how = "keep further from" if inverted else "resemble"
         yield Reason(
             "membership",
-            f"The synthetic images {how} the training patients more than other patients, beyond "
-            f"chance (p = {measured['p_value']:.2g}). They can show who was in the training set.",
+            f"{_how_they_differ(measured['attacks'].values())} (p = {measured['p_value']:.2g}). "
+            f"They can show who was in the training set. One innocent set in {1 / LEVEL:.0f} gets "
+            "this finding by chance.",
             "Do not release the set. Train for less time or on more patients, and audit again.",
         )
+
+
+def _how_they_differ(attacks: Collection[Measured]) -> str:
+    if any(result["inverted"] for result in attacks):
+        return "The synthetic images keep further from the training patients than from others"
+    if any(result["low"] > 0 for result in attacks):
+        return "The synthetic images resemble the training patients more than other patients"
+    return (
+        "On average the synthetic images are not clearly nearer to the training patients than to "
+        "others, but their distances to the two groups are spread differently"
+    )
 
 
 def _obstacles_to_testing(measured: Measured) -> Iterator[Reason]:

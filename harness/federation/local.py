@@ -69,8 +69,8 @@ def train_locally(
                 for link in links:
                     link.send("save")
                 discriminators = [link.receive("state").tensors for link in links]
-                state = centre.state(), discriminators, recorder.transcript()
-                context.checkpoints.save(step + 1, state)
+                everything = centre.state(), discriminators, recorder.transcript()
+                context.checkpoints.save(step + 1, everything)
                 saved_at = time.monotonic()
     return centre
 

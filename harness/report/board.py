@@ -156,10 +156,17 @@ def _fidelity(rows: list[Row], space: str) -> Table:
 
 def _notes(results: Mapping[str, Any], rows: list[Row], marks: dict[str, str]) -> Iterator[Text]:
     yield plain(
-        f"± 95% interval, over patients   * leak found   ! inverted: holes mark the members   "
+        f"± 95% interval over patients  * found at p ≤ .05  ! inverted: holes mark members  "
         f"{MISSING} not measured",
         "dim",
     )
+    attacks = [each for row in rows for each in row["attacks"].values() if each]
+    if any(each["found"] and each["low"] <= 0 <= each["high"] for each in attacks):
+        yield plain(
+            "A * with an interval that holds 0 is a difference in the scores' spread or extremes. "
+            "One innocent cell in 20 gets a * by chance.",
+            "dim",
+        )
     floors = {
         HEADINGS.get(name, name).split()[0]: min(found)
         for name in results["protocol"]["attacks"]

@@ -44,7 +44,7 @@ def use_table(rows: Sequence[Row], baselines: Sequence[Row]) -> Table:
 
 def federation_notes(rows: Sequence[Row]) -> Iterator[Text]:
     """What crossed between centre and sites, and what the centre could make of it."""
-    notes = {}
+    notes: dict[str, None] = {}
     for row in rows:
         facts, attack = row["facts"], row["attacks"].get("gradients")
         name, sentences = row["labels"]["generator"], []

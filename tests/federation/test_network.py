@@ -219,7 +219,7 @@ def test_a_model_in_format_1_opens_and_others_are_refused_by_name():
 
     Path("cut").write_bytes(Path("model").read_bytes()[:-9])
     save_file(tensors, "later", {KEY: '{"format": 2}'})
-    tensors.popitem()
+    del tensors["down.0.weight"]
     save_file(tensors, "partial", sample["metadata"])
     for name, cause in {"cut": "not a whole", "later": "Upgrade", "partial": "missing"}.items():
         with pytest.raises(InputError, match=f"{name}: .*{cause}"):

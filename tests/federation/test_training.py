@@ -169,7 +169,9 @@ def test_the_papers_size_takes_a_step_at_256_px():
     with in_threads([site]) as peers:
         assert centre.step(peers) == {}
     assert centre.facts()["weights"] == pytest.approx(11.38e6, rel=0.01)
-    assert (centre.network.down[0].weight - before).abs().max() == pytest.approx(2e-4, rel=0.01)
+    assert (centre.network.down[0].weight - before).abs().max().item() == pytest.approx(
+        2e-4, rel=0.01
+    )
     del weights["features.0.bias"]
     with pytest.raises(InputError, match="missing"):
         PerceptualLoss("vgg16", weights)
