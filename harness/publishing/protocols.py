@@ -7,6 +7,7 @@ from typing import Any
 
 from ..cache.keys import key
 from ..scoring.composites import ALL_ATTACKS
+from ..scoring.ranking import INCOMPARABLE
 from .entries import Entry, gather
 from .runs import Run
 
@@ -23,6 +24,12 @@ class Table:
     runs: list[Run] = field(default_factory=list)
     twin: int = 0
     """Tells apart tables that differ only in their columns."""
+
+    @property
+    def caution(self) -> str | None:
+        """Why its leaks cannot be trusted."""
+        balances = (run.content["balance"] for run in self.runs)
+        return INCOMPARABLE if any(each and not each["comparable"] for each in balances) else None
 
     @property
     def protocol(self) -> dict[str, Any]:

@@ -82,6 +82,7 @@ def _caption(board: Board) -> str:
         "FID are better. Brackets hold 95% intervals over patients, and ± is the deviation over "
         "seeds. A rank with = is tied. * marks a leak that was found, and ! an inverted one. A low "
         "leak is no guarantee of anonymity."
+        + (f" In this data {board.table.caution}." if board.table.caution else "")
     )
 
 

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from ..data.dataset import NOT_PATIENT_LEVEL
 from ..scoring.composites import HEADINGS
+from ..scoring.ranking import INCOMPARABLE
 from ..utility.headings import baseline_label
 from .segmenters import federation_notes, use_table
 from .text import plain
@@ -192,6 +193,8 @@ def _notes(results: Mapping[str, Any], rows: list[Row], marks: dict[str, str]) -
         yield plain(f"{mark}: no rank: {reason}.")
     if not results["protocol"]["data"]["patient_level"]:
         yield plain(f"Warning: {NOT_PATIENT_LEVEL}.", "yellow")
+    if results["balance"] and not results["balance"]["comparable"]:
+        yield plain(f"Warning: {INCOMPARABLE}.", "yellow")
     for name in results["protocol"]["spaces"]:
         if not any(row["metrics"][name] for row in rows):
             yield plain(f"Fidelity in {name}: not measured.", "yellow")

@@ -44,7 +44,7 @@ def use_table(rows: Sequence[Row], baselines: Sequence[Row]) -> Table:
 
 def federation_notes(rows: Sequence[Row]) -> Iterator[Text]:
     """What crossed between centre and sites, and what the centre could make of it."""
-    notes: dict[str, None] = {}
+    notes: dict[str, str] = {}
     for row in rows:
         facts, attack = row["facts"], row["attacks"].get("gradients")
         name, sentences = row["labels"]["generator"], []
@@ -58,8 +58,8 @@ def federation_notes(rows: Sequence[Row]) -> Iterator[Text]:
                 f"fakes alone give {found['psnr_fakes']:.1f} dB."
             )
         if sentences:
-            notes[f"Messages of {name}: {' '.join(sentences)}"] = None
-    return map(plain, notes)
+            notes.setdefault(" ".join(sentences), name)
+    return (plain(f"Messages of {name}: {text}") for text, name in notes.items())
 
 
 def _label(row: Row) -> str:

@@ -7,6 +7,10 @@ from typing import Any
 
 LEAST_DISTINCT = 0.25
 MOST_MISFIT = 0.5
+INCOMPARABLE = (
+    "the controls differ from the members before any release, so the leaks are inconclusive. That "
+    "difference can pass for a leak, or hide one"
+)
 RANKS = {"rank": "pps", "rank_release": "pps_release"}
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import cosine_similarity
 
 from harness.contracts import (
     Attack,
@@ -16,13 +17,15 @@ from harness.contracts import (
     to_pixels,
 )
 from harness.learning.augment import blur
-from harness.neighbours import squared_distances
+from harness.neighbours import nearest
 
 SHADES = 256
-WRONG_SIGNS = 0.15
-"""How often the other losses are taken to outweigh L1's gradient."""
-DOUBTS = (48, 32, 24, 20)
+MOST_EVIDENCE = 4
+"""In nats, from one message on one pixel."""
+DOUBTS = (32, 20, 16, 12, 10, 10)
 """The prior's deviation in shades, pass by pass."""
+GREY = 0.7
+"""How much of a pixel's error its channels are taken to share."""
 SHOWN = 32
 
 
@@ -35,8 +38,8 @@ class Gradients(Attack):
     their mask, and takes each pixel's posterior mean, with a prior from its neighbours. It only
     listens: one that chose its fakes would need eight messages for an exact image.
 
-    A patient's score is the largest share of the fakes' squared error against one of their images
-    that the gradients remove. So the masks, which the centre sees anyway, earn nothing.
+    A patient's score is the highest correlation between what the gradients add to a fake, and what
+    one of their images adds to it. So it leaves aside the masks, which the centre sees anyway.
     """
 
     needs = "transcript"
@@ -52,52 +55,50 @@ class Gradients(Attack):
             guesses.append(to_images(fakes[len(fakes) // 2 :]).mean(0))
             rebuilt.append(rebuild(fakes, gradients, guesses[-1]))
         stacks = torch.stack(guesses), torch.stack(rebuilt)
-        before, after = (errors(each, targets.images) for each in stacks)
-
-        # Each rebuilt image is held against the one real image that it is nearest to.
-        rows, nearest = torch.arange(len(after)), after.argmin(1)
-        before, after = before[rows, nearest], after[rows, nearest]
-        removed = (1 - after / before).clamp(min=0)
+        guess, image, real = (each.flatten(1) for each in (*stacks, targets.images))
+        alike = torch.stack(
+            [cosine_similarity(b - a, real - a) for a, b in zip(guess, image, strict=True)]
+        )
         scores = torch.zeros(len(targets.patients.unique()))
-        scores.scatter_reduce_(0, targets.patients[nearest], removed, "amax")
+        scores.scatter_reduce_(0, targets.patients, alike.amax(0), "amax", include_self=False)
+
+        found = nearest(image, real).indices[:, 0]
         facts = {
-            "images": len(rows),
-            "messages_an_image": len(groups) // len(rows),
-            "error_removed": float(removed.median()),
-            "psnr_rebuilt": psnr(after),
-            "psnr_fakes": psnr(before),
+            "images": len(found),
+            "messages_an_image": len(groups) // len(found),
+            "correlation": float(alike.gather(1, found[:, None]).median()),
+            "psnr_rebuilt": psnr(image, real[found]),
+            "psnr_fakes": psnr(guess, real[found]),
         }
-        shown = [*map(to_pixels, stacks), targets.pixels[nearest]]
+        shown = [*map(to_pixels, stacks), targets.pixels[found]]
         exhibit = torch.stack(shown, 1)[:SHOWN].flatten(0, 1)
         return PatientScores(scores, {**facts}, ("fake, rebuilt, nearest real image", exhibit))
 
 
 def rebuild(fakes: Tensor, gradients: Tensor, guess: Tensor) -> Tensor:
     """One image, from its fakes in 8 bits, their gradients, and a first `guess` in [-1, 1]."""
-    # A positive gradient votes for every shade under the fake's, and against every one above.
-    votes = torch.zeros(SHADES, *guess.shape).scatter_add_(
-        0, fakes.long(), gradients.sign().float()
-    )
-    below = votes.cumsum(0) - votes / 2
-    likelihood = -below * math.log(1 / WRONG_SIGNS - 1)
-    shades = torch.linspace(-1, 1, SHADES).view(-1, 1, 1, 1)
-    prior = guess
+    # L1's part has one size throughout, which the quietest message shows. The rest is noise.
+    gradients = gradients.float()
+    size = gradients.abs().flatten(1).median(1).values.min().clamp(min=1e-12)
+    noise = (gradients.square().mean((1, 2, 3), keepdim=True) - size**2).clamp(min=0) + size**2 / 4
+    # A strong discriminator repeats itself, so a noisy message counts for less than its odds say.
+    evidence = 2 * size * gradients / noise * (noise.min() / noise)
+    evidence = evidence.clamp(-MOST_EVIDENCE, MOST_EVIDENCE)
+    # A positive gradient speaks against every shade above the fake's.
+    votes = torch.zeros(SHADES, *guess.shape).scatter_add_(0, fakes.long(), evidence)
+    likelihood = votes / 2 - votes.cumsum(0)
+    shades, prior = torch.linspace(-1, 1, SHADES).view(-1, 1, 1, 1), guess
     for doubt in DOUBTS:
-        posterior = (likelihood - ((shades - prior) * 127.5 / doubt) ** 2 / 2).clamp_(min=-1e4)
+        posterior = likelihood - ((shades - prior) * 127.5 / doubt) ** 2 / 2
         image = (posterior.softmax(0) * shades).sum(0)
-        prior = guess + blur((image - guess)[None], 0.7)[0]
+        change = image - guess
+        prior = guess + blur(change.lerp(change.mean(0), GREY)[None], 0.6)[0]
     return image
 
 
-def errors(images: Tensor, real: Tensor) -> Tensor:
-    """The mean squared error of each image against each real one."""
-    blocks = squared_distances(images.flatten(1), real.flatten(1))
-    return (torch.cat([block.clone() for _, block in blocks]) / real[0].numel()).clamp(min=1e-8)
-
-
-def psnr(squares: Tensor) -> float:
-    """The median, in decibels."""
-    return 10 * math.log10(4 / float(squares.median()))
+def psnr(images: Tensor, real: Tensor) -> float:
+    """The median over pairs of rows, in decibels."""
+    return 10 * math.log10(4 / max(1e-8, float((images - real).square().mean(1).median())))
 
 
 @hookimpl

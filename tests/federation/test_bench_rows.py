@@ -143,9 +143,10 @@ def test_a_curious_centre_rebuilds_images_unless_the_losses_are_unpaired(plugin,
     facts = leak["facts"]
     assert (facts["images"], facts["messages_an_image"]) == (16, 40)
     if paired:
-        assert facts["error_removed"] > 0.7 and leak["estimate"] > 0.9 and leak["found"]
+        assert facts["psnr_rebuilt"] > facts["psnr_fakes"] + 5 and facts["correlation"] > 0.8
+        assert leak["estimate"] > 0.9 and leak["found"]
     else:
-        assert facts["error_removed"] < 0.1
+        assert facts["psnr_rebuilt"] < facts["psnr_fakes"] + 0.5 and facts["correlation"] < 0.3
 
 
 def test_signs_that_bracket_each_pixel_give_the_image_itself(plugin, parts):
@@ -161,6 +162,16 @@ def test_signs_that_bracket_each_pixel_give_the_image_itself(plugin, parts):
     )
     _, rebuilt, nearest = evidence.exhibit[1]
     assert torch.equal(nearest, real.pixels[0]) and torch.equal(rebuilt, nearest)
+
+
+def test_a_loud_discriminator_does_not_drown_the_quiet_messages(plugin, parts):
+    real, draw = parts.training.members.take(torch.tensor([0])), Context().generator()
+    fakes = real.images.mean() + 0.5 * torch.randn(60, 1, 32, 32, generator=draw)
+    gradients = (fakes - real.images).sign()
+    gradients[15:] += 5 * torch.randn(1, 32, 32, generator=draw)
+    messages = {"masks": real.masks.expand(60, 32, 32), "fakes": to_pixels(fakes)}
+    target = Target(parts.suspects, transcript={**messages, "gradients": gradients})
+    assert plugin("attack", "gradients").score(target, Context()).facts["correlation"] > 0.95
 
 
 def test_sites_by_lesion_size_are_equal_groups_in_order(parts):
