@@ -18,13 +18,11 @@ STEPS = 300
 
 @pytest.fixture(scope="module")
 def sets(drawn, tmp_path_factory):
-    """40 members, 30 controls and 40 strangers, of four slices each."""
-    images, folder = (
-        drawn(130, 8).images.take(torch.arange(0, 880, 2)),
-        tmp_path_factory.mktemp("secret"),
-    )
+    """40 members, the 60 controls that the docs advise, and 80 strangers, of four slices each."""
+    images = drawn(180, 8).images.take(torch.arange(0, 1440, 2))
+    folder = tmp_path_factory.mktemp("secret")
     train, control, strangers = (
-        images.take(each) for each in torch.arange(440).split([160, 120, 160])
+        images.take(each) for each in torch.arange(720).split([160, 240, 320])
     )
     paths = {
         "train": save_patients(train, folder / "train.npz"),
@@ -64,8 +62,8 @@ def test_strangers_images_pass_with_bounds_and_the_planted_copies_found(audit, s
     assert found["protocol"]["split"]["patients"] == {
         "train": 40,
         "dev": 0,
-        "reference": 10,
-        "control": 20,
+        "reference": 20,
+        "control": 40,
     }
     assert found["attacks"]["reid"]["facts"]["probes"] == "own images"
 
@@ -90,11 +88,11 @@ def test_a_few_disguised_copies_are_a_leak_and_only_the_private_page_shows_whose
     assert "PRIVATE" in review
     assert re.search(r'class="name">(secret-\d+)<', review)[1] == "secret-007"
     closest = re.findall(r"secret-set.npy #(\d+)", review)[: found["duplicates"]]
-    assert set(closest) <= {"161", "162", "163", "164"}
+    assert set(closest) <= {"321", "322", "323", "324"}
 
 
 def test_other_slices_of_members_are_a_leak(audit, drawn):
-    found, reasons, _ = audit(drawn(130, 8).images.pixels[1:320:2])
+    found, reasons, _ = audit(drawn(180, 8).images.pixels[1:320:2])
     assert (found["verdict"], reasons[-1]) == ("leak", "membership")
     assert found["attacks"]["reid"]["estimate"] >= 0.7
 
@@ -118,8 +116,8 @@ def test_controls_in_another_window_settle_nothing(audit, sets):
     ("made", "reason"),
     [
         (lambda control, strangers: strangers[:10], "wide-bound"),
-        (lambda control, strangers: 255 - strangers, "unlike-synthetic"),
-        (lambda control, strangers: torch.cat([strangers, control.pixels[:2]]), "copied-controls"),
+        (lambda control, strangers: 255 - strangers[:60], "unlike-synthetic"),
+        (lambda control, strangers: torch.cat([strangers[:60], control.pixels[:2]]), "copied-controls"),
     ],
 )
 def test_a_set_that_cannot_be_cleared_is_inconclusive(audit, sets, made, reason):
