@@ -161,7 +161,8 @@ def test_the_documented_slurm_recipe_runs(few_patients, monkeypatch):
     """Against an `sbatch` that runs the job's script here."""
     page = (Path(__file__).parents[2] / "docs" / "workers.md").read_text()
     recipe = page.split("```python\n")[1].split("```")[0]
-    commands = {"sbatch": 'setsid bash "$1" >/dev/null 2>&1 </dev/null & echo $!'}
+    # The script is deleted as soon as sbatch returns.
+    commands = {"sbatch": 'cp "$1" job; setsid bash job >job.log 2>&1 </dev/null & echo $!'}
     for name, script in (commands | {"scancel": 'kill -9 -- "-$1"'}).items():
         Path(name).write_text(f"#!/bin/bash\n{script}\n")
         Path(name).chmod(0o755)
