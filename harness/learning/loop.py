@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +18,8 @@ WARMUP_STEPS = 50
 
 Loss = Callable[[Tensor, torch.Generator], Tensor]
 """From the indices of a batch, and a generator on the device for all of its draws, to a scalar."""
+StagedLoss = Callable[[Tensor, torch.Generator], Callable[[], Tensor]]
+"""The same in two parts. The first must not use the weights, since it runs a step ahead."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ def minimise(
 
     Every draw is seeded by its step, so a checkpoint needs no random state to resume exactly.
     """
+    return minimise_staged(network, lambda *given: partial(loss, *given), schedule, context)
+
+
+def minimise_staged(
+    network: nn.Module, loss: StagedLoss, schedule: Schedule, context: Context
+) -> dict[str, Tensor]:
+    """For a loss that needs the CPU: it can then work on one batch while a GPU has the last."""
     network.to(context.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     parameters = list(network.parameters())
     average = [parameter.detach().clone() for parameter in parameters]
@@ -68,6 +77,10 @@ def minimise(
     def batches(epoch: int) -> tuple[Tensor, ...]:
         order = torch.randperm(schedule.examples, generator=context.generator("epoch", epoch))
         return order.to(context.device).tensor_split(per_epoch)
+
+    def staged(step: int) -> Callable[[], Tensor]:
+        epoch, position = divmod(step, per_epoch)
+        return loss(batches(epoch)[position], context.generator("step", step, on_device=True))
 
     start = 0
     if context.checkpoints and (saved := context.checkpoints.latest(schedule.steps)):
@@ -80,11 +93,11 @@ def minimise(
         optimiser.load_state_dict(state["optimiser"])
         torch._foreach_copy_(average, [each.to(context.device) for each in state["average"]])
 
-    saved_at = time.monotonic()
+    saved_at, coming = time.monotonic(), staged(start)
     for step in context.track(range(start, schedule.steps)):
         optimiser.param_groups[0]["lr"] = schedule.rate(step)
-        epoch, position = divmod(step, per_epoch)
-        value = loss(batches(epoch)[position], context.generator("step", step, on_device=True))
+        current, coming = coming, staged(step + 1)
+        value = current()
         optimiser.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)

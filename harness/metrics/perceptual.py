@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from copy import deepcopy
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from ..contracts import Weights, load_strictly
+from ..neighbours import pair_distances
 
 SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 WINDOW = 11
@@ -73,12 +75,34 @@ class LPIPS:
             {key: tensor for key, tensor in trunk.items() if not key.startswith("classifier.")},
         )
         self.network.to(device).eval()
+        self.trunk = deepcopy(self.network.net).to(memory_format=torch.channels_last)
+        self.scales = [head.model[-1].weight.detach().sqrt() for head in self.network.lins]
 
-    @torch.no_grad()
     def __call__(self, a: Tensor, b: Tensor) -> Tensor:
         """The distance of each pair."""
-        side = lpips_side(a.shape[-1])
-        if side != a.shape[-1]:
-            a, b = (functional.interpolate(each, side, mode="bilinear") for each in (a, b))
-        distances: Tensor = self.network(a.expand(-1, 3, -1, -1), b.expand(-1, 3, -1, -1))
-        return distances.flatten()
+        return self.to_shortlists(a, b, torch.arange(len(a))[:, None])[:, 0]
+
+    def to_shortlists(self, queries: Tensor, bank: Tensor, shortlists: Tensor) -> Tensor:
+        """(n, k): from each query to the k images of `bank` in its row of `shortlists`.
+
+        Each image goes through the network once, however many pairs it is in.
+        """
+        own = torch.arange(len(queries)).repeat_interleave(shortlists.shape[1]).to(queries.device)
+        others = shortlists.flatten().to(queries.device)
+        layers = zip(self._vectors(queries), self._vectors(bank), strict=True)
+        squares = [pair_distances(a, own, b, others).square() for a, b in layers]
+        return torch.stack(squares).sum(0).view(shortlists.shape)
+
+    @torch.no_grad()
+    def _vectors(self, images: Tensor) -> list[Tensor]:
+        """One for each layer, scaled so that LPIPS is the sum of their squared distances."""
+        side = lpips_side(images.shape[-1])
+        if side != images.shape[-1]:
+            images = functional.interpolate(images, side, mode="bilinear")
+        layers = self.trunk(self.network.scaling_layer(images.expand(-1, 3, -1, -1)))
+        vectors = []
+        for layer, scale in zip(layers, self.scales, strict=True):
+            places = layer.permute(0, 2, 3, 1).flatten(1, 2)
+            places = places.div_(places.norm(dim=2, keepdim=True) + 1e-10)
+            vectors.append(places.mul_(scale.flatten() / math.sqrt(places.shape[1])).flatten(1))
+        return vectors

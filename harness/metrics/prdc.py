@@ -35,7 +35,7 @@ def prdc(real: Vectors, fake: Vectors, k: int = 5) -> PRDC:
     x, y = as_pair(f"PRDC with k = {k}", real, fake, least=k + 2)
     real_radii, fake_radii = (nearest_others(each, k).distances[:, -1] for each in (x, y))
     centre = y.mean(0)
-    scale = max(float((each - centre).square().sum(1).max()) for each in (x, y))
+    scale = max(float(each.norm(dim=1).max()) for each in (x - centre, y - centre)) ** 2
     rounding = 100 * torch.finfo(x.dtype).eps * scale
 
     def inside(rows: slice, squares: Tensor, radii: Tensor) -> Tensor:

@@ -25,7 +25,7 @@ def as_vectors(what: str, values: Vectors, least: int) -> Tensor:
         raise InputError(f"{what} takes vectors of shape (n, d), not {tuple(tensor.shape)}")
     if len(tensor) < least:
         raise InputError(f"{what} needs at least {least} vectors in a set, and got {len(tensor)}")
-    if not tensor.isfinite().all():
+    if not all(extreme.isfinite() for extreme in tensor.aminmax()):
         raise InputError(f"{what} got vectors with NaN or infinite values")
     return tensor
 
@@ -33,7 +33,11 @@ def as_vectors(what: str, values: Vectors, least: int) -> Tensor:
 def as_pair(what: str, a: Vectors, b: Vectors, least: int) -> tuple[Tensor, Tensor]:
     """Two sets of one width, type and device."""
     x, y = as_vectors(what, a, least), as_vectors(what, b, least)
-    if x.shape[1] != y.shape[1]:
-        raise InputError(f"{what} got vectors of {x.shape[1]} and of {y.shape[1]} dimensions")
+    require_one_width(what, x.shape[1], y.shape[1])
     common = torch.promote_types(x.dtype, y.dtype)
     return x.to(common), y.to(x.device, common)
+
+
+def require_one_width(what: str, first: int, second: int) -> None:
+    if first != second:
+        raise InputError(f"{what} got vectors of {first} and of {second} dimensions")

@@ -1,5 +1,6 @@
 """The backbone that the three gates share, each with weights of its own."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,7 +8,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from harness.contracts import Context, Gate, State, Training, require_positive, to_images
+from harness.contracts import (
+    Candidates,
+    Context,
+    Gate,
+    State,
+    Training,
+    require_positive,
+    to_images,
+)
 from harness.learning.augment import Augmentation
 from harness.learning.inference import frozen, in_batches
 from harness.learning.loop import Schedule, initialising, minimise
@@ -68,6 +77,36 @@ class AutoencoderGate(Gate):
     def __post_init__(self) -> None:
         require_positive(self, *vars(self))
 
+    @abstractmethod
+    def read(self, network: Autoencoder, latents: Tensor) -> Tensor:
+        """The vectors that the gate works on."""
+
+    @abstractmethod
+    def remember(self, vectors: Tensor) -> dict[str, Tensor]:
+        """What `judge` needs to know of the members."""
+
+    @abstractmethod
+    def judge(self, members: dict[str, Tensor], vectors: Tensor) -> Candidates:
+        """A pool's scores and embeddings."""
+
+    def train(self, train: Training, context: Context) -> State:
+        """The encoder. By default it learns reconstruction alone."""
+        return self._train(train, context)
+
+    def fit(self, train: Training, context: Context) -> State:
+        encoder = self.train(train, context)
+        vectors = self._encode(encoder, train.members.images, context)
+        return {"encoder": encoder, "members": self.remember(vectors)}
+
+    def score(self, state: State, images: Tensor, context: Context) -> Candidates:
+        members = {name: each.to(context.device) for name, each in state["members"].items()}
+        return self.judge(members, self._encode(state["encoder"], images, context))
+
+    def _encode(self, encoder: State, images: Tensor, context: Context) -> Tensor:
+        network = frozen(Autoencoder(*encoder["layout"]), encoder["weights"], context)
+        found = in_batches(lambda x: self.read(network, network.encoder(x)), images, context)
+        return found.to(context.device)
+
     def _train(
         self, train: Training, context: Context, grid: int = 1, pair_loss: PairLoss | None = None
     ) -> State:
@@ -88,12 +127,3 @@ class AutoencoderGate(Gate):
 
         schedule = Schedule(len(pixels), self.steps, self.batch_size, self.learning_rate)
         return {"layout": layout, "weights": minimise(network, loss, schedule, context)}
-
-
-def encode(
-    trained: State, read: Callable[[Autoencoder, Tensor], Tensor], images: Tensor, context: Context
-) -> Tensor:
-    """What `read` makes of the latents of each image, on the context's device."""
-    network = frozen(Autoencoder(*trained["layout"]), trained["weights"], context)
-    vectors = in_batches(lambda batch: read(network, network.encoder(batch)), images, context)
-    return vectors.to(context.device)

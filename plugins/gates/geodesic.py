@@ -8,9 +8,9 @@ from torch.nn import functional
 from harness.contracts import Candidates, Context, State, Training, after_fit, hookimpl
 from harness.learning.augment import nt_xent
 from harness.learning.pca import principal_axes
-from harness.neighbours import nearest, nearest_others
+from harness.neighbours import Neighbours, nearest, nearest_others
 
-from ._autoencoder import Autoencoder, AutoencoderGate, encode
+from ._autoencoder import Autoencoder, AutoencoderGate
 
 
 @dataclass(frozen=True)
@@ -37,28 +37,26 @@ class Geodesic(AutoencoderGate):
 
     transductive = True
 
-    def fit(self, train: Training, context: Context) -> State:
+    def train(self, train: Training, context: Context) -> State:
         def pair_loss(first: Tensor, second: Tensor) -> Tensor:
             return self.contrastive_weight * nt_xent(first, second, self.temperature)
 
-        encoder = self._train(train, context, self.grid, pair_loss)
-        descriptors = encode(encoder, pooled, train.members.images, context)
-        mean, deviation = descriptors.mean(0), descriptors.std(0).clamp(min=1e-6)
-        axes, variances = principal_axes((descriptors - mean) / deviation, self.dimensions)
+        return self._train(train, context, self.grid, pair_loss)
+
+    def read(self, network: Autoencoder, latents: Tensor) -> Tensor:
+        descriptors: Tensor = network.pool(latents)
+        return descriptors
+
+    def remember(self, vectors: Tensor) -> dict[str, Tensor]:
+        mean, deviation = vectors.mean(0), vectors.std(0).clamp(min=1e-6)
+        axes, variances = principal_axes((vectors - mean) / deviation, self.dimensions)
         whitening = axes / variances.sqrt() / deviation[:, None]
-        bank = (descriptors - mean) @ whitening
-        return {"encoder": encoder, "mean": mean, "whitening": whitening, "bank": bank}
+        return {"mean": mean, "whitening": whitening, "bank": (vectors - mean) @ whitening}
 
-    def score(self, state: State, images: Tensor, context: Context) -> Candidates:
-        mean, whitening, bank = (state[k].to(context.device) for k in ("mean", "whitening", "bank"))
-        points = (encode(state["encoder"], pooled, images, context) - mean) @ whitening
-        costs = log_path_costs(points, bank, self.neighbours, self.density_neighbours)
+    def judge(self, members: dict[str, Tensor], vectors: Tensor) -> Candidates:
+        points = (vectors - members["mean"]) @ members["whitening"]
+        costs = log_path_costs(points, members["bank"], self.neighbours, self.density_neighbours)
         return Candidates(functional.softplus(costs / 2), points)
-
-
-def pooled(network: Autoencoder, latents: Tensor) -> Tensor:
-    descriptors: Tensor = network.pool(latents)
-    return descriptors
 
 
 def log_path_costs(points: Tensor, bank: Tensor, k: int, density_k: int) -> Tensor:
@@ -66,7 +64,8 @@ def log_path_costs(points: Tensor, bank: Tensor, k: int, density_k: int) -> Tens
     nodes = torch.cat([bank, points])
     index = torch.arange(len(nodes), device=nodes.device)
     density_k = min(density_k, len(bank) - 1)
-    to_bank = nearest(nodes, bank, density_k, apart=(index, index[: len(bank)]))
+    parts = nearest_others(bank, density_k), nearest(points, bank, density_k)
+    to_bank = Neighbours(*map(torch.cat, zip(*parts, strict=True)))
     distances = to_bank.distances.double()
     # The kernel's width is the training images' median distance to their last such neighbour.
     sigma = distances[: len(bank), -1].median().clamp(min=1e-6)

@@ -8,9 +8,9 @@ from torch.nn import functional
 from harness.contracts import Candidates, Context, State, Training, after_fit, hookimpl
 from harness.neighbours import nearest, nearest_others
 
-from ._autoencoder import Autoencoder, AutoencoderGate, encode
+from ._autoencoder import Autoencoder, AutoencoderGate
 
-CHUNK = 1024
+CHUNK = 256
 
 
 class Patches(NamedTuple):
@@ -51,21 +51,24 @@ class RAM(AutoencoderGate):
         if self.tangents >= self.neighbours:
             raise ValueError("tangents must be fewer than neighbours")
 
-    def fit(self, train: Training, context: Context) -> State:
-        encoder = self._train(train, context, self.grid, self._pair_loss)
-        bank = encode(encoder, Autoencoder.project, train.members.images, context)
-        return {"encoder": encoder, "bank": bank, "patches": tuple(self.patches(bank))}
+    def train(self, train: Training, context: Context) -> State:
+        return self._train(train, context, self.grid, self._pair_loss)
 
-    def score(self, state: State, images: Tensor, context: Context) -> Candidates:
-        embeddings = encode(state["encoder"], Autoencoder.project, images, context)
-        bank, *patches = (each.to(context.device) for each in (state["bank"], *state["patches"]))
-        near = nearest(embeddings, bank, min(self.shortlist, len(bank))).indices
-        least = []
-        for points, j in zip(embeddings.split(CHUNK), near.split(CHUNK), strict=True):
+    def read(self, network: Autoencoder, latents: Tensor) -> Tensor:
+        return network.project(latents)
+
+    def remember(self, vectors: Tensor) -> dict[str, Tensor]:
+        return {"bank": vectors, **self.patches(vectors)._asdict()}
+
+    def judge(self, members: dict[str, Tensor], vectors: Tensor) -> Candidates:
+        bank, least = members["bank"], []
+        near = nearest(vectors, bank, min(self.shortlist, len(bank))).indices
+        for points, j in zip(vectors.split(CHUNK), near.split(CHUNK), strict=True):
             offsets = (points[:, None] - bank[j]).flatten(0, 1)[:, None]
-            along, across = self.parts(offsets, Patches(*(each[j.flatten()] for each in patches)))
+            patches = Patches(*(members[name][j.flatten()] for name in Patches._fields))
+            along, across = self.parts(offsets, patches)
             least.append((along + across).view_as(j).amin(1))
-        return Candidates(torch.cat(least).sqrt(), embeddings)
+        return Candidates(torch.cat(least).sqrt(), vectors)
 
     @torch.no_grad()
     def patches(self, points: Tensor) -> Patches:
@@ -76,7 +79,7 @@ class RAM(AutoencoderGate):
             centred = points[near] - points[near].mean(1, keepdim=True)
             _, singular, axes = torch.linalg.svd(centred, full_matrices=False)
             variances, r = singular.square() / max(1, k - 1), self.tangents
-            found.append((axes[:, :r], variances[:, :r], variances[:, r:].sum(1)))
+            found.append((axes[:, :r].clone(), variances[:, :r], variances[:, r:].sum(1)))
         return Patches(*(torch.cat(each) for each in zip(*found, strict=True)))
 
     def parts(self, offsets: Tensor, patches: Patches) -> tuple[Tensor, Tensor]:

@@ -3,10 +3,10 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn import functional
 
-from harness.contracts import Candidates, Context, State, Training, hookimpl
+from harness.contracts import Candidates, hookimpl
 from harness.neighbours import nearest
 
-from ._autoencoder import Autoencoder, AutoencoderGate, encode
+from ._autoencoder import Autoencoder, AutoencoderGate
 
 
 @dataclass(frozen=True)
@@ -17,19 +17,16 @@ class Spatial(AutoencoderGate):
     (Regina et al. 2026, section 3.4).
     """
 
-    def fit(self, train: Training, context: Context) -> State:
-        encoder = self._train(train, context)
-        return {"encoder": encoder, "bank": encode(encoder, phi, train.members.images, context)}
+    def read(self, network: Autoencoder, latents: Tensor) -> Tensor:
+        return functional.normalize(latents.flatten(1))
 
-    def score(self, state: State, images: Tensor, context: Context) -> Candidates:
-        embeddings = encode(state["encoder"], phi, images, context)
-        distances = nearest(embeddings, state["bank"].to(context.device)).distances[:, 0]
+    def remember(self, vectors: Tensor) -> dict[str, Tensor]:
+        return {"bank": vectors}
+
+    def judge(self, members: dict[str, Tensor], vectors: Tensor) -> Candidates:
+        distances = nearest(vectors, members["bank"]).distances[:, 0]
         # For unit vectors 1 - a.b = |a - b|² / 2, and this form is exactly 0 for a copy.
-        return Candidates(distances.square() / 2, embeddings)
-
-
-def phi(network: Autoencoder, latents: Tensor) -> Tensor:
-    return functional.normalize(latents.flatten(1))
+        return Candidates(distances.square() / 2, vectors)
 
 
 @hookimpl

@@ -24,7 +24,7 @@ def exact_dpp(kernel: Kernel, quality: Tensor, size: int, context: Context) -> T
     """A set S of `size` with probability in proportion to det L_S (Kulesza and Taskar 2012)."""
     if len(kernel) > MOST_EXACT:
         raise ValueError(f"the exact k-DPP takes at most {MOST_EXACT:,} candidates")
-    matrix = kernel.rows(kernel.everyone()).double()
+    matrix = kernel.matrix().double()
     matrix.diagonal().add_(NUGGET)
     quality = quality.to(matrix)
     values, vectors = torch.linalg.eigh(matrix.mul_(quality).mul_(quality[:, None]))
@@ -61,7 +61,7 @@ def pivoted_cholesky(
         rows = kernel.rows(index[kept]).addmm_(overlap[:, kept].T, known, alpha=-1)
         rows = torch.linalg.solve_triangular(torch.from_numpy(lower).to(rows), rows, upper=False)
         factor[len(picks) : len(picks) + len(kept)] = rows
-        remaining = np.maximum(remaining - rows.square().sum(0).cpu().numpy(), nugget)
+        remaining = np.maximum(remaining - rows.square_().sum(0).cpu().numpy(), nugget)
         free[proposed[kept]] = False
         picks += proposed[kept].tolist()
         context.progress(len(picks), size)

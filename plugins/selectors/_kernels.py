@@ -7,28 +7,35 @@ import torch
 from scipy.stats import rankdata
 from torch import Tensor
 
-from harness.neighbours import BLOCK, median_distance
+from harness.neighbours import BLOCK, LEAST_ROWS, median_distance, squared_norms, triangle
 
-MOST_STORED = 2**28
+MOST_STORED = 20_000
+"""Candidates whose whole matrix is kept, in 1.6 GB."""
+
+Index = Tensor | slice
 
 
 @dataclass(frozen=True)
 class Kernel:
     """A kernel matrix that need not fit in memory."""
 
-    block: Callable[[Tensor, Tensor | slice], Tensor]
+    block: Callable[[Index, Index], Tensor]
     """The entries at some rows and columns."""
     diagonal: Tensor
 
     def __len__(self) -> int:
         return len(self.diagonal)
 
-    def rows(self, index: Tensor) -> Tensor:
+    def rows(self, index: Index) -> Tensor:
         return self.block(index, slice(None))
+
+    def row(self, index: int) -> Tensor:
+        """Not to be changed: it may be the stored one."""
+        return self.rows(slice(index, index + 1))[0]
 
     def chunks(self, index: Tensor) -> tuple[Tensor, ...]:
         """`index` in pieces whose rows can be held at once."""
-        return torch.split(index, max(1, BLOCK // len(self)))
+        return torch.split(index, max(LEAST_ROWS, BLOCK // len(self)))
 
     def sum_of_rows(self, index: Tensor) -> Tensor:
         total = torch.zeros_like(self.diagonal, dtype=torch.float64)
@@ -36,27 +43,45 @@ class Kernel:
             total += self.rows(chunk).sum(0)
         return total
 
-    def everyone(self) -> Tensor:
-        return torch.arange(len(self), device=self.diagonal.device)
+    def row_means(self) -> Tensor:
+        total = torch.zeros_like(self.diagonal, dtype=torch.float64)
+        for rows, columns in triangle(len(self)):
+            tile = self.block(rows, columns)
+            total[rows] += tile.sum(1)
+            if rows != columns:
+                total[columns] += tile.sum(0)
+        return total / len(self)
+
+    def matrix(self) -> Tensor:
+        matrix = self.diagonal.new_empty(len(self), len(self))
+        for rows, columns in triangle(len(self)):
+            tile = self.block(rows, columns)
+            matrix[rows, columns], matrix[columns, rows] = tile, tile.T
+        return matrix
 
     def stored(self) -> "Kernel":
-        """The same kernel, computed once if it fits in 1 GB: for methods that go row by row."""
-        if len(self) ** 2 > MOST_STORED:
+        """The same kernel, computed once if it fits: for methods that go row by row."""
+        if len(self) > MOST_STORED:
             return self
-        matrix = self.diagonal.new_empty(len(self), len(self))
-        for chunk in self.chunks(self.everyone()):
-            matrix[chunk] = self.rows(chunk)
-        return Kernel(lambda rows, columns: matrix[rows][:, columns], self.diagonal)
+        matrix = self.matrix()
+
+        def block(rows: Index, columns: Index) -> Tensor:
+            part = matrix[rows] if isinstance(rows, slice) else matrix.index_select(0, rows)
+            if isinstance(columns, slice):
+                return part[:, columns]
+            return part.gather(1, columns.expand(len(part), -1))
+
+        return Kernel(block, self.diagonal)
 
 
 def rbf(embeddings: Tensor, bandwidth: float) -> Kernel:
     """exp(-|x - y|² / (2 h²)), where h is `bandwidth` times the median distance."""
-    points = (embeddings - embeddings.mean(0)) / (bandwidth * median_distance(embeddings))
-    halves = points.square().sum(1) / 2
+    points = (embeddings - embeddings.mean(0)).div_(bandwidth * median_distance(embeddings))
+    halves = squared_norms(points) / 2
 
-    def block(rows: Tensor, columns: Tensor | slice) -> Tensor:
-        exponents = torch.addmm(-halves[columns], points[rows], points[columns].T)
-        return exponents.sub_(halves[rows, None]).clamp_(-30, 0).exp_()
+    def block(rows: Index, columns: Index) -> Tensor:
+        exponents = halves[rows, None] + halves[columns]
+        return exponents.addmm_(points[rows], points[columns].T, beta=-1).clamp_(-30, 0).exp_()
 
     return Kernel(block, torch.ones_like(halves))
 

@@ -45,18 +45,20 @@ def halve(kernel: Kernel, points: Tensor, rng: np.random.Generator) -> tuple[Ten
     # For each pair (x, y), the inner product of k(x, .) - k(y, .) with the halves' difference.
     imbalance = np.zeros(len(pairs))
     flips = np.zeros(len(pairs), dtype=bool)
-    variance = 0.0
+    bars, variance = rng.uniform(-1, 1, len(pairs)), 0.0
     for start in range(0, len(pairs), PAIRS_AT_ONCE):
         block = kernel.block(pairs[start : start + PAIRS_AT_ONCE].flatten(), points[2 * start :])
         block = block[0::2] - block[1::2]
         products = (block[:, 0::2] - block[:, 1::2]).cpu().numpy()
+        here = imbalance[start : start + len(products)].copy()
         for offset, row in enumerate(products):
             gap = max(float(row[offset]), 1e-12)
             bound = max(math.sqrt(gap * variance * log_term), gap)
             variance += gap * max(0.0, 1 + (gap - 2 * bound) * variance / bound**2)
-            flip = rng.random() < (1 + imbalance[start + offset] / bound) / 2
-            flips[start + offset] = flip
-            imbalance[start:] += -row if flip else row
+            flip = flips[start + offset] = bars[start + offset] * bound < here[offset]
+            here += -row[: len(here)] if flip else row[: len(here)]
+        signs = 1 - 2 * flips[start : start + len(here)].astype(products.dtype)
+        imbalance[start:] += np.einsum("p,pq->q", signs, products)
     flipped = torch.from_numpy(flips).to(points.device)
     first, second = pairs.T
     return torch.where(flipped, second, first), torch.where(flipped, first, second)
@@ -64,15 +66,17 @@ def halve(kernel: Kernel, points: Tensor, rng: np.random.Generator) -> tuple[Ten
 
 def swap(kernel: Kernel, coreset: Tensor, target: Tensor, context: Context) -> Tensor:
     """Replace each point in turn by the unused candidate that lowers the MMD most."""
-    coreset = coreset.clone()
-    uses = torch.bincount(coreset, minlength=len(kernel))
-    cost = kernel.diagonal + 2 * (kernel.sum_of_rows(coreset) - len(coreset) * target)
-    for position in context.track(range(len(coreset))):
-        old = coreset[position : position + 1]
+    picks = coreset.tolist()
+    uses = np.bincount(picks, minlength=len(kernel))
+    taken = np.where(uses > 0, np.inf, 0.0)
+    cost = (kernel.diagonal / 2 + kernel.sum_of_rows(coreset) - len(picks) * target).cpu().numpy()
+    olds = (row for chunk in kernel.chunks(coreset) for row in kernel.rows(chunk).cpu().numpy())
+    for position, row in zip(context.track(range(len(picks))), olds, strict=True):
+        old = picks[position]
         uses[old] -= 1
-        cost.sub_(kernel.rows(old)[0], alpha=2)
-        new = cost.masked_fill(uses > 0, torch.inf).argmin()[None]
-        uses[new] += 1
-        cost.add_(kernel.rows(new)[0], alpha=2)
-        coreset[position] = new[0]
-    return coreset.cpu()
+        taken[old] = np.inf if uses[old] else 0.0
+        cost -= row
+        new = picks[position] = int((cost + taken).argmin())
+        uses[new], taken[new] = 1, np.inf
+        cost += row if new == old else kernel.row(new).cpu().numpy()
+    return torch.tensor(picks)

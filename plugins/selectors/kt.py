@@ -26,10 +26,8 @@ class KT(Selector):
     def select(self, candidates: Candidates, size: int, context: Context) -> Tensor:
         kernel = rbf(candidates.embeddings.to(context.device), self.bandwidth).stored()
         shuffled = torch.randperm(len(kernel), generator=context.generator()).to(context.device)
-        pool_mean = kernel.sum_of_rows(kernel.everyone()) / len(kernel)
-        return thin(
-            kernel, shuffled[: size << halvings(len(kernel), size)], pool_mean, size, context
-        )
+        points = shuffled[: size << halvings(len(kernel), size)]
+        return thin(kernel, points, kernel.row_means(), size, context)
 
 
 @hookimpl

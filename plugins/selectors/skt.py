@@ -7,8 +7,10 @@ from harness.contracts import Candidates, Context, Selector, hookimpl, require_p
 from harness.learning.pca import principal_axes
 from harness.neighbours import median_distance, squared_distances
 
-from ._kernels import Kernel, quality
+from ._kernels import Index, Kernel, quality
 from ._thinning import halvings, thin
+
+MOST_HALVINGS = 2
 
 
 @dataclass(frozen=True)
@@ -16,9 +18,10 @@ class SKT(Selector):
     """A set that stands for the pool's safer part: Stein kernel thinning.
 
     Greedy Stein thinning corrects the pool towards a target density, and kernel thinning compresses
-    the result (Li, Dwivedi and Mackey 2024). Regina et al. do not give their target. Ours is a
-    mixture of Gaussians of deviation `smoothing`, one on each candidate in the pool's first
-    `dimensions` whitened principal axes, weighted by its privacy rank to the power `strength`.
+    the result (Li, Dwivedi and Mackey 2024). They make as many greedy picks as there are points,
+    and we stop at four times `size`. Regina et al. do not give their target. Ours is a mixture of
+    Gaussians of deviation `smoothing`, one on each candidate in the pool's first `dimensions`
+    whitened principal axes, weighted by its privacy rank to the power `strength`.
     """
 
     dimensions: int = 16
@@ -31,10 +34,16 @@ class SKT(Selector):
             raise ValueError(f"smoothing must be under 1, not {self.smoothing}")
 
     def select(self, candidates: Candidates, size: int, context: Context) -> Tensor:
-        kernel = stein_kernel(*self.target(candidates, context)).stored()
-        points = stein_thin(kernel, size << halvings(len(kernel), size))
+        return self.thin(*self.target(candidates, context), size, context)
+
+    def thin(self, points: Tensor, gradients: Tensor, size: int, context: Context) -> Tensor:
+        """`size` of the points, towards the density whose logarithm has these gradients."""
+        kernel = stein_kernel(points, gradients)
+        count = size << min(MOST_HALVINGS, halvings(len(kernel), size))
+        kernel = kernel.stored()
         # A Stein kernel has mean 0 under its target.
-        return thin(kernel, points, torch.zeros_like(kernel.diagonal), size, context)
+        mean = torch.zeros_like(kernel.diagonal)
+        return thin(kernel, stein_thin(kernel, count), mean, size, context)
 
     def target(self, candidates: Candidates, context: Context) -> tuple[Tensor, Tensor]:
         """The whitened candidates, and the gradient of the target's log density at each."""
@@ -46,11 +55,13 @@ class SKT(Selector):
         # Shrinking the centres keeps the mixture as wide as the pool, so outliers gain nothing.
         middle = log_weights.softmax(0) @ points
         centres = middle + (points - middle) * (1 - self.smoothing**2) ** 0.5
-        pulls = [
-            (log_weights - squares / (2 * self.smoothing**2)).softmax(1) @ centres - points[rows]
-            for rows, squares in squared_distances(points, centres)
-        ]
-        return points, torch.cat(pulls) / self.smoothing**2
+        pulled = torch.empty_like(points)
+        for rows, squares in squared_distances(points, centres):
+            logits = torch.add(log_weights, squares, alpha=-0.5 / self.smoothing**2, out=squares)
+            # The floor keeps clear of subnormal numbers, on which a CPU crawls.
+            shares = logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=-40).exp_()
+            pulled[rows] = shares @ centres / shares.sum(1, keepdim=True)
+        return points, (pulled - points) / self.smoothing**2
 
 
 def stein_kernel(points: Tensor, gradients: Tensor) -> Kernel:
@@ -62,24 +73,25 @@ def stein_kernel(points: Tensor, gradients: Tensor) -> Kernel:
     norms, own = points.square().sum(1), (points * gradients).sum(1)
     left, right = torch.cat([gradients, points], 1), torch.cat([points, gradients], 1)
 
-    def block(i: Tensor, j: Tensor | slice) -> Tensor:
-        r2 = (norms[i, None] + norms[j] - 2 * points[i] @ points[j].T).clamp_(min=0)
-        k2 = 1 / (1 + r2 / h2)
-        drift = d + own[i, None] + own[j] - left[i] @ right[j].T
-        value: Tensor = gradients[i] @ gradients[j].T + k2 * (drift - 3 * k2 * r2 / h2) / h2
-        return value * k2.sqrt()
+    def block(i: Index, j: Index) -> Tensor:
+        r2 = (norms[i, None] + norms[j]).addmm_(points[i], points[j].T, alpha=-2).relu_()
+        k2 = r2.div_(h2).add_(1).reciprocal_()
+        # k² r² / h² = 1 - k², which folds the last term into the second.
+        second = (d - 3 + own[i, None] + own[j]).addmm_(left[i], right[j].T, alpha=-1)
+        value = second.add_(k2, alpha=3).mul_(k2).addmm_(gradients[i], gradients[j].T, beta=1 / h2)
+        return value.mul_(k2.sqrt_())
 
     return Kernel(block, gradients.square().sum(1) + d / h2)
 
 
 def stein_thin(kernel: Kernel, count: int) -> Tensor:
     """`count` picks, with repeats, each lowering the Stein discrepancy most."""
-    cost = kernel.diagonal.double().clone()
+    cost = (kernel.diagonal.double() / 2).cpu().numpy()
     picks = []
     for _ in range(count):
-        picks.append(cost.argmin()[None])
-        cost.add_(kernel.rows(picks[-1])[0], alpha=2)
-    return torch.cat(picks)
+        picks.append(int(cost.argmin()))
+        cost += kernel.row(picks[-1]).cpu().numpy()
+    return torch.tensor(picks, device=kernel.diagonal.device)
 
 
 @hookimpl

@@ -117,7 +117,10 @@ def test_controls_in_another_window_settle_nothing(audit, sets):
     [
         (lambda control, strangers: strangers[:10], "wide-bound"),
         (lambda control, strangers: 255 - strangers[:60], "unlike-synthetic"),
-        (lambda control, strangers: torch.cat([strangers[:60], control.pixels[:2]]), "copied-controls"),
+        (
+            lambda control, strangers: torch.cat([strangers[:60], control.pixels[:2]]),
+            "copied-controls",
+        ),
     ],
 )
 def test_a_set_that_cannot_be_cleared_is_inconclusive(audit, sets, made, reason):

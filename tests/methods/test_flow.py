@@ -1,9 +1,9 @@
-import sys
 from dataclasses import replace
 from itertools import permutations
 
 import pytest
 import torch
+from harness_plugins.generators._coupling import couple
 
 from harness.cache.state import digest
 from harness.cache.store import Store
@@ -46,8 +46,7 @@ def test_dormand_prince_agrees_with_many_fixed_steps_however_images_are_batched(
     assert (adaptive[:3] - fixed).abs().mean() < 5e-3
 
 
-def test_the_coupling_is_the_cheapest_of_all_assignments(plugin):
-    couple = sys.modules[type(plugin("generator", "otcfm")).__module__].couple
+def test_the_coupling_is_the_cheapest_of_all_assignments():
     noise, images = torch.randn(2, 6, 1, 2, 2, generator=torch.Generator().manual_seed(0))
     least = min((noise[list(order)] - images).square().sum() for order in permutations(range(6)))
     assert (couple(noise, images) - images).square().sum() == pytest.approx(least)
@@ -73,7 +72,7 @@ def test_the_paper_suite_has_the_papers_grid_and_its_networks_take_a_step_at_256
     ).byte()
 
     flow, request = (
-        replace(ranked[0].generator.plugin, epochs=1, solver="euler", steps=1),
+        replace(ranked[0].generator.plugin, epochs=1, solver="euler", steps=1, compile=False),
         Request(1, (1, 256, 256)),
     )
     fitted = flow.fit(training(pixels[:2]), Context())

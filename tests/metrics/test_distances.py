@@ -83,6 +83,7 @@ def test_a_copy_among_wide_float32_vectors_is_at_exactly_0():
 
 def test_the_blocked_search_equals_a_full_one(monkeypatch):
     monkeypatch.setattr(neighbours, "BLOCK", 1)
+    monkeypatch.setattr(neighbours, "LEAST_ROWS", 64)
     queries, bank, groups = normal(0, 150, 5), normal(1, 60, 5), torch.arange(60) // 6
     own = torch.arange(150) % 10
     full = cdist(queries, bank).reshape(150, 10, 6).min(2)
@@ -91,3 +92,31 @@ def test_the_blocked_search_equals_a_full_one(monkeypatch):
         torch.tensor(queries), torch.tensor(bank), 3, apart=(own, groups), one_of_each=groups
     )
     assert found.distances.numpy() == pytest.approx(np.sort(full)[:, :3])
+
+
+@pytest.mark.parametrize(("count", "k"), [(500, 5), (193, 1), (4, 5)])
+def test_the_search_within_a_set_equals_a_full_one(count, k):
+    points = normal(0, count, 5)
+    full = np.pad(cdist(points, points), ((0, 0), (0, k)), constant_values=np.inf)
+    np.fill_diagonal(full, np.inf)
+    distances, indices = (each.numpy() for each in nearest_others(torch.tensor(points), k))
+    assert distances == pytest.approx(np.sort(full)[:, :k])
+    assert (indices == full.argsort()[:, :k])[np.isfinite(distances)].all()
+
+
+def test_the_median_distance_leaves_out_repeats():
+    points = np.repeat(normal(0, 6, 300) + 100, [30, 1, 1, 1, 1, 1], axis=0)
+    apart = pdist(points)
+    expected = np.quantile(apart[apart > 0], 0.5, method="lower")
+    assert neighbours.median_distance(torch.tensor(points)) == pytest.approx(expected)
+    assert neighbours.median_distance(torch.tensor(points[:30])) == 1
+
+
+def test_fid_is_sound_with_constant_dimensions_and_with_a_side_that_was_fitted_before():
+    a, b = normal(0, 600, 300) * (np.arange(300) % 2), normal(1, 500, 300)
+    f, g = ((each - each.mean(0)) / np.sqrt(len(each) - 1) for each in (a, b))
+    expected = ((a.mean(0) - b.mean(0)) ** 2).sum() + (f**2).sum() + (g**2).sum()
+    expected -= 2 * np.linalg.norm(f @ g.T, "nuc")
+    assert frechet_distance(a, b) == pytest.approx(expected, rel=1e-5)
+    assert frechet_distance(a, harness.metrics.fit_gaussian(b)) == frechet_distance(a, b)
+    assert frechet_distance(np.ones((9, 2)), np.zeros((9, 2))) == pytest.approx(2)

@@ -78,17 +78,33 @@ def _closeness(
         each.cpu() for each in nearest(queries, vectors, SHORTLIST, apart=apart)
     )
 
-    def compare(rows: range) -> Closeness:
+    def structure(rows: range) -> Tensor:
         a = to_images(pixels[rows].to(context.device)).repeat_interleave(SHORTLIST, 0)
         b = to_images(members.pixels[shortlist[rows].flatten()].to(context.device))
-        found = {"ms_ssim_max": ms_ssim(a, b).view(-1, SHORTLIST).amax(1).cpu()}
-        if lpips:
-            found["lpips_min"] = lpips(a, b).view(-1, SHORTLIST).amin(1).cpu()
-        return found
+        return ms_ssim(a, b).view(-1, SHORTLIST).amax(1).cpu()
 
     size = batch_size(pixels.shape[-1], context) // 2
-    parts = list(context.batched("pictures", compare, len(pixels), size))
-    return {
+    found = {
         "cosine_distance": distances[:, 0].square() / 2,
-        **{name: torch.cat([part[name] for part in parts]) for name in parts[0]},
+        "ms_ssim_max": torch.cat(list(context.batched("ms_ssim", structure, len(pixels), size))),
     }
+    if lpips:
+        distances = shortlisted_lpips(lpips, pixels, members.pixels, shortlist, context)
+        found["lpips_min"] = distances.amin(1)
+    return found
+
+
+def shortlisted_lpips(
+    lpips: LPIPS, pixels: Tensor, bank: Tensor, shortlists: Tensor, context: Context
+) -> Tensor:
+    """LPIPS from each image to its shortlist in `bank`."""
+    # Adjacent slices are alike, so in this order the images of a batch share most of their lists.
+    order = shortlists.median(1).values.argsort(stable=True)
+
+    def compare(rows: range) -> Tensor:
+        needed, places = shortlists[order[rows]].unique(return_inverse=True)
+        a, b = (to_images(each.to(context.device)) for each in (pixels[order[rows]], bank[needed]))
+        return lpips.to_shortlists(a, b, places).cpu()
+
+    size = 2 * batch_size(pixels.shape[-1], context)
+    return torch.cat(list(context.batched("lpips", compare, len(pixels), size)))[order.argsort()]

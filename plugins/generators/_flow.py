@@ -1,0 +1,84 @@
+"""What all flows share: the loss, the solver, and what they open to white-box attacks."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from harness.contracts import Context, Generator, Model, Request, State, after_fit, require_positive
+from harness.learning.inference import batch_size, mixed_precision
+
+# White-box attacks differentiate through every step. OT paths are nearly straight, so few do.
+WHITE_BOX_STEPS = 3
+
+Velocity = Callable[[Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flow(Generator):
+    """A generator that carries noise along v(x, t). Its state holds the images' `shape`."""
+
+    solver: Literal["dopri5", "euler", "midpoint", "rk4"] = after_fit("dopri5")
+    tolerance: float = after_fit(3e-4)
+    steps: int = after_fit(20)
+
+    def __post_init__(self) -> None:
+        require_positive(self, "tolerance", "steps")
+
+    @abstractmethod
+    def velocity(self, state: State, context: Context) -> Velocity:
+        """The trained field, on the context's device."""
+
+    def sample(self, state: State, request: Request, context: Context) -> Tensor:
+        velocity = self.velocity(state, context)
+
+        def images(batch: range) -> Tensor:
+            source = self.source(state, velocity, request, batch, context)
+            return self.solve(velocity, source).clamp(-1, 1).cpu()
+
+        size = batch_size(request.shape[-1], context)
+        return torch.cat(list(context.batched("samples", images, request.count, size)))
+
+    def source(
+        self, state: State, velocity: Velocity, request: Request, batch: range, context: Context
+    ) -> Tensor:
+        """Where the images of these indices start from."""
+        return request.noise(batch).to(context.device)
+
+    @torch.no_grad()
+    def solve(self, velocity: Velocity, x: Tensor) -> Tensor:
+        from torchdiffeq import odeint
+
+        # Dormand-Prince must land on t = 1: left alone it steps past it, and the images are grainy.
+        options = {"step_t": [1.0]} if self.solver == "dopri5" else {"step_size": 1 / self.steps}
+        path: Tensor = odeint(
+            lambda t, x: velocity(x, t.expand(len(x))),
+            x,
+            torch.tensor([0.0, 1.0], device=x.device),
+            method=self.solver,
+            rtol=self.tolerance,
+            atol=self.tolerance,
+            options=options,
+        )
+        return path[-1]
+
+    def model(self, state: State, context: Context) -> Model:
+        velocity = self.velocity(state, context)
+        return Model(lambda x: euler(velocity, x, WHITE_BOX_STEPS), state["shape"], velocity)
+
+
+def euler(velocity: Velocity, x: Tensor, steps: int) -> Tensor:
+    """From t = 0 to 1, keeping gradients."""
+    for step in range(steps):
+        x = x + velocity(x, torch.full((len(x),), step / steps, device=x.device)) / steps
+    return x
+
+
+def matching_loss(network: Velocity, x0: Tensor, x1: Tensor, t: Tensor, context: Context) -> Tensor:
+    """The mean of |v(x_t, t) - (x_1 - x_0)|² at x_t = (1 - t) x_0 + t x_1."""
+    with mixed_precision(context):
+        velocity = network(x0.lerp(x1, t[:, None, None, None]), t)
+    return (velocity.float() - (x1 - x0)).square().mean()
