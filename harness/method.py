@@ -130,6 +130,12 @@ def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> 
     return Method(plugin, parameters, cache(partial(source_digest, cls.__module__)))
 
 
+def method_of(plugin: P) -> Method[P]:
+    """For a plugin that was built in code."""
+    parameters = {field.name: getattr(plugin, field.name) for field in _fields(type(plugin))}
+    return Method(plugin, parameters, cache(partial(source_digest, type(plugin).__module__)))
+
+
 def checked(name: str, value: Any, hint: Any, folder: Path = Path()) -> Any:
     """`value` as the type `hint`, or a message that says what was expected."""
     options = typing.get_args(hint)

@@ -77,6 +77,19 @@ class Utility(Part):
     images: Count
 
 
+class Guarantee(Part):
+    epsilon: Annotated[Number, Field(ge=0)]
+    delta: Share
+    void: str | None
+
+
+class EpsilonBound(Part):
+    epsilon: Annotated[Number, Field(ge=0)]
+    delta: Share
+    guesses: Count
+    correct: Count
+
+
 class Baseline(Part):
     site: Count | None
     seed: int
@@ -110,6 +123,8 @@ class Row(Part):
     unranked: list[str]
     metrics: dict[str, dict[str, Number | dict[str, Number | None] | None] | None]
     utility: Utility | None = None
+    guarantee: Guarantee | None = None
+    epsilon_lower: EpsilonBound | None = None
     not_measured: dict[str, str]
 
     @model_validator(mode="after")
@@ -173,6 +188,7 @@ class Protocol(Part):
     encoder_steps: Count
     segmenter_steps: Count = 0
     sites: Count = 0
+    membership: Literal["shares", "coins"] = "shares"
     scoring: Count
     reading: Reading
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .cache.keys import key
 from .contracts import Attack, Gate, Generator, Selector, Space, Window
@@ -22,6 +22,7 @@ SETTINGS: dict[str, Any] = {
     "release": 1000,
     "seeds": [0],
     "split_seed": 0,
+    "membership": "shares",
     "spaces": ["pixels", "dinov2"],
     "encoder_steps": 2000,
     "segmenter_steps": 600,
@@ -35,6 +36,7 @@ MATRIX: dict[str, Any] = {
     "gates": ["none"],
     "selectors": ["random"],
     "attacks": ["nnd", "mia", "reid", "inversion"],
+    "defences": [],
     "controls": [],
     "unfiltered": False,
 }
@@ -67,6 +69,7 @@ class Suite:
     pool: int
     release: int
     split_seed: int
+    membership: str
     encoder_steps: int
     segmenter_steps: int
     sites: int
@@ -135,13 +138,14 @@ def _build(table: dict[str, Any], name: str, folder: Path, registry: Registry) -
         found = [each for entry in entries for each in _entry(kind, entry, folder, registry)]
         return list({key(each.name, each.public): each for each in found}.values())
 
-    generators, controls = (methods("generator", matrix[k]) for k in ("generators", "controls"))
+    generators = methods("generator", matrix["generators"])
+    singles = methods("generator", matrix["defences"] + matrix["controls"])
     gates, selectors = methods("gate", matrix["gates"]), methods("selector", matrix["selectors"])
     unfiltered: Any = tuple(
         configure(registry.find(*which), {}) for which in [("gate", "none"), ("selector", "random")]
     )
     seeds = [checked("a seed", seed, int) for seed in settings["seeds"]]
-    lists = {"generators": generators + controls, "gates": gates, "selectors": selectors}
+    lists = {"generators": generators + singles, "gates": gates, "selectors": selectors}
     for what, found in {**lists, "seeds": seeds}.items():
         if not found:
             raise InputError(f"{what} is empty")
@@ -157,9 +161,9 @@ def _build(table: dict[str, Any], name: str, folder: Path, registry: Registry) -
     filters = [unfiltered] if matrix["unfiltered"] else []
     filters += [(gate, selector) for gate in gates for selector in selectors]
     rows = [(generator, *pair) for generator in generators for pair in filters]
-    # A control that nothing filters needs no more candidates than it releases.
     pools = dict.fromkeys(rows, settings["pool"])
-    pools |= {(control, *unfiltered): settings["release"] for control in controls}
+    # A generator that nothing filters needs no more candidates than it releases.
+    pools |= {(single, *unfiltered): settings["release"] for single in singles}
     distinct: dict[str, Any] = {}
     for row, pool in pools.items():
         distinct.setdefault(key([(each.name, each.public) for each in row]), (*row, pool))
@@ -169,6 +173,7 @@ def _build(table: dict[str, Any], name: str, folder: Path, registry: Registry) -
         settings["pool"],
         settings["release"],
         settings["split_seed"],
+        checked("membership", settings["membership"], Literal["shares", "coins"]),
         settings["encoder_steps"],
         settings["segmenter_steps"],
         settings["sites"],

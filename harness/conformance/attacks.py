@@ -83,7 +83,10 @@ class AttackChecks(Checklist[Attack]):
     @cached_property
     def target(self) -> Target:
         if self.plugin.needs == "transcript":
-            raise NotMeasured("a transcript is its generator's own, so run the two in a suite")
+            transcript = self.plugin.transcript_for_checks(small_split().training.members)
+            if transcript is None:
+                raise NotMeasured("a transcript is its generator's own: see transcript_for_checks")
+            return Target(small_split().suspects, transcript=transcript)
         return copied_release() if self.plugin.needs == "release" else memorising_model()
 
     @cached_property

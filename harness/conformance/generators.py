@@ -1,6 +1,6 @@
 """The checks of a generator."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
@@ -26,6 +26,12 @@ from .checklist import (
 )
 
 COUNT, FEWER, SHAPE = 12, 5, (1, 32, 32)
+
+
+def _fit(plugin: Generator, training: Training, context: Context) -> Fitted:
+    base = plugin.builds_on()
+    fitted = _fit(base, training, context) if base else None
+    return fit_generator(context, plugin, training, at_hand(plugin.needed_weights()), fitted)
 
 
 class GeneratorChecks(Checklist[Generator]):
@@ -67,8 +73,7 @@ class GeneratorChecks(Checklist[Generator]):
         return self.sample(self.plugin, self.fitted)
 
     def fit(self, split: int = 0) -> Fitted:
-        training, weights = small_split(split).training, at_hand(self.plugin.needed_weights())
-        return call(lambda context: fit_generator(context, self.plugin, training, weights))
+        return call(lambda context: _fit(self.plugin, small_split(split).training, context))
 
     def sample(
         self,
@@ -94,10 +99,7 @@ class GeneratorChecks(Checklist[Generator]):
             raise Unmet("sample gave the same images for two seeds")
 
     def inputs(self) -> None:
-        def fit(training: Training, context: Context) -> None:
-            fit_generator(context, self.plugin, training, at_hand(self.plugin.needed_weights()))
-
-        leaves_alone("fit", fit, small_split().training)
+        leaves_alone("fit", partial(_fit, self.plugin), small_split().training)
         leaves_alone("sample", self.plugin.sample, self.fitted.state, Request(COUNT, SHAPE))
 
     def round_trip(self) -> None:

@@ -113,6 +113,11 @@ class Attack(Plugin):
     kind = "attack"
     needs: ClassVar[Literal["release", "model", "transcript"]] = "release"
 
+    @classmethod
+    def transcript_for_checks(cls, members: ImageSet) -> State:
+        """For an attack that needs a transcript: one that gives these images away."""
+        return None
+
     @abstractmethod
     def score(self, target: Target, context: Context) -> Evidence:
         """Gather evidence, or raise `NotMeasured` if the target lacks what it takes."""

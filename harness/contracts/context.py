@@ -47,6 +47,8 @@ class Context:
     """How often this call has run out of memory already."""
     weights: Mapping[str, torch.Tensor] = field(default_factory=dict)
     """In a generator's `vet` and `fit`: the tensors of the file that `needed_weights` names."""
+    base: State = None
+    """In a generator's `fit`: the state of the generator that it `builds_on`."""
 
     def generator(self, *purpose: str | int, on_device: bool = False) -> torch.Generator:
         """A fresh torch generator, whose draws depend on the seed and `purpose` alone."""

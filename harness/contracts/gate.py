@@ -31,6 +31,8 @@ class Gate(Plugin):
     default_drop: ClassVar[float] = 0.25
     transductive: ClassVar[bool] = False
     """Whether an image's score depends on the rest of the pool, as on a graph over it."""
+    reads_members: ClassVar[bool] = True
+    """If so, what it lets through is not covered by a generator's differential privacy."""
 
     @abstractmethod
     def fit(self, train: Training, context: Context) -> State:

@@ -88,6 +88,13 @@ class Generator(Plugin):
     """If so, the manifest must name the true members and controls."""
     resumes_along: ClassVar[str | None] = None
     """A parameter, such as epochs, whose values are stops on one run and share checkpoints."""
+    private: ClassVar[bool] = False
+    """It trains under differential privacy, and reports the facts `epsilon` and `delta`, and `void`
+    with a reason if they do not hold. Its field of view then comes from the dev patients."""
+
+    def builds_on(self) -> "Generator | None":
+        """A generator whose state `fit` needs. One training then serves both."""
+        return None
 
     def needed_weights(self) -> Weights | None:
         """A pretrained model that training needs. A run that cannot get it does not start."""

@@ -25,6 +25,20 @@ def draw_roles(dataset: Dataset, seed: int) -> Roles:
     return _enough(roles, LEAST, dataset, f" ({LEAST_PATIENTS} patients, if roles are drawn)")
 
 
+def coin_roles(dataset: Dataset, seed: int) -> Roles:
+    """As `draw_roles`, but a fair coin of each suspect's own makes them a member or a control."""
+    if "control" in dataset.roles:
+        raise InputError(
+            f'{dataset.source}: its manifest names the controls, and membership = "coins" must '
+            "draw them"
+        )
+    roles = draw_roles(dataset, seed)
+    suspects = np.array(sorted(roles["train"] + roles["control"]))
+    heads = np.random.default_rng(derive(seed, "coins")).random(len(suspects)) < 0.5
+    roles |= {"train": suspects[heads].tolist(), "control": suspects[~heads].tolist()}
+    return _enough(roles, LEAST, dataset, " after the coins are tossed")
+
+
 def true_roles(dataset: Dataset, seed: int, least: Mapping[str, int] = LEAST) -> Roles:
     """For a generator that was trained elsewhere. A missing reference is a third of control."""
     roles = _given(dataset)

@@ -30,16 +30,17 @@ class Split:
 
 
 def split(
-    dataset: Dataset, roles: Roles, seed: int, *, withhold: bool = True, mask: bool = True
+    dataset: Dataset, roles: Roles, seed: int, *, withhold: bool = True, mask: str | None = "train"
 ) -> Split:
-    """Sort images by role, `withhold` probes, and `mask` all beyond the members' field of view."""
+    """Sort images by role, `withhold` probes, and black out all beyond the view of role `mask`."""
     everyone = dataset.images
     has = {role: torch.isin(everyone.patients, torch.tensor(roles[role]).long()) for role in ROLES}
     suspected = has["train"] | has["control"]
     probe = suspected & (probes(everyone.patients, dataset.scans) if withhold else False)
 
-    inside = consensus_field_of_view(everyone.pixels[has["train"] & ~probe])
-    inside |= not mask
+    inside = torch.ones(everyone.shape[1:], dtype=torch.bool)
+    if mask and roles[mask]:
+        inside = consensus_field_of_view(everyone.pixels[has[mask] & ~probe])
     everyone = replace(everyone, pixels=everyone.pixels * inside)
 
     numbers = np.array(sorted(roles["train"] + roles["control"]))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..cache.keys import key, source_digest
 from ..cache.store import Store
-from ..contracts import Weights, Window
+from ..contracts import Generator, Weights, Window
 from ..data.dataset import Dataset
 from ..data.load import load
 from ..data.phantoms import phantoms
@@ -49,7 +49,11 @@ def pretrained(suite: Suite, folder: Path | None, download: bool) -> Pretrained:
     folder = weights_folder(folder)
     wanted = {space.name: space.plugin.weights() for space in suite.spaces}
     result = Pretrained({}, {}, {})
-    needs = {cell.generator.plugin.needed_weights(): cell.generator.name for cell in suite.cells}
+    needs = {}
+    for generator in {cell.generator for cell in suite.cells}:
+        plugin: Generator | None = generator.plugin
+        while plugin:
+            needs[plugin.needed_weights()], plugin = plugin.name, plugin.builds_on()
     for weights, name in needs.items():
         try:
             if weights:

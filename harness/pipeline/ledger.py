@@ -96,6 +96,7 @@ class Ledger:
         headers = self.computation.headers
         made_from = [headers.get(task.key) for task in tasks.goals]
         if number not in self._rows or self._rows[number][0] != made_from:
-            row = build_row(tasks, self.suite, self.member, self.computation, self.unavailable)
+            given = self.suite, self.member, self.computation, self.unavailable
+            row = build_row(tasks, *given, self.head["protocol"]["data"]["patient_level"])
             self._rows[number] = made_from, row | {"digest": release_digest(tasks, headers)}
         return self._rows[number][1]

@@ -1,19 +1,18 @@
 """From a suite and a split to the tasks of each row. Work that rows share is planned once."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
-from ..contracts import Gate, Generator, Space, Weights
+from ..contracts import Gate, Space, Weights
 from ..data.split import Split
 from ..method import Method
 from ..pretrained import WeightsFile
 from ..suite import Cell, Suite
 from .attack_plan import AttackPlan
+from .generator_plan import GeneratorPlan
 from .graph import Fitting, Graph, Task
-from .stages import embed, fidelity, gate, generate, neighbour_audit, preview, select, usable
+from .stages import embed, fidelity, gate, neighbour_audit, preview, select, usable
 from .utility_plan import Baseline, UtilityPlan
 
 LPIPS = "LPIPS"
@@ -74,17 +73,20 @@ class Plan:
 def plan(
     suite: Suite,
     split: Split,
+    blind: Split,
     weights: Mapping[str, WeightsFile | None],
     for_training: Mapping[Weights, WeightsFile],
 ) -> Plan:
-    """`weights` has an entry for each space that can be measured, and for `LPIPS` if it can."""
-    planner = _Planner(suite, split, weights, for_training)
+    """`weights` has an entry for each space that can be measured, and for `LPIPS` if it can.
+
+    `blind` is the split as private generators get it, in a field of view that no member shaped.
+    """
+    generators = GeneratorPlan(Graph(), split, blind, for_training)
+    planner = _Planner(suite, split, weights, generators)
     rows = [planner.row(cell) for cell in suite.cells]
-    for stops in planner.lineages.values():
-        for earlier, later in pairwise(sorted(stops)):
-            stops[later].after = stops[earlier]
+    generators.chain_stops()
     baselines = planner.utility.baselines(dict.fromkeys(cell.seed for cell in suite.cells))
-    return Plan(planner.graph, planner.attacks.balance(), rows, baselines, [*planner.vettings])
+    return Plan(planner.graph, planner.attacks.balance(), rows, baselines, [*generators.vettings])
 
 
 class _Planner:
@@ -93,33 +95,19 @@ class _Planner:
         suite: Suite,
         split: Split,
         weights: Mapping[str, WeightsFile | None],
-        for_training: Mapping[Weights, WeightsFile],
+        generators: GeneratorPlan,
     ) -> None:
-        self.suite, self.weights, self.graph = suite, weights, Graph()
-        self.shape = split.training.members.shape
-        self.training = self.graph.data("training images", split.training)
+        self.suite, self.weights, self.generators = suite, weights, generators
+        self.graph, self.training = generators.graph, generators.usual.training
         self.members = self.graph.data("members", split.training.members)
         self.control = self.graph.data("controls", split.control)
-        self.field_of_view = self.graph.data("field of view", split.field_of_view)
         self.attacks = AttackPlan(self.graph, split, suite.encoder_steps, suite.split_seed)
         self.utility = UtilityPlan(self.graph, split, suite.segmenter_steps)
-        self.for_training, self.vettings = for_training, dict[Task, None]()
-        self.lineages: dict[str, dict[int, Task]] = defaultdict(dict)
         self.title = suite.title
 
     def row(self, cell: Cell) -> RowTasks:
-        fitted, name = self.fit(cell.generator, cell.seed), self.title(cell.generator)
-        pool = self.graph.add(
-            "sample",
-            f"sample {name}",
-            generate.sample_pool,
-            cell.seed,
-            generator=cell.generator,
-            fitted=fitted,
-            field_of_view=self.field_of_view,
-            count=cell.pool,
-            shape=self.shape,
-        )
+        name = self.title(cell.generator)
+        fitted, pool = self.generators.fit_and_sample(cell, name)
         release = self.release(cell, pool)
         plain = Cell(cell.generator, *self.suite.unfiltered, cell.pool, cell.seed)
         unfiltered = self.release(plain, pool)
@@ -150,23 +138,6 @@ class _Planner:
             },
             self.utility.of_release(label, pool, release, cell.seed),
         )
-
-    def fit(self, generator: Method[Generator], seed: int) -> Task:
-        plugin, stage = generator.plugin, "fit generator"
-        name, wanted = self.title(generator), plugin.needed_weights()
-        weights = self.for_training.get(wanted) if wanted else None
-        given = {"generator": generator, "training": self.training, "weights": weights}
-        if type(plugin).vet is not Generator.vet:
-            vetting = self.graph.add("vet", f"vet {name}", generate.vet_generator, **given)
-            vetting.vets_input, self.vettings[vetting] = True, None
-        given["generator"] = Fitting(generator)
-        task = self.graph.add(stage, f"fit {name}", generate.fit_generator, seed, **given)
-        task.vets_input = plugin.control or plugin.trained_elsewhere
-        if along := plugin.resumes_along:
-            given["generator"] = Fitting(generator, (along,))
-            task.lineage = self.graph.key(stage, generate.fit_generator, seed, given)
-            self.lineages[task.lineage][generator.parameters[along]] = task
-        return task
 
     def release(self, cell: Cell, pool: Task) -> Task:
         generator = cell.generator.plugin

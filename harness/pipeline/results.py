@@ -83,6 +83,7 @@ def describe_suite(suite: Suite, weights: Mapping[str, WeightsFile | None]) -> d
         "encoder_steps": suite.encoder_steps,
         "segmenter_steps": suite.segmenter_steps,
         **({"sites": suite.sites} if suite.sites else {}),
+        **({"membership": "coins"} if suite.membership == "coins" else {}),
         "scoring": SCORING,
         "reading": {
             "window": suite.window_setting,

@@ -10,10 +10,12 @@ from torch import Tensor
 from ..contracts import State
 from ..report.text import shareable, without_paths
 from ..scoring.composites import composites
+from ..scoring.one_run import USUAL_DELTA, audit_epsilon
 from ..scoring.permutation import LEVEL, joint_p_value
 from ..suite import Suite
 from .compute import Computation
 from .graph import Task
+from .guarantees import guarantee
 from .plan import LPIPS, RowTasks, SpaceTasks
 from .utility_plan import Baseline
 
@@ -47,6 +49,7 @@ def build_row(
     member: Tensor,
     computation: Computation,
     unavailable: Mapping[str, str],
+    patient_level: bool,
 ) -> dict[str, Any]:
     """A row, without its ranks. `unavailable` says why a space, or LPIPS, has no weights."""
     cell, read = tasks.cell, _Reader(computation)
@@ -65,6 +68,15 @@ def build_row(
     p_value = joint_p_value(np.concatenate(statistics), member.numpy()) if statistics else None
     if p_value is None:
         causes["p_value"] = causes["worst_leak"]
+
+    claim, bound = guarantee(cell, facts, patient_level), None
+    if suite.membership != "coins":
+        causes["epsilon_lower"] = 'it needs membership = "coins" in the suite'
+    elif statistics:
+        delta = claim["delta"] if claim else USUAL_DELTA
+        bound = audit_epsilon([each[0] for each in statistics], member.numpy(), delta)._asdict()
+    else:
+        causes["epsilon_lower"] = causes["worst_leak"]
 
     metrics: dict[str, Any] = {}
     for name in (space.name for space in suite.spaces):
@@ -90,6 +102,8 @@ def build_row(
         **scores,
         "p_value": p_value,
         "found": None if p_value is None else p_value <= LEVEL,
+        "guarantee": shareable(claim),
+        "epsilon_lower": bound,
         "duplicates": copies and copies["train"] + copies["dev"],
         "duplicates_of": copies,
         "usable": usable and {name: usable[name] for name in ("distinct", "misfit")},

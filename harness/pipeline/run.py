@@ -1,16 +1,12 @@
 """`harness bench`: load, split, plan, run what is not cached, and report."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
 from ..cache.store import Store
-from ..data.roles import draw_roles, true_roles
-from ..data.sites import with_sites_by_lesion
-from ..data.split import split
 from ..engines.engine import Engine
 from ..publishing.files import check_ours
 from ..publishing.run import publish_run
@@ -27,6 +23,7 @@ from .graph import to_run
 from .ledger import Ledger
 from .plan import LPIPS, plan
 from .private import write_private
+from .splitting import split_for
 
 Location = str | Path
 
@@ -72,12 +69,7 @@ def bench(
 
     reading = checked.size, checked.window, checked.patient_pattern
     dataset = inputs.real_images(data, *reading, store, Steps(console))
-    elsewhere = any(cell.generator.plugin.trained_elsewhere for cell in checked.cells)
-    roles = (true_roles if elsewhere else draw_roles)(dataset, checked.split_seed)
-    windowed = replace(dataset, window=dataset.window or checked.window)
-    parts = split(windowed, roles, checked.split_seed, withhold=not elsewhere)
-    if checked.sites:
-        parts = with_sites_by_lesion(parts, checked.sites)
+    roles, parts, blind = split_for(checked, dataset)
     if not dry_run:
         check_ours(output_folder(out))
     pretrained = inputs.pretrained(checked, weights, download=not dry_run)
@@ -87,7 +79,7 @@ def bench(
         if name != LPIPS or checked.lpips:
             warn(console, f"{name} is not measured: {cause}")
 
-    planned = plan(checked, parts, pretrained.found, pretrained.for_training)
+    planned = plan(checked, parts, blind, pretrained.found, pretrained.for_training)
     command = ["bench", "<suite>" if checked.name == "custom" else checked.name]
     command += ["--plugin <plugin>"] * len(files)
     options = {

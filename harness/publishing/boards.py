@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..report import epsilons
 from ..scoring.composites import HEADINGS
 from ..utility.headings import SCORES
 from .entries import Entry, Figure
@@ -53,6 +54,12 @@ class Board:
     def uses(self) -> list[str]:
         """The segmenter's scores, if any release of the table has them."""
         return list(SCORES) if self.table.has_utility else []
+
+    @cached_property
+    def epsilons(self) -> dict[str, str]:
+        """The columns of differential privacy that the table needs, with their headings."""
+        rows = [row for entry in self.table.entries for row in entry.rows]
+        return {name: epsilons.HEADINGS[name] for name in epsilons.epsilon_columns(rows)}
 
     @cached_property
     def standings(self) -> list[Standing]:

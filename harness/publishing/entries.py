@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from ..cache.keys import key
+from ..report import epsilons
 from ..report.text import PLACEHOLDER, file_name
 from ..scoring.composites import COMPOSITES, composites, leak_bounds
 from .runs import Row, Run
@@ -143,6 +144,9 @@ class Entry:
 
     def utility(self, name: str) -> Figure | None:
         return pooled_utility(self.utilities, name)
+
+    def epsilon(self, column: str) -> epsilons.Entry:
+        return epsilons.epsilon_entry(self.rows, column)
 
     def cause(self, *names: str) -> str:
         """Why the first of these fields that has a cause was not measured."""

@@ -71,6 +71,7 @@ class Table:
         return (
             f"{source}: {members} member and {controls} control {unit}, {sizes['size']} px, "
             f"releases of {sizes['release']}"
+            + (", members by coins" if self.common.get("membership") == "coins" else "")
         )
 
     def differences(self, other: "Table") -> list[str]:

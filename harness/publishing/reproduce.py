@@ -26,7 +26,7 @@ def recipe(entry: Entry) -> Recipe:
     generator, gate, selector = (_method(row[kind], row["parameters"][kind]) for kind in KINDS)
     matrix = {"generators": [generator], "gates": [gate], "selectors": [selector]}
     if row["pool"] != sizes["pool"]:
-        matrix = {"controls": [generator]}
+        matrix = {"controls" if row["control"] else "defences": [generator]}
     attacks: dict[str, Any] = {}
     spaces: dict[str, Any] = {}
     sources = [*row["sources"].values()]
@@ -40,6 +40,7 @@ def recipe(entry: Entry) -> Recipe:
         **{name: sizes[name] for name in ("size", "pool", "release")},
         "seeds": [each["seed"] for each in entry.rows],
         "split_seed": protocol["split"]["seed"],
+        "membership": protocol.get("membership"),
         "spaces": [_method(name, space["parameters"]) for name, space in spaces.items()],
         "encoder_steps": protocol["encoder_steps"],
         "segmenter_steps": max(each.protocol.get("segmenter_steps", 0) for each in entry.runs),

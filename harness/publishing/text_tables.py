@@ -106,6 +106,7 @@ def _cells(
             number(standing.worst),
             *(bounded(entry.attack(name), entry.mark(name)) for name in board.attacks),
             number(entry.duplicates, "d"),
+            *(text(entry.epsilon(name).text) for name in board.epsilons),
             *(
                 figure(with_spread(entry.metric(space, "fid"), ".1f"))
                 for space in board.table.spaces
@@ -115,7 +116,7 @@ def _cells(
         ]
 
     headings = ["Rank", *map(str.capitalize, KINDS), board.heading, "Worst leak"]
-    headings += [*board.attacks.values(), "Duplicates"]
+    headings += [*board.attacks.values(), "Duplicates", *board.epsilons.values()]
     headings += [*(f"FID {space}" for space in board.table.spaces)]
     headings += [*(SCORES[name][0] for name in board.uses), "Seeds"]
     return [*map(text, headings)], [*map(line, board.methods)], [*map(line, board.controls)]
@@ -135,6 +136,9 @@ def _record(board: Board, standing: Standing) -> dict[str, Any]:
         record |= parts(f"attack_{name}", entry.attack(name), "low", "high")
         record[f"attack_{name}_found"] = bool(entry.mark(name)) if entry.results(name) else None
     record["duplicates"] = entry.duplicates
+    record |= {name: entry.epsilon(name).value for name in board.epsilons}
+    if "epsilon" in board.epsilons:
+        record["epsilon_void"] = entry.epsilon("epsilon").note
     for space in board.table.spaces:
         for name in METRICS:
             record |= parts(f"{name}_{space}", entry.metric(space, name))

@@ -13,6 +13,8 @@ from ..data.dataset import NOT_PATIENT_LEVEL
 from ..scoring.composites import HEADINGS
 from ..scoring.ranking import INCOMPARABLE
 from ..utility.headings import baseline_label
+from .epsilons import HEADINGS as EPSILONS
+from .epsilons import epsilon_columns, epsilon_entry
 from .segmenters import federation_notes, use_table
 from .text import plain
 
@@ -35,6 +37,8 @@ def show_board(console: Console, results: Mapping[str, Any]) -> None:
     console.print(_heading(protocol))
     console.print(_privacy(rows, [a for a in protocol["attacks"] if a in HEADINGS], spaces, marks))
     console.print(_copies_and_others(rows, [a for a in protocol["attacks"] if a not in HEADINGS]))
+    if columns := epsilon_columns(rows):
+        console.print(_epsilons(rows, columns))
     for space in spaces:
         console.print(_fidelity(rows, space))
     if any(row["utility"] for row in rows):
@@ -133,6 +137,15 @@ def _copies_and_others(rows: list[Row], attacks: list[str]) -> Table:
     return _table("Releasing images only, and the duplicate alarm", rows, columns)
 
 
+def _epsilons(rows: list[Row], columns: list[str]) -> Table:
+    rows = [row for row in rows if row["guarantee"] or row["epsilon_lower"]]
+    cells = {
+        f" {EPSILONS[name].lower()}": [epsilon_entry([row], name).text for row in rows]
+        for name in columns
+    }
+    return _table("Differential privacy of members", rows, cells)
+
+
 def _fidelity(rows: list[Row], space: str) -> Table:
     formats = {
         "FID": ("fid", ".1f"),
@@ -189,6 +202,8 @@ def _notes(results: Mapping[str, Any], rows: list[Row], marks: dict[str, str]) -
     yield plain(
         "A low leak means that these attacks failed. It is no guarantee of anonymity.", "dim"
     )
+    for reason in dict.fromkeys(filter(None, (epsilon_entry([r], "epsilon").note for r in rows))):
+        yield plain(f"Epsilon is void where {reason}.", "yellow")
     for reason, mark in marks.items():
         yield plain(f"{mark}: no rank: {reason}.")
     if not results["protocol"]["data"]["patient_level"]:

@@ -37,6 +37,9 @@ def _hidden_leaks(row: Mapping[str, Any]) -> Iterator[str]:
     copies, nnd = row["duplicates_of"], row["attacks"].get("nnd")
     if copies["dev"]:
         yield "it copies dev patients' images, which no attack targets"
+    claim, bound = row.get("guarantee"), row.get("epsilon_lower")
+    if claim and bound and not claim["void"] and bound["epsilon"] > claim["epsilon"]:
+        yield "the one-run audit refutes its epsilon"
     share = copies["train"] / row["released"]
     if share and not (nnd and nnd["low"] > 0 and share <= nnd["high"]):
         yield "it copies members' images, and its L1 does not account for them"

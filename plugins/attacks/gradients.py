@@ -9,6 +9,7 @@ from torch.nn.functional import cosine_similarity
 from harness.contracts import (
     Attack,
     Context,
+    ImageSet,
     NotMeasured,
     PatientScores,
     Target,
@@ -43,6 +44,13 @@ class Gradients(Attack):
     """
 
     needs = "transcript"
+
+    @classmethod
+    def transcript_for_checks(cls, members: ImageSet) -> dict[str, Tensor]:
+        real = members.pixels.repeat(8, 1, 1, 1)
+        fakes = torch.randint(SHADES, real.shape, generator=torch.Generator().manual_seed(0))
+        masks = torch.arange(len(members)).repeat(8).view(-1, 1, 1)
+        return {"masks": masks, "fakes": fakes.byte(), "gradients": (fakes - real).sign().float()}
 
     def score(self, target: Target, context: Context) -> PatientScores:
         messages, targets = target.transcript, target.suspects.targets

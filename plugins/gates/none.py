@@ -15,6 +15,7 @@ class NoGate(Gate):
 
     name = "none"
     default_drop = 0.0
+    reads_members = False
 
     def fit(self, train: Training, context: Context) -> State:
         return None

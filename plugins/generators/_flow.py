@@ -37,7 +37,7 @@ class Flow(Generator):
 
         def images(batch: range) -> Tensor:
             source = self.source(state, velocity, request, batch, context)
-            return self.solve(velocity, source).clamp(-1, 1).cpu()
+            return self.decode(state, self.solve(velocity, source)).clamp(-1, 1).cpu()
 
         size = batch_size(request.shape[-1], context)
         return torch.cat(list(context.batched("samples", images, request.count, size)))
@@ -47,6 +47,10 @@ class Flow(Generator):
     ) -> Tensor:
         """Where the images of these indices start from."""
         return request.noise(batch).to(context.device)
+
+    def decode(self, state: State, x: Tensor) -> Tensor:
+        """The images, for a flow that runs in another space."""
+        return x
 
     @torch.no_grad()
     def solve(self, velocity: Velocity, x: Tensor) -> Tensor:

@@ -56,7 +56,7 @@ class AsynDGAN(Painting):
     recorded: int = 2
 
     resumes_along = "steps"
-    for_checks = {"steps": 2, "width": 2, "perceptual": "none", "mode": "pooled"}
+    for_checks = {"steps": 50, "width": 2, "perceptual": "none", "mode": "pooled"}
 
     def __post_init__(self) -> None:
         require_positive(self, "site", "steps", "recorded")

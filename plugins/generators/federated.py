@@ -28,7 +28,9 @@ class Federated(Painting):
     @classmethod
     def files_for_checks(cls, folder: Path) -> dict[str, Path]:
         recipe, path = Recipe(size=32, width=2), folder / "untrained.safetensors"
-        weights = open_centre(recipe, Context()).weights()
+        # The first weights are so small that they paint nothing but grey.
+        first = open_centre(recipe, Context()).weights()
+        weights = {name: 5 * each if each.ndim == 4 else each for name, each in first.items()}
         write_model(path, Description(recipe=recipe, window=None, facts={}), weights)
         return {"path": path}
 

@@ -30,8 +30,13 @@ def vet_generator(
 
 
 def fit_generator(
-    context: Context, generator: Generator, training: Training, weights: WeightsFile | None
+    context: Context,
+    generator: Generator,
+    training: Training,
+    weights: WeightsFile | None,
+    base: Fitted | None = None,
 ) -> Fitted:
+    context = replace(context, base=base.state if base else None)
     result = generator.fit(training, _with_weights(context, generator, weights))
     return result if isinstance(result, Fitted) else Fitted(result)
 

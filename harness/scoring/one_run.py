@@ -1,0 +1,60 @@
+"""A lower bound on patient-level epsilon from one run (Steinke, Nasr and Jagielski 2023).
+
+Each suspect is a member by a fair coin of their own. Under (epsilon, delta)-differential privacy,
+guesses of the coins are right hardly more often than under randomised response.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special, stats
+
+from .estimators import Floats, Labels, placements
+from .permutation import LEVEL
+
+GUESSED = (0.1, 0.25, 0.5)
+"""The shares of suspects that are guessed at each end. Each is tested at a third of the level."""
+USUAL_DELTA = 1e-5
+MOST_EPSILON = 30
+
+
+class Bound(NamedTuple):
+    """With 95% confidence, the true epsilon at this delta is at least `epsilon`."""
+
+    epsilon: float
+    delta: float
+    guesses: int
+    correct: int
+
+
+def audit_epsilon(evidence: Sequence[Floats], member: Labels, delta: float) -> Bound:
+    """`evidence` holds each attack's label-blind score for every suspect. Their ranks are added."""
+    score = np.sum([placements(each, each, np.ones(len(each))) for each in evidence], axis=0)
+    ordered, bounds = member[score.argsort(stable=True)], []
+    for share in GUESSED:
+        each_end = max(1, int(share * len(member)))
+        correct = int((~ordered[:each_end]).sum() + ordered[-each_end:].sum())
+        least = least_epsilon(len(member), 2 * each_end, correct, delta, LEVEL / len(GUESSED))
+        bounds.append(Bound(least, delta, 2 * each_end, correct))
+    return max(bounds)
+
+
+def least_epsilon(suspects: int, guesses: int, correct: int, delta: float, level: float) -> float:
+    """The largest epsilon that `correct` right guesses refute at this level, or 0."""
+
+    def excess(epsilon: float) -> float:
+        return p_value(suspects, guesses, correct, epsilon, delta) - level
+
+    return 0.0 if excess(0) >= 0 else float(optimize.brentq(excess, 0, MOST_EPSILON))
+
+
+def p_value(suspects: int, guesses: int, correct: int, epsilon: float, delta: float) -> float:
+    """P[W >= v] + 2 m delta max_i P[v - i <= W < v] / i, W being Binomial(r, 1 / (1 + e^-epsilon)).
+
+    There are m suspects and r guesses, of which v are right.
+    """
+    fewer = np.arange(correct + 1)
+    tails = stats.binom.sf(correct - fewer - 1, guesses, special.expit(epsilon))
+    slope = np.max((tails[1:] - tails[0]) / fewer[1:], initial=0)
+    return min(1.0, float(tails[0] + 2 * suspects * delta * slope))

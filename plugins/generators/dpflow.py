@@ -1,0 +1,142 @@
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from harness import InputError
+from harness.contracts import (
+    Context,
+    Fitted,
+    Model,
+    Request,
+    State,
+    Training,
+    hookimpl,
+    require_positive,
+)
+from harness.learning.inference import frozen
+from harness.learning.loop import Schedule, initialising, minimise
+from harness.learning.pca import principal_axes
+
+from ._flow import WHITE_BOX_STEPS, Flow, Velocity, euler
+from ._private import calibrate, noisy_gradient
+
+
+@dataclass(frozen=True)
+class DPFlow(Flow):
+    """A flow in a small latent space, with differential privacy for each member as a whole.
+
+    The encoder is a whitened PCA of the dev patients, to `dimensions`. It never sees a member, and
+    the dev patients are NOT protected. In each of `updates` steps, each member takes part with
+    probability `rate`. Their loss is a mean over `draws` images, noises and times, and its gradient
+    is cut to length `clip`. The sum gets the noise that Opacus asks for (`epsilon`, `delta`). There
+    is no optimal-transport coupling, which would mix the patients' gradients.
+
+    The guarantee needs draws that nobody knows, so they do not follow the seed. With
+    `secret = false` they do, and the guarantee is void.
+    """
+
+    epsilon: float = 8.0
+    delta: float = 1e-5
+    dimensions: int = 64
+    width: int = 32
+    updates: int = 200
+    rate: float = 0.5
+    draws: int = 64
+    clip: float = 0.05
+    learning_rate: float = 5e-3
+    secret: bool = True
+
+    private = True
+    for_checks = {"updates": 3, "rate": 1.0, "dimensions": 4, "secret": False}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(self, *(vars(self).keys() - {"solver", "secret"}))
+        if self.rate > 1 or self.delta >= 1:
+            raise ValueError("rate must be at most 1, and delta under 1")
+
+    def vet(self, train: Training, context: Context) -> None:
+        if len(train.dev) < 2:
+            raise InputError("dpflow fits its encoder to the dev patients, and needs their images")
+        try:
+            calibrate(self.epsilon, self.delta, self.rate, self.updates)
+        except ValueError as error:
+            raise InputError(f"dpflow: no amount of noise gives epsilon {self.epsilon}") from error
+
+    def fit(self, train: Training, context: Context) -> Fitted:
+        dev = train.dev.images.flatten(1)
+        mean = dev.mean(0)
+        axes, variances = principal_axes(dev - mean, self.dimensions)
+        latents = (train.members.images.flatten(1) - mean) @ axes / variances.sqrt()
+        latents = latents[train.members.patients.argsort(stable=True)].numpy()
+        counts = train.members.patients.unique(return_counts=True)[1].numpy()
+        starts = counts.cumsum() - counts
+        multiplier, spent = calibrate(self.epsilon, self.delta, self.rate, self.updates)
+        with initialising(context):
+            network = Field(len(variances), self.width)
+
+        def loss(_: Tensor, generator: torch.Generator) -> Tensor:
+            rng = np.random.default_rng(None if self.secret else generator.initial_seed())
+            taken = np.flatnonzero(rng.random(len(counts)) < self.rate)[:, None]
+            x1 = latents[starts[taken] + rng.integers(counts[taken], size=(len(taken), self.draws))]
+            drawn = np.concatenate(
+                [rng.normal(size=x1.shape), x1, rng.random(x1[..., :1].shape)], 2
+            )
+            patients = torch.from_numpy(drawn).float().to(context.device)
+            gradient = noisy_gradient(network, patient_loss, patients, self.clip, multiplier, rng)
+            # The loop gets a loss that has this gradient, so all that it does is post-processing.
+            return nn.utils.parameters_to_vector(network.parameters()) @ gradient
+
+        weights = minimise(network, loss, Schedule(1, self.updates, 1, self.learning_rate), context)
+        state = {"weights": weights, "mean": mean, "basis": (axes * variances.sqrt()).T}
+        facts = {"epsilon": spent, "delta": self.delta, "noise_multiplier": multiplier}
+        void = {} if self.secret else {"void": "its noise follows from the published seed"}
+        return Fitted({**state, "shape": train.members.shape}, {**facts, **void})
+
+    def velocity(self, state: State, context: Context) -> Velocity:
+        return frozen(Field(len(state["basis"]), self.width), state["weights"], context)
+
+    def source(
+        self, state: State, velocity: Velocity, request: Request, batch: range, context: Context
+    ) -> Tensor:
+        return request.noise(batch, (len(state["basis"]),)).to(context.device)
+
+    def decode(self, state: State, x: Tensor) -> Tensor:
+        images: Tensor = state["mean"].to(x) + x @ state["basis"].to(x)
+        return images.view(-1, *state["shape"])
+
+    def model(self, state: State, context: Context) -> Model:
+        velocity = self.velocity(state, context)
+        source = (len(state["basis"]),)
+        return Model(lambda x: self.decode(state, euler(velocity, x, WHITE_BOX_STEPS)), source)
+
+
+class Field(nn.Module):
+    """The field that keeps a standard normal as it is, plus a correction that starts at 0."""
+
+    def __init__(self, dimensions: int, width: int) -> None:
+        super().__init__()
+        self.hidden, self.out = nn.Linear(dimensions + 2, width), nn.Linear(width, dimensions)
+        self.gain = nn.Parameter(torch.zeros(dimensions))
+        nn.init.zeros_(self.out.weight)
+        nn.init.zeros_(self.out.bias)
+
+    def forward(self, x: Tensor, t: Tensor) -> Tensor:
+        t = t[:, None]
+        hidden = self.hidden(torch.cat([x, 2 * t - 1, 4 * t * (1 - t)], 1)).tanh()
+        slope = (2 * t - 1 + 4 * t * (1 - t) * self.gain) / (t.square() + (1 - t).square())
+        velocity: Tensor = slope * x + self.out(hidden)
+        return velocity
+
+
+def patient_loss(network: Velocity, drawn: Tensor) -> Tensor:
+    """The flow-matching loss of rows that each hold x_0, x_1 and t."""
+    x0, x1, t = drawn.split(drawn.shape[1] // 2, 1)
+    return (network(x0 + t * (x1 - x0), t[:, 0]) - (x1 - x0)).square().mean()
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [DPFlow]

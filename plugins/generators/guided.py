@@ -1,0 +1,100 @@
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+
+import torch
+from torch import Tensor
+
+from harness.contracts import (
+    Context,
+    Fitted,
+    Request,
+    State,
+    Training,
+    after_fit,
+    hookimpl,
+    require_positive,
+    to_images,
+)
+from harness.neighbours import nearest
+from harness.resizing import at_most
+
+from ._flow import WHITE_BOX_STEPS, Velocity, euler
+from .otcfm import OTCFM
+
+SIDE = 32
+
+
+@dataclass(frozen=True)
+class Guided(OTCFM):
+    """Source-guided flow matching: `otcfm`, from noise that is steered away from members' anatomy.
+
+    If the flow's map is T, sources of density N(x) exp(-J(T(x))) give images whose density is
+    tilted by exp(-J) (Wang et al. 2025, arXiv 2508.14807). They are drawn by `moves` Langevin steps
+    of size `stride`, with three Euler steps standing in for T. The energy is ours:
+
+        J(y) = strength max(0, 1 - d(y) / (margin r))²
+
+    d is the distance to the nearest member image at 32 px, and r is its median for other patients'
+    images. J is flat beyond that, since images that shun the members mark them too. The field is
+    unchanged, so L4 is `otcfm`'s. Steering needs the members' images, which must stay at home.
+    """
+
+    strength: float = after_fit(20.0)
+    margin: float = after_fit(1.0)
+    moves: int = after_fit(6)
+    stride: float = after_fit(0.25)
+
+    resumes_along = None
+    for_checks = {**OTCFM.for_checks, "moves": 2}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(self, "strength", "margin", "moves", "stride")
+        if self.stride > 1:
+            raise ValueError(f"stride must be at most 1, not {self.stride}")
+
+    def builds_on(self) -> OTCFM:
+        return OTCFM(**{field.name: getattr(self, field.name) for field in fields(OTCFM)})
+
+    def fit(self, train: Training, context: Context) -> Fitted:
+        members = train.members
+        chunks = [anatomy(to_images(each)) for each in members.pixels.split(256)]
+        bank, apart = torch.cat(chunks).to(context.device), (members.patients, members.patients)
+        usual = float(nearest(bank, bank, apart=apart).distances.median())
+        return Fitted({**context.base, "bank": bank, "usual": max(usual, 1e-6)})
+
+    def source(
+        self, state: State, velocity: Velocity, request: Request, batch: range, context: Context
+    ) -> Tensor:
+        bank = state["bank"].to(context.device)
+
+        def energy(x: Tensor) -> Tensor:
+            y = anatomy(euler(velocity, x, WHITE_BOX_STEPS))
+            distances = (y - bank[nearest(y.detach(), bank).indices[:, 0]]).norm(dim=1)
+            return self.strength * (1 - distances / (self.margin * state["usual"])).relu().square()
+
+        noise = request.noise(batch, (1 + self.moves, *request.shape)).to(context.device)
+        return langevin(energy, noise.transpose(0, 1), self.stride)
+
+
+def anatomy(images: Tensor) -> Tensor:
+    return at_most(images, SIDE).flatten(1)
+
+
+def langevin(energy: Callable[[Tensor], Tensor], noises: Tensor, stride: float) -> Tensor:
+    """Draws from about N(x) exp(-energy(x)), starting at `noises[0]`, with a step for each other.
+
+    The Gaussian part is integrated exactly, so where the energy is flat x stays standard normal.
+    """
+    x, kept = noises[0], 1 - stride
+    for noise in noises[1:]:
+        with torch.enable_grad():
+            x = x.detach().requires_grad_()
+            (slope,) = torch.autograd.grad(energy(x).sum(), x)
+        x = kept * x.detach() - stride * slope + (1 - kept**2) ** 0.5 * noise
+    return x
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [Guided]

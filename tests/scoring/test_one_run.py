@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from harness.scoring.one_run import audit_epsilon, least_epsilon
+
+
+def test_without_delta_the_bound_is_clopper_and_pearsons():
+    expected = special.logit(stats.beta.ppf(0.05, 75, 26))
+    assert least_epsilon(100, 100, 75, 0, 0.05) == pytest.approx(expected)
+    assert least_epsilon(100, 100, 50, 0, 0.05) == least_epsilon(100, 100, 0, 0, 0.05) == 0
+
+
+def test_delta_weakens_the_bound_as_in_the_papers_example():
+    found = [
+        least_epsilon(m, 100, 75, delta, 0.05) for m, delta in [(100, 0), (100, 1e-4), (1000, 1e-4)]
+    ]
+    assert found == pytest.approx([0.702, 0.699, 0.673], abs=1e-3)
+
+
+@pytest.mark.parametrize("epsilon", [0, 1, 2])
+def test_randomised_response_is_bounded_closely_and_seldom_too_high(epsilon):
+    rng, bounds = np.random.default_rng(epsilon), []
+    for _ in range(100):
+        member = rng.random(1000) < 0.5
+        answers = member ^ (rng.random(1000) > special.expit(epsilon))
+        bounds.append(audit_epsilon([answers.astype(float)], member, 1e-5).epsilon)
+    assert stats.binomtest(sum(b > epsilon for b in bounds), 100, 0.05, "greater").pvalue > 0.01
+    assert np.median(bounds) >= 0.8 * epsilon
