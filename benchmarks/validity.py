@@ -59,7 +59,7 @@ class Study:
         roles = tuple("train" if p in members else "control" for p in range(len(order)))
         real = replace(data.take(~stranger & ~withheld), roles=roles)
         self.roles = true_roles(real, seed)
-        self.split = split(real, self.roles, seed, withhold=False, mask=False)
+        self.split = split(real, self.roles, seed, withhold=False, mask=None)
         self.strangers = data.images.pixels[stranger][:release]
         self.withheld = data.images.pixels[withheld]
         self.members = self.split.training.members
@@ -104,6 +104,7 @@ class Study:
             statistics = np.concatenate([leak.statistics for leak in leaks])
             copies = self.copies(searched, release, member)
             measured = {
+                "flattened": 0,
                 "attacks": dict(zip(RELEASE_ATTACKS, (each.public for each in leaks), strict=True)),
                 "p_value": joint_p_value(statistics, member.numpy()),
                 "duplicates": copies["train"],

@@ -12,6 +12,10 @@ HEADLINES = {
     "none-found": "No leak found",
     "inconclusive": "Inconclusive: do not release these images yet",
 }
+UNRELIABLE = (
+    "These three figures cannot be trusted, high or low: the patients are too few, or the controls "
+    "differ from the training patients. The verdict does not use them to find a leak."
+)
 QUESTIONS = {
     "nnd": (
         "L1",
@@ -35,7 +39,7 @@ def write(template: str, path: Path, **values: Any) -> None:
     environment.filters["percent"] = percent
     environment.filters["printable"] = printable
     page = environment.get_template(template).render(
-        headlines=HEADLINES, questions=QUESTIONS, **values
+        headlines=HEADLINES, questions=QUESTIONS, unreliable=UNRELIABLE, **values
     )
     path.write_text(page, encoding="utf-8")
 

@@ -74,6 +74,7 @@ def _joined(parts: list[Dataset], window: Window | None) -> Dataset:
         " and ".join(dict.fromkeys(part.source for part in parts)),
         files=tuple(name for part in parts for name in part.files),
         patient_level=all(part.patient_level for part in parts),
+        flattened=sum({part.source: part.flattened for part in parts}.values()),
         window=window,
         warnings=tuple(
             dict.fromkeys(f"{part.source}: {text}" for part in parts for text in part.warnings)

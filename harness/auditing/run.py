@@ -28,7 +28,7 @@ from . import pages
 from .patients import load_patients
 from .plan import plan_audit
 from .review import review
-from .verdict import decide
+from .verdict import decide, tests_hold
 
 FORMAT = 1
 SIDE = 128
@@ -79,7 +79,7 @@ def audit(
             progress=progress,
         )
     # Whatever is in the corners leaves the hospital too, so nothing is masked.
-    parts = split(real, roles, seed, withhold=False, mask=False)
+    parts = split(real, roles, seed, withhold=False, mask=None)
     differences = plain_differences(parts.training.members.pixels, made.images.pixels)
     unread = [f"{made.skipped} files are not images, and were not audited"] if made.skipped else []
     notes = [f"{synthetic}: {text}" for text in [*made.warnings, *unread]]
@@ -109,6 +109,7 @@ def audit(
         "duplicates_of": found["copies"],
         "balance": found["balance"],
         "planted": found["planted"],
+        "flattened": real.flattened + made.flattened,
         "synthetic": {
             "digest": digest(made.images.pixels),
             "images": len(pixels),
@@ -125,6 +126,7 @@ def audit(
         "verdict": verdict,
         "reasons": [reason._asdict() for reason in reasons],
         "warnings": [] if real.patient_level else [NOT_PATIENT_LEVEL],
+        "tests_hold": tests_hold(measured),
         **measured,
         "attacks": {**measured["attacks"], "inversion": None},
         "not_measured": {"attacks.inversion": "an audit has the images, and not the model"},

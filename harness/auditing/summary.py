@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..report.text import plain
-from .pages import HEADLINES, QUESTIONS, percent
+from .pages import HEADLINES, QUESTIONS, UNRELIABLE, percent
 
 COLOURS = {"leak": "red", "none-found": "green", "inconclusive": "yellow"}
 
@@ -32,6 +32,8 @@ def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
         )
         table.add_row(f"{level} {title.lower()}", estimate, f"{low} to {high}", least)
     console.print("", table, "")
+    if not audit["tests_hold"]:
+        console.print(plain(f"{UNRELIABLE}\n", "yellow"))
     console.print(
         f"Duplicate alarm: {audit['duplicates']} of {audit['synthetic']['images']} images. Planted "
         f"copies traced: {audit['planted']['traced']} of {audit['planted']['copies']}."

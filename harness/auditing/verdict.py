@@ -28,6 +28,11 @@ def decide(measured: Measured) -> tuple[str, list[Reason]]:
     return "inconclusive" if doubts else "none-found", doubts
 
 
+def tests_hold(measured: Measured) -> bool:
+    """Whether the attacks' estimates and p-values can be trusted."""
+    return not any(_obstacles_to_testing(measured))
+
+
 def _leaks(measured: Measured, labels_count: bool) -> Iterator[Reason]:
     if count := measured["duplicates"]:
         yield Reason(
@@ -75,14 +80,16 @@ def _obstacles_to_testing(measured: Measured) -> Iterator[Reason]:
             f"There are too few training patients to test: {patients['train']}.",
             f"Give all patients that the generator saw. A verdict needs {LEAST_PATIENTS}.",
         )
-    if measured["balance"]["differ"]:
+    enough = min(patients["train"], patients["control"]) >= LEAST_PATIENTS
+    if enough and measured["balance"]["differ"]:
         yield Reason(
             "unlike-controls",
             "Control patients differ from training patients: a classifier that never saw the "
             f"synthetic images tells them apart (AUC {measured['balance']['auc']:.2f}). The tests "
             "could mistake that difference for a leak, or miss a leak behind it.",
             "Give controls from the same scanners and population, saved with the same window. Best "
-            "is to set them aside at random before training.",
+            "is to set them aside at random before training. If you did, this is chance, which "
+            "befalls one split in 100: add more controls.",
         )
 
 
@@ -110,6 +117,14 @@ def _doubts(measured: Measured) -> Iterator[Reason]:
             f"Up to {min(high, 1):.0%} of the synthetic images could be near-copies, and a clean "
             f"verdict needs that bound under {MOST_COPIED:.0%}.",
             "Give more synthetic images and more control patients, and look at the closest pairs.",
+        )
+    if count := measured["flattened"]:
+        yield Reason(
+            "flattened",
+            f"The window left nothing of {count} real or synthetic image(s), so no copy could be "
+            "found among them.",
+            "Save all files in the same units, or name a wider --window. `harness data` names such "
+            "an image.",
         )
     for difference in measured["synthetic"]["differences"]:
         yield Reason(

@@ -1,6 +1,7 @@
 """The `harness` command. Each command imports its work when it runs, so that help is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -28,6 +29,23 @@ for command in (bench, audit, data, plugins, new, check, publish, export):
     app.command()(command)
 app.add_typer(cache, name="cache")
 app.add_typer(federate, name="federate")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("generator-privacy-harness"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:

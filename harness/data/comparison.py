@@ -41,7 +41,7 @@ def plain_differences(real: Tensor, synthetic: Tensor) -> list[str]:
         ]
         found.append(
             f"the synthetic images' range of grey ({shown[0]}) differs from the real ones' "
-            f"({shown[1]}): they may have another window"
+            f"({shown[1]}): another window, or a poor generator, can cause that"
         )
     tints = [float((each - each.mean(1, keepdim=True)).abs().mean()) for each in (a, b)]
     if max(tints) > 4 and min(tints) < 1:

@@ -37,6 +37,8 @@ class Dataset:
     shared: int = 0
     """How many of the duplicates stood under another patient than their first copy."""
     blank: int = 0
+    flattened: int = 0
+    """Images of which the window left next to nothing."""
     skipped: int = 0
     """Files that are not images."""
     window: Window | None = None

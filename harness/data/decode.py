@@ -1,7 +1,7 @@
 """From files to small 8-bit images, a few files at a time, so that the originals never pile up."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -17,12 +17,14 @@ from .limits import check_set
 from .manifest import Entry
 from .readers import read
 from .readers.stack import Stack
-from .window import DISPLAY, NAMED, for_bare_values
+from .window import DISPLAY, LEAST_UNSIGNED, NAMED, UNSIGNED_OFFSET, for_bare_values, is_unsigned_ct
 
 A = TypeVar("A")
 B = TypeVar("B")
 Progress = Callable[[int, int], None]
 MOST_THREADS = 8
+FLAT = 2
+"""Shades between an image's darkest and lightest pixel."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,8 @@ class Slice:
     """As the file gives it."""
     series: str
     position: float
+    flattened: bool
+    """The file holds a picture, and the window left next to nothing of it."""
 
 
 @dataclass
@@ -84,20 +88,35 @@ def decode_all(
     # Values of no stated unit are read twice: their window hangs on the range of them all.
     bare = [index for index, file in enumerate(files) if file.units == "bare"]
     if bare:
-        low, high = min(files[i].low for i in bare), max(files[i].high for i in bare)
-        chosen = for_bare_values(low, high, window or wanted)
-        if window and chosen[0].name not in (window.name, DISPLAY):
+        offsets = _offsets({index: files[index] for index in bare})
+        low = min(files[i].low - offsets[i] for i in bare)
+        high = max(files[i].high - offsets[i] for i in bare)
+        chosen, common = for_bare_values(low, high, window or wanted)
+        if window and chosen.name not in (window.name, DISPLAY):
             raise InputError(
                 f"{entries[bare[0]].path}: its values ({low:g} to {high:g}) are not in Hounsfield "
                 "units, as other files' are, so no one window fits the set"
             )
-        again = in_parallel(lambda i: _decode(entries[i], side, for_ct, chosen), bare, progress)
+        again = in_parallel(
+            lambda i: _decode(entries[i], side, for_ct, (chosen, common + offsets[i])),
+            bare,
+            progress,
+        )
         for index, file in zip(bare, again, strict=True):
             files[index] = file
             count += len(file.slices)
             check_set(entries[0].path.parent, count, side)
-        window = window or (None if chosen[0].name == DISPLAY else chosen[0])
+        window = window or (None if chosen.name == DISPLAY else chosen)
     return files, window
+
+
+def _offsets(files: Mapping[int, Decoded]) -> dict[int, int]:
+    """What to take off each file's values where some, and not all, are HU + 32768."""
+    raised = [file for file in files.values() if file.low >= LEAST_UNSIGNED]
+    mixed = 0 < len(raised) < len(files) and is_unsigned_ct(
+        min(file.low for file in raised), max(file.high for file in raised)
+    )
+    return {i: UNSIGNED_OFFSET * (mixed and f.low >= LEAST_UNSIGNED) for i, f in files.items()}
 
 
 def _decode(entry: Entry, side: int, for_ct: Window, bare: tuple[Window, float] | None) -> Decoded:
@@ -114,8 +133,10 @@ def _decode(entry: Entry, side: int, for_ct: Window, bare: tuple[Window, float] 
         return decoded
     masks = _masks(entry, stack)
     for index, frame in enumerate(stack.frames):
+        flattened = False
         if shading and stack.units != "display":
-            frame = shading[0].apply(frame, shading[1])
+            varied, frame = frame.min() < frame.max(), shading[0].apply(frame, shading[1])
+            flattened = bool(varied and np.ptp(frame) <= FLAT)
         if frame.shape[-1] == 3 and (frame[..., :1] == frame).all():
             frame = frame[..., :1]
         decoded.slices.append(
@@ -129,6 +150,7 @@ def _decode(entry: Entry, side: int, for_ct: Window, bare: tuple[Window, float] 
                 stack.patients[index] if stack.patients else None,
                 stack.series,
                 stack.positions[index] if stack.positions else 0.0,
+                flattened,
             )
         )
     return decoded

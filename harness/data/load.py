@@ -88,7 +88,7 @@ def _load(
     elif (wanted and not synthetic) or window:
         ready = sum(file.units == "display" or not window for file in images)
         if ready:
-            notes.append(f"{ready} files were ready for display, so no window was applied to them")
+            notes.append(f"{ready} file(s) came ready for display, and got no window")
 
     patients = ["" if synthetic else _patient(each) for each in slices]
     patient_level = any(patients)
@@ -98,6 +98,18 @@ def _load(
         raise InputError(
             f"{slices[patients.index('')].entry.path}: this file has no patient, and others have "
             "one. Move it into its patient's folder, or list the files in a manifest"
+        )
+    if flattened := [each for each in slices if each.flattened]:
+        cause = "Either the files are in different units, or the window is too narrow"
+        lost = set(patients) - {p for p, s in zip(patients, slices, strict=True) if not s.flattened}
+        if patient_level and lost:
+            raise InputError(
+                f"{slices[patients.index(min(lost))].entry.path}: the window leaves nothing of any "
+                f"of this patient's images, in a set with values from {low:g} to {high:g}. {cause}"
+            )
+        notes.append(
+            f"the window leaves nothing of {len(flattened)} image(s), such as {flattened[0].name}. "
+            f"{cause}"
         )
     names, patient_numbers = _numbered(patients)
     _, scans = _numbered([each.entry.scan or each.series for each in slices])
@@ -125,6 +137,7 @@ def _load(
         source,
         files=tuple(each.name for each in slices),
         patient_level=patient_level,
+        flattened=len(flattened),
         skipped=len(files) - len(images),
         window=window,
         value_range=(low, high),

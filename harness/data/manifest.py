@@ -16,6 +16,7 @@ SYNONYMS = {
     **dict.fromkeys(("file", "filename", "filepath", "imagepath"), "path"),
     **dict.fromkeys(("patientid", "subject", "subjectid"), "patient"),
     **{"scanid": "scan", "siteid": "site", "maskpath": "mask"},
+    **{"paths": "path", "scans": "scan", "sites": "site", "masks": "mask"},
 }
 
 

@@ -7,6 +7,7 @@ from ..errors import InputError, unknown
 
 UNSIGNED_OFFSET = 32768
 """What CT exported to 16-bit PNG commonly adds to Hounsfield units."""
+LEAST_UNSIGNED = UNSIGNED_OFFSET - 4096
 AIR = -900
 """CT of a body always holds values under this."""
 
@@ -30,6 +31,10 @@ def parse_window(text: str) -> Window | None:
     return Window("custom", centre - width / 2, centre + width / 2)
 
 
+def is_unsigned_ct(low: float, high: float) -> bool:
+    return LEAST_UNSIGNED <= low <= UNSIGNED_OFFSET + AIR and high > UNSIGNED_OFFSET - 500
+
+
 def for_bare_values(low: float, high: float, wanted: Window | None) -> tuple[Window, float]:
     """The window and offset for files that do not say what their values mean.
 
@@ -37,9 +42,7 @@ def for_bare_values(low: float, high: float, wanted: Window | None) -> tuple[Win
     would make a copy differ from its original. It falls on round numbers, so that it does not hang
     on any one patient's pixels. A caller that `wanted` a window checks whether it got it.
     """
-    unsigned_ct = (
-        UNSIGNED_OFFSET - 4096 <= low <= UNSIGNED_OFFSET + AIR and high > UNSIGNED_OFFSET - 500
-    )
+    unsigned_ct = is_unsigned_ct(low, high)
     fractions = low >= -1.5 and high <= 1.5
     if wanted and wanted.name == "custom" and (wanted.high - wanted.low <= 3 or not fractions):
         return wanted, UNSIGNED_OFFSET if unsigned_ct and wanted.high < low else 0

@@ -46,12 +46,11 @@ def show_summary(console: Console, summary: Mapping[str, Any]) -> None:
     if len(sizes) > MOST_SIZES:
         sizes[MOST_SIZES:] = [f"and {len(sizes) - MOST_SIZES} more"]
     window = summary["window"]
+    counts = " to ".join(dict.fromkeys(map(str, summary["images_a_patient"][::2])))
     lines = {
         "images": f"{summary['images']}, {'grey' if summary['channels'] == 1 else 'colour'}"
         + (", with masks" if summary["masks"] else ""),
-        "patients": "{}, with {} to {} images each".format(
-            summary["patients"], *summary["images_a_patient"][::2]
-        )
+        "patients": f"{summary['patients']}, with {counts} image(s) each"
         if summary["patient_level"]
         else "no ids: each image counts as one",
         "scans": summary["scans"],

@@ -16,6 +16,7 @@ from harness.contracts import (
 )
 from harness.data.comparison import in_channels_of
 from harness.data.load import load
+from harness.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Folder(Generator):
         found = load(
             self.path, side, window=train.window, synthetic=True, progress=context.progress
         )
+        if found.flattened:  # A copy among them would go unseen.
+            raise InputError(f"{self.path}: {'; '.join(found.warnings)}")
         return Fitted(
             in_channels_of(found.images.pixels, channels),
             {

@@ -110,12 +110,19 @@ def test_controls_in_another_window_settle_nothing(audit, sets):
     control.pixels[:] = to_pixels(disguised(control.images, "window", torch.Generator()))
     found, reasons, _ = audit(sets[3][:60], 2, control=save_patients(control, "other.npz"))
     assert (found["verdict"], reasons[0]) == ("inconclusive", "unlike-controls")
+    assert Path("out/report.html").read_text().count("not reliable") == 3
 
 
 @pytest.mark.parametrize(
     ("made", "reason"),
     [
         (lambda control, strangers: strangers[:10], "wide-bound"),
+        (
+            lambda control, strangers: (
+                strangers[:9] / torch.tensor([255, *[1] * 8]).view(9, 1, 1, 1)
+            ),
+            "flattened",
+        ),
         (lambda control, strangers: 255 - strangers[:60], "unlike-synthetic"),
         (
             lambda control, strangers: torch.cat([strangers[:60], control.pixels[:2]]),

@@ -47,6 +47,23 @@ def test_the_users_window_is_applied_to_offset_hounsfield_units(name, low, high)
     assert np.abs(loaded(path) - in_lung_window(hu)).max() <= 1
 
 
+def test_hounsfield_units_with_and_without_the_offset_can_share_a_set():
+    hu = volume(slices=2).astype(int)
+    np.save(made("ct/a/0.npy"), hu[0].astype(np.int16))
+    save_picture((hu[1] + 32768).astype(np.uint16), "ct/b/0.png")
+    assert np.abs(loaded("ct") - in_lung_window(hu)).max() <= 1
+
+
+def test_images_of_which_the_window_leaves_nothing_are_never_dropped_in_silence():
+    hu = volume(slices=3).astype(np.float32)
+    np.save(made("ct/a/0.npy"), hu[0])
+    np.save(made("ct/b/0.npy"), in_lung_window(hu[1]).astype(np.float32) / 255)
+    with pytest.raises(InputError, match=r"b/0\.npy: the window leaves nothing of any"):
+        load(Path("ct"), 32)
+    np.save("ct/b/1.npy", hu[2])
+    assert "nothing of 1 image(s), such as b/0.npy" in load(Path("ct"), 32).warnings[0]
+
+
 def test_a_window_in_hounsfield_units_is_refused_for_other_units():
     with pytest.raises(InputError, match="not in the units of the window"):
         load(save_picture(RAMP, "ramp.png"), 32, window=parse_window("lung"))
