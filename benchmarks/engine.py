@@ -1,6 +1,6 @@
 """The engine under kills, on two workers, and with 1,000 cells. All on a few phantoms.
 
-python benchmarks/engine.py {kills,workers,cells}
+python -m benchmarks.engine {kills,workers,cells}
 """
 
 import argparse

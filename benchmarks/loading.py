@@ -1,6 +1,6 @@
 """Time and peak memory of `harness data` on made-up slices. Prints a Markdown table.
 
-python benchmarks/loading.py [--counts 10000 100000] [--side 256]
+python -m benchmarks.loading [--counts 10000 100000] [--side 256]
 """
 
 import argparse

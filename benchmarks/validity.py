@@ -1,6 +1,6 @@
 """Planted leaks against the audit's attacks, and false alarms. Prints Markdown tables.
 
-    python benchmarks/validity.py DATA [--cache DIR]
+    python -m benchmarks.validity DATA [--cache DIR]
 
 Strangers are set aside until they have enough images for a set. Of the other patients 55% are
 members, and the rest are the audit's controls and reference. A fifth of each member's slices is

@@ -7,10 +7,10 @@ CLUSTERS = 40
 
 
 def embeddings(count: int, width: int, seed: int) -> Tensor:
-    """Clusters in turned axes, the k-th of which has variance 1 / k. Seeds share the law."""
+    """Clusters in turned axes, of which the k-th has variance k^-1.5. Seeds share the law."""
     law, draws = torch.Generator().manual_seed(width), torch.Generator().manual_seed(seed)
     axes = torch.linalg.qr(torch.randn(width, width, generator=law)).Q
-    axes *= torch.arange(1, width + 1).rsqrt()[:, None]
+    axes *= torch.arange(1, width + 1)[:, None] ** -0.75
     centres = torch.randn(CLUSTERS, width, generator=law)
     points = torch.empty(count, width)
     for part in points.split(4096):

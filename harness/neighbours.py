@@ -45,7 +45,7 @@ def squared_norms(points: Tensor) -> Tensor:
 
 def triangle(count: int) -> Iterator[tuple[slice, slice]]:
     """Tiles that cover a symmetric matrix on and below its diagonal, for about half of the work."""
-    side = min(max(LEAST_ROWS, count // 1024 * 128), math.isqrt(BLOCK))
+    side = min(max(LEAST_ROWS, count // 512 * 64), math.isqrt(BLOCK))
     strips = [slice(start, min(start + side, count)) for start in range(0, count, side)]
     return ((rows, columns) for n, rows in enumerate(strips) for columns in strips[: n + 1])
 

@@ -1,17 +1,27 @@
 """Selectors as a library call."""
 
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
 import numpy.typing as npt
 import torch
 
-from .contracts import Candidates, Context, Selector
+from .contracts import Candidates, Context, Plugin, Selector
 from .errors import InputError
 from .method import configure
 from .metrics.vectors import Vectors, as_tensor, as_vectors
 from .pipeline.stages import checks
 from .registry import Registry
+
+_registry = cache(Registry)
+
+
+def _find(name: str) -> type[Plugin]:
+    """Finding plugins can take longer than selecting, so it is repeated only for a new name."""
+    if ("selector", name) not in _registry().plugins:
+        _registry.cache_clear()
+    return _registry().find("selector", name)
 
 
 def select(
@@ -27,7 +37,7 @@ def select(
     `scores` (n,) are privacy scores, higher being safer; without them all are equal. The work is
     done on the device that `embeddings` are on.
     """
-    selector = cast(Selector, configure(Registry().find("selector", name), parameters).plugin)
+    selector = cast(Selector, configure(_find(name), parameters).plugin)
     points = as_vectors("A selector", embeddings, least=1)
     values = torch.zeros(len(points)) if scores is None else as_tensor(scores).cpu()
     if values.shape != (len(points),) or not values.isfinite().all():

@@ -19,7 +19,7 @@ from harness.resizing import at_most
 from ..vectors import embeddings
 from .duel import Duel, timed
 
-FAKE, REAL, WIDTH = 5000, 1986, 2048
+FAKE, REAL, TRAINING, WIDTH = 5000, 1986, 7945, 2048
 
 
 def fid() -> Iterator[Duel]:
@@ -28,9 +28,14 @@ def fid() -> Iterator[Duel]:
 
     fake, real = embeddings(FAKE, WIDTH, 0) * 1.05, embeddings(REAL, WIDTH, 1)
     their_real, our_real = statistics(real), metrics.fit_gaussian(real.to(best_device()))
+    training = embeddings(TRAINING, WIDTH, 2)
+    their_training = statistics(training)
+    our_training = metrics.fit_gaussian(training.to(best_device()))
     for stage, their_side, our_side in [
         ("FID, 5,000 against 1,986 vectors of 2,048", lambda: statistics(real), real),
         ("with the real side reused by both", lambda: their_real, our_real),
+        ("against 7,945", lambda: statistics(training), training),
+        ("with those reused by both", lambda: their_training, our_training),
     ]:
         theirs = timed(lambda side=their_side: distance(statistics(fake), side(), False))
         ours = timed(lambda side=our_side: metrics.frechet_distance(fake.to(best_device()), side))

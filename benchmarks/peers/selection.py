@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from harness_plugins.selectors.skt import SKT
+from scipy.optimize import brentq
 from scipy.spatial.distance import pdist
 
 import harness
@@ -45,7 +46,8 @@ def dpp() -> Iterator[Duel]:
         return float(np.linalg.slogdet(matrix[np.ix_(picks, picks)])[1])
 
     # A k-DPP ignores the kernel's scale, and DPPy's polynomials overflow unless it is just so.
-    scale = 1 / np.linalg.eigvalsh(matrix)[-1024] / np.e
+    values = np.linalg.eigvalsh(matrix).clip(0)
+    scale = brentq(lambda scale: np.log1p(scale * values).sum() - 700, 0, 1e9)
     theirs = timed(their_draw)
     wanted = volume(theirs.answer)
     chance = [volume(harness.select("random", points, 1024, seed=seed)) for seed in SEEDS]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..contracts.record import record
-from ..neighbours import triangle
+from ..neighbours import LEAST_ROWS, triangle
 from .vectors import Vectors, as_vectors, require_one_width
 
 WHAT = "The Fréchet distance"
@@ -44,9 +44,17 @@ def frechet_distance(a: Vectors | Gaussian, b: Vectors | Gaussian) -> float:
     x, y = (each if isinstance(each, Gaussian) else fit_gaussian(each) for each in (a, b))
     require_one_width(WHAT, len(x.mean), len(y.mean))
     f, g = sorted([x.factor, y.factor.to(x.factor)], key=len)
-    roots = torch.linalg.eigvalsh(_lower_gram(f @ g.T)).clamp(min=0).sqrt()
+    roots = torch.linalg.eigvalsh(_lower_gram(_product(f, g))).clamp(min=0).sqrt()
     shift = (x.mean - y.mean.to(x.mean)).square().sum()
     return max(0.0, float(shift + f.norm() ** 2 + g.norm() ** 2 - 2 * roots.sum()))
+
+
+def _product(f: Tensor, g: Tensor) -> Tensor:
+    """f g', in half the time if g is a Cholesky factor."""
+    if len(g) != g.shape[1] or g.tril(-1).any():
+        return f @ g.T
+    starts = range(0, len(g), LEAST_ROWS)
+    return torch.cat([f[:, at:] @ g[at : at + LEAST_ROWS, at:].T for at in starts], 1)
 
 
 def _lower_gram(vectors: Tensor) -> Tensor:

@@ -209,6 +209,10 @@ class _Planner:
             return add("neighbours", name, neighbour_audit.summarise_neighbours, **given)
 
         chosen = {"pool": candidates, "release": release}
+        real = {
+            name: add("fidelity", f"describe {each.subject}", fidelity.describe, vectors=each)
+            for name, each in real.items()
+        }
         return SpaceTasks(
             add(
                 "fidelity",

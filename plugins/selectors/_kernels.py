@@ -56,7 +56,7 @@ class Kernel:
         matrix = self.diagonal.new_empty(len(self), len(self))
         for rows, columns in triangle(len(self)):
             tile = self.block(rows, columns)
-            matrix[rows, columns], matrix[columns, rows] = tile, tile.T
+            matrix[rows, columns], matrix[columns, rows] = tile, tile.T.contiguous()
         return matrix
 
     def stored(self) -> "Kernel":

@@ -24,9 +24,9 @@ class KT(Selector):
         require_positive(self, "bandwidth")
 
     def select(self, candidates: Candidates, size: int, context: Context) -> Tensor:
+        shuffled = torch.randperm(len(candidates), generator=context.generator())
         kernel = rbf(candidates.embeddings.to(context.device), self.bandwidth).stored()
-        shuffled = torch.randperm(len(kernel), generator=context.generator()).to(context.device)
-        points = shuffled[: size << halvings(len(kernel), size)]
+        points = shuffled[: size << halvings(len(kernel), size)].to(context.device)
         return thin(kernel, points, kernel.row_means(), size, context)
 
 

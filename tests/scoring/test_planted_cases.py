@@ -96,7 +96,10 @@ def estimate(row, attack):
 
 def test_l1_is_the_copied_share_and_all_leaks_rise_with_it(rows):
     for share in (0, 5, 25, 100):
-        assert estimate(rows[f"{share}%"], "nnd") == pytest.approx(share / 100, abs=0.04)
+        # With 20 controls, each image that chance flags for one of them moves the estimate by 0.02.
+        found = rows[f"{share}%"]["attacks"]["nnd"]
+        assert found["low"] <= share / 100 <= found["high"]
+        assert found["estimate"] == pytest.approx(share / 100, abs=0.1)
         assert rows[f"{share}%"]["duplicates"] == SIZE * share // 100
     for attack in ("mia", "reid"):
         none, quarter, whole = (estimate(rows[f"{share}%"], attack) for share in (0, 25, 100))

@@ -1,5 +1,7 @@
 """The triangle of comparisons: train to control, release to control, release to train."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -7,34 +9,55 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...contracts import Context, NotMeasured
+from ...contracts.record import record
 from ...errors import InputError
-from ...metrics import frechet_distance, mmd2, prdc
+from ...metrics import Gaussian, fit_gaussian, frechet_distance, mmd2, prdc
 from ...neighbours import median_distance
 
 
-def measure_floor(context: Context, members: Tensor, control: Tensor) -> dict[str, float]:
+@record
+class Described:
+    """FID takes the vectors as they are; MMD and PRDC at unit length, as in Regina et al. 2026."""
+
+    gaussian: Gaussian
+    unit: Tensor
+    bandwidth: float
+
+
+def describe(context: Context, vectors: Tensor) -> Described:
+    """For a real set this is done once, however many releases it is compared with."""
+    vectors = vectors.to(context.device)
+    unit = functional.normalize(vectors)
+    with _too_few():
+        return Described(fit_gaussian(vectors), unit, median_distance(unit))
+
+
+def measure_floor(context: Context, members: Described, control: Described) -> dict[str, float]:
     """How far apart two sets of real patients are."""
-    return _compare(members, control, _bandwidth(control), context)
+    return _compare(members, control, control.bandwidth, context)
 
 
 def measure_fidelity(
-    context: Context, pool: Tensor, release: Tensor, members: Tensor, control: Tensor
+    context: Context, pool: Tensor, release: Tensor, members: Described, control: Described
 ) -> dict[str, Any]:
-    released, bandwidth = pool[release], _bandwidth(control)
-    to_train = _compare(released, members, bandwidth, context)
-    return {**_compare(released, control, bandwidth, context), "train": to_train}
+    released = describe(context, pool[release])
+    to_train = _compare(released, members, control.bandwidth, context)
+    return {**_compare(released, control, control.bandwidth, context), "train": to_train}
 
 
-def _bandwidth(control: Tensor) -> float:
-    return median_distance(functional.normalize(control))
-
-
-def _compare(fake: Tensor, real: Tensor, bandwidth: float, context: Context) -> dict[str, float]:
-    """FID on the vectors as they are; MMD and PRDC at unit length, as in Regina et al. 2026."""
-    fake, real = fake.to(context.device), real.to(context.device)
-    a, b = functional.normalize(fake), functional.normalize(real)
-    try:
+def _compare(
+    fake: Described, real: Described, bandwidth: float, context: Context
+) -> dict[str, float]:
+    a, b = fake.unit.to(context.device), real.unit.to(context.device)
+    with _too_few():
         balls = asdict(prdc(b, a))
+    fid = frechet_distance(fake.gaussian, real.gaussian)
+    return {"fid": fid, "mmd2": mmd2(a, b, bandwidth), **balls}
+
+
+@contextmanager
+def _too_few() -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise NotMeasured(str(error)) from error
-    return {"fid": frechet_distance(fake, real), "mmd2": mmd2(a, b, bandwidth), **balls}

@@ -1,0 +1,1 @@
+"""Speed, scale and validity. Run each from the top of the repository, as `python -m`."""
