@@ -18,7 +18,8 @@ HELP_SECONDS = 0.3
 
 def line(duel: Duel) -> str:
     times = f"{duel.peer}, {duel.theirs:.3g} s", f"{duel.ours:.3g} s"
-    speed = f"{duel.theirs / duel.ours:.1f}", f"{duel.target}{'' if duel.met else ', **missed**'}"
+    target = f"{duel.target or 'none'}{'' if duel.met else ', **missed**'}"
+    speed = f"{duel.theirs / duel.ours:.1f}", target
     return f"| {' | '.join([duel.stage, *times, *speed, duel.answers])} |"
 
 

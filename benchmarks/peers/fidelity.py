@@ -41,7 +41,8 @@ def fid() -> Iterator[Duel]:
         ours = timed(lambda side=our_side: metrics.frechet_distance(fake.to(best_device()), side))
         gap = abs(ours.answer / theirs.answer["frechet_inception_distance"] - 1)
         said = f"differ by {gap:.0e}"
-        yield Duel(stage, "torch-fidelity", theirs.seconds, ours.seconds, 3, said, gap < 1e-4)
+        target = None if our_side is training else 3
+        yield Duel(stage, "torch-fidelity", theirs.seconds, ours.seconds, target, said, gap < 1e-4)
 
 
 def prdc() -> Iterator[Duel]:
@@ -53,7 +54,9 @@ def prdc() -> Iterator[Duel]:
     ours = timed(lambda: asdict(metrics.prdc(real.to(best_device()), fake)))
     gap = max(abs(value / theirs.answer[name] - 1) for name, value in ours.answer.items())
     said = f"differ by {gap:.0e}"
-    yield Duel("PRDC, the same", "prdc", theirs.seconds, ours.seconds, 5, said, gap < 1e-4)
+    yield Duel(
+        "PRDC, 5,000 against 1,986", "prdc", theirs.seconds, ours.seconds, 5, said, gap < 1e-4
+    )
 
 
 def lpips() -> Iterator[Duel]:

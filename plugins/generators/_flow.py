@@ -19,14 +19,20 @@ Velocity = Callable[[Tensor, Tensor], Tensor]
 
 @dataclass(frozen=True, kw_only=True)
 class Flow(Generator):
-    """A generator that carries noise along v(x, t). Its state holds the images' `shape`."""
+    """A generator that carries noise along v(x, t). Its state holds the images' `shape`.
+
+    The solver runs to t = `stop`. From there one straight step gives the expected clean image.
+    """
 
     solver: Literal["dopri5", "euler", "midpoint", "rk4"] = after_fit("dopri5")
     tolerance: float = after_fit(3e-4)
     steps: int = after_fit(20)
+    stop: float = after_fit(1.0)
 
     def __post_init__(self) -> None:
-        require_positive(self, "tolerance", "steps")
+        require_positive(self, "tolerance", "steps", "stop")
+        if self.stop > 1:
+            raise ValueError(f"stop must be at most 1, not {self.stop}")
 
     @abstractmethod
     def velocity(self, state: State, context: Context) -> Velocity:
@@ -56,18 +62,22 @@ class Flow(Generator):
     def solve(self, velocity: Velocity, x: Tensor) -> Tensor:
         from torchdiffeq import odeint
 
-        # Dormand-Prince must land on t = 1: left alone it steps past it, and the images are grainy.
-        options = {"step_t": [1.0]} if self.solver == "dopri5" else {"step_size": 1 / self.steps}
+        # Dormand-Prince must land on the end: left alone it steps past, and the images are grainy.
+        fixed = {"step_size": self.stop / self.steps}
+        options = {"step_t": [self.stop]} if self.solver == "dopri5" else fixed
         path: Tensor = odeint(
             lambda t, x: velocity(x, t.expand(len(x))),
             x,
-            torch.tensor([0.0, 1.0], device=x.device),
+            torch.tensor([0.0, self.stop], device=x.device),
             method=self.solver,
             rtol=self.tolerance,
             atol=self.tolerance,
             options=options,
         )
-        return path[-1]
+        x = path[-1]
+        if self.stop < 1:
+            x = x + (1 - self.stop) * velocity(x, x.new_full((len(x),), self.stop))
+        return x
 
     def model(self, state: State, context: Context) -> Model:
         velocity = self.velocity(state, context)

@@ -39,12 +39,12 @@ class UNet(nn.Module):
     position, since an organ's place in a scan says much about its look.
     """
 
-    def __init__(self, channels: int, side: int, width: int, blocks: int) -> None:
+    def __init__(self, channels: int, side: int, width: int, blocks: int, labels: int = 0) -> None:
         super().__init__()
         widths = [width * min(level + 1, 4) for level in range(_levels(side))]
         time_width = 4 * width
         self.time = nn.Sequential(
-            nn.Linear(2 * TIME_FREQUENCIES, time_width),
+            nn.Linear(2 * TIME_FREQUENCIES + labels, time_width),
             nn.SiLU(),
             nn.Linear(time_width, time_width),
             nn.SiLU(),
@@ -62,8 +62,8 @@ class UNet(nn.Module):
         # Most of the velocity is a multiple of x itself, which normalised layers pass on poorly.
         self.passthrough = nn.Linear(time_width, 1)
 
-    def forward(self, x: Tensor, t: Tensor) -> Tensor:
-        time = self.time(_fourier(t))
+    def forward(self, x: Tensor, t: Tensor, *labels: Tensor) -> Tensor:
+        time = self.time(torch.cat([_fourier(t), *labels], 1))
         hidden = self.stem(x) + self.position
         skips = []
         for level, shrink in enumerate(self.shrink):

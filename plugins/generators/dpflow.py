@@ -45,7 +45,7 @@ class DPFlow(Flow):
     rate: float = 0.5
     draws: int = 64
     clip: float = 0.05
-    learning_rate: float = 5e-3
+    learning_rate: float = 0.01
     secret: bool = True
 
     private = True

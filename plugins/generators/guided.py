@@ -39,13 +39,13 @@ class Guided(OTCFM):
     unchanged, so L4 is `otcfm`'s. Steering needs the members' images, which must stay at home.
     """
 
-    strength: float = after_fit(20.0)
+    strength: float = after_fit(600.0)
     margin: float = after_fit(1.0)
-    moves: int = after_fit(6)
-    stride: float = after_fit(0.25)
+    moves: int = after_fit(8)
+    stride: float = after_fit(0.02)
 
     resumes_along = None
-    for_checks = {**OTCFM.for_checks, "moves": 2}
+    for_checks = {**OTCFM.for_checks, "moves": 2, "strength": 20.0}
 
     def __post_init__(self) -> None:
         super().__post_init__()

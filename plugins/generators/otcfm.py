@@ -29,7 +29,8 @@ class OTCFM(Flow):
     x_0 is matched to its images x_1 by exact optimal transport (Regina et al. 2026, section 3.2).
     The paper gives its UNet's size and not its layout: ours has no attention, and `width = 92,
     blocks = 2` gives that size at 256 px. `compile` trains through torch.compile, which needs a C++
-    compiler and a minute to start.
+    compiler and a minute to start. With `stop` under 1, the solver ends there with one straight
+    step, which takes off grain.
     """
 
     epochs: int = 100

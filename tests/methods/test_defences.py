@@ -30,7 +30,7 @@ def test_langevin_draws_from_the_tilted_normal():
 def test_guidance_keeps_a_memorising_flow_further_from_the_members(plugin, drawn):
     members = drawn(20, 4).images.take(torch.arange(0, 32, 2))
     members = replace(members, pixels=members.pixels[..., ::2, ::2])
-    guided = plugin("generator", "guided", epochs=300, width=16, learning_rate=5e-3, margin=2.0)
+    guided = plugin("generator", "guided", epochs=300, width=16, learning_rate=5e-3)
     flow, train = guided.builds_on(), Training(members, members)
     base, request = flow.fit(train, Context()).state, Request(48, members.shape)
     state = guided.fit(train, Context(base=base)).state
@@ -94,3 +94,26 @@ def test_its_noise_is_secret_and_its_encoder_owes_nothing_to_the_members(plugin,
     assert not first.state["weights"]["out.weight"].equal(again.state["weights"]["out.weight"])
     assert all(first.state[name].equal(other.state[name]) for name in ("mean", "basis"))
     assert first.facts == other.facts
+
+
+def test_an_image_is_changed_as_its_labels_say(plugin):
+    flow, images = plugin("generator", "augmented"), normal(0, 400, 1, 16, 16).tanh()
+    changed, labels = flow.changed(images, torch.Generator().manual_seed(0))
+    mirrored, moved = labels[:, :2].bool().T
+    unmirrored = torch.where(mirrored.view(-1, 1, 1, 1), changed.flip(3), changed)
+    assert ((unmirrored - images).abs().amax((1, 2, 3)) > 1e-4).equal(moved)
+    assert not labels[~moved, 2:].any()
+    assert float(moved.float().mean()) == pytest.approx(1 - flow.plain, abs=0.07)
+
+
+def test_augmented_samples_are_not_mirrored_and_weigh_patients_alike(plugin):
+    """One patient has 15 images that are bright on the left. The other has one, and it is dim."""
+    pixels = torch.full((16, 1, 16, 16), 20, dtype=torch.uint8)
+    pixels[:15, ..., :8], pixels[15, ..., :8] = 240, 130
+    members = image_set(pixels, 15)
+    flow = plugin("generator", "augmented", updates=500, width=16, batch_size=16, plain=0.5)
+    state = flow.fit(Training(members, members), Context()).state
+    samples = flow.sample(state, Request(60, members.shape), Context())
+    left, right = (half.mean((1, 2, 3)) for half in samples.chunk(2, 3))
+    assert (left > right).float().mean() > 0.9
+    assert 0.25 < (left < 0.45).float().mean() < 0.75

@@ -1,0 +1,103 @@
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from harness.contracts import (
+    Context,
+    Fitted,
+    State,
+    Training,
+    after_fit,
+    hookimpl,
+    require_positive,
+    to_images,
+)
+from harness.learning.augment import affine
+from harness.learning.inference import frozen
+from harness.learning.loop import Schedule, initialising, minimise
+
+from ._flow import Flow, Velocity, matching_loss
+from ._unet import GROUPS, UNet
+
+LABELS = 9
+
+
+@dataclass(frozen=True)
+class Augmented(Flow):
+    """A flow that learns from mirrored and warped images, and weighs each patient alike.
+
+    Half of the images are mirrored. All but a share `plain` are also turned, zoomed, stretched,
+    sheared, shifted and re-toned, by up to `strength` times a slight amount. The network is told
+    each change, and is sampled with none, so the changes do not show. What it learns of anatomy is
+    shared between the versions, and any one of them is harder to learn by heart.
+
+    Times are drawn as u^(3/4), towards the clean end, where grain is settled and identity is not.
+    Noise is paired with images at random.
+    """
+
+    updates: int = 7500
+    width: int = 32
+    blocks: int = 1
+    batch_size: int = 32
+    learning_rate: float = 4e-3
+    strength: float = 1.0
+    plain: float = 0.6
+    stop: float = after_fit(0.93)
+
+    for_checks = {"updates": 4, "width": 16}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(self, "updates", "width", "blocks", "batch_size", "learning_rate")
+        if self.width % GROUPS:
+            raise ValueError(f"width must be a multiple of {GROUPS}, not {self.width}")
+        if not (0 <= self.plain <= 1 and 0 <= self.strength <= 4):
+            raise ValueError("plain must be from 0 to 1, and strength from 0 to 4")
+
+    def fit(self, train: Training, context: Context) -> Fitted:
+        members = train.members
+        pixels = members.pixels.to(context.device)
+        odds = (1 / members.patients.bincount()[members.patients]).to(context.device)
+        with initialising(context):
+            network = self._network(members.shape)
+
+        def loss(_: Tensor, generator: torch.Generator) -> Tensor:
+            batch = torch.multinomial(odds, self.batch_size, True, generator=generator)
+            x1, labels = self.changed(to_images(pixels[batch]), generator)
+            x0 = torch.randn(x1.shape, generator=generator, device=x1.device)
+            t = torch.rand(len(x1), generator=generator, device=x1.device) ** 0.75
+            return matching_loss(lambda x, t: network(x, t, labels), x0, x1, t, context)
+
+        weights = minimise(network, loss, Schedule(1, self.updates, 1, self.learning_rate), context)
+        count = sum(each.numel() for each in network.parameters())
+        return Fitted({"weights": weights, "shape": members.shape}, {"weights": count})
+
+    def changed(self, images: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Each image under a change of its own, and that change as labels, all 0 for none."""
+        draws = torch.rand(len(images), LABELS, generator=generator, device=images.device)
+        mirrored, moved = draws[:, :1] < 0.5, draws[:, 1:2] >= self.plain
+        amounts = (2 * draws[:, 2:] - 1) * moved
+        parts = (self.strength * amounts).split([1, 1, 1, 2, 1, 1], 1)
+        turn, zoom, stretch, shift, gamma, shear = parts
+        scales = (0.1 * zoom + 0.08 * torch.cat([stretch, -stretch], 1)).exp()
+        maps = affine(12 * turn[:, 0], scales, 0.06 * shift)
+        maps[:, 0, 1] += 0.1 * shear[:, 0]
+        images = torch.where(mirrored[..., None, None], images.flip(3), images)
+        grid = functional.affine_grid(maps, list(images.shape), align_corners=False)
+        tones = functional.grid_sample((images + 1) / 2, grid, "bicubic", align_corners=False)
+        tones = tones.clamp(0, 1) ** (0.2 * gamma).exp()[..., None, None]
+        return 2 * tones - 1, torch.cat([mirrored, moved, amounts], 1)
+
+    def velocity(self, state: State, context: Context) -> Velocity:
+        network = frozen(self._network(state["shape"]), state["weights"], context)
+        return lambda x, t: network(x, t, x.new_zeros(len(x), LABELS))
+
+    def _network(self, shape: tuple[int, int, int]) -> UNet:
+        return UNet(shape[0], shape[1], self.width, self.blocks, LABELS)
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [Augmented]
