@@ -77,9 +77,11 @@ def titles(methods: Iterable[Method[Any]]) -> dict[Method[Any], str]:
                 # A control's parameters say what it is. At their defaults they go without saying.
                 shown = [name for name in own if own[name] != usual[name]]
             elif varied[1:]:
-                # Where much varies, a choice goes without saying at its default. A number does not.
-                choices = [name for name in varied if isinstance(own[name], str | bool)]
-                shown = [name for name in varied if name not in choices or own[name] != usual[name]]
+                # Where much varies, a choice or a sampler's setting goes unsaid at its default.
+                quiet = {name for name in varied if isinstance(own[name], str | bool)}
+                quiet |= {*method.after_fit} if isinstance(method.plugin, Generator) else set()
+                shown = [name for name in varied if name not in quiet or own[name] != usual[name]]
+            shown = sorted(shown, key=method.after_fit.__contains__)
             legible = [name for name in shown if not isinstance(method.parameters[name], Path)]
             settings = [f"{name}={shareable(own[name])}" for name in legible or shown]
             found[method] = " ".join([method.name, *settings])
@@ -130,8 +132,8 @@ def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> 
     return Method(plugin, parameters, cache(partial(source_digest, cls.__module__)))
 
 
-def method_of(plugin: P) -> Method[P]:
-    """For a plugin that was built in code."""
+def method_of(plugin: Generator) -> Method[Generator]:
+    """For a generator that was built in code."""
     parameters = {field.name: getattr(plugin, field.name) for field in _fields(type(plugin))}
     return Method(plugin, parameters, cache(partial(source_digest, type(plugin).__module__)))
 

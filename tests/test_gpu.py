@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from harness_plugins.generators._coupling import couple, start_coupling
 
 import harness
 from harness.neighbours import nearest
@@ -23,6 +24,25 @@ def test_every_built_in_method_runs_on_the_device(few_patients):
     assert results["provenance"]["device"] != "cpu"
     assert [row["failures"] for row in results["rows"]] == [[]] * 31
     assert results["rows"][-1]["duplicates"] == 12
+
+
+def test_the_defences_and_a_compiled_flow_run_on_the_device(few_patients):
+    small = {"epochs": 2, "width": 4}
+    defences = [
+        {"name": "otcfm", "compile": True, **small},
+        {"name": "guided", "moves": 2, **small},
+        {"name": "dpflow", "updates": 2},
+        {"name": "augmented", "updates": 2, "width": 4},
+    ]
+    results, _ = bench(write_suite(defences=defences), data=few_patients, cache="cache")
+    assert [row["failures"] for row in results["rows"]] == [[]] * 4
+
+
+def test_a_coupling_that_was_started_a_step_ahead_is_the_same():
+    noise, images = torch.randn(2, 64, 1, 32, 32, generator=torch.Generator().manual_seed(0))
+    finish = start_coupling(noise.cuda(), images.cuda())
+    torch.ones(4096, 4096, device="cuda").matrix_power(8)
+    assert finish().cpu().equal(couple(noise, images))
 
 
 def test_distances_on_the_device_equal_those_on_the_cpu():

@@ -4,6 +4,7 @@ import csv
 import difflib
 import io
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,6 +99,12 @@ def _cells(row: list[str], header: list[str], line: int) -> dict[str, str]:
     return dict(zip(header, row, strict=False))
 
 
+def _label(cell: str) -> str:
+    """Cells that look alike are one name: else a pasted space would make one patient two."""
+    plain = " ".join(unicodedata.normalize("NFKC", cell).split())
+    return "".join(filter(str.isprintable, plain))
+
+
 def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
     def file(column: str) -> Path:
         path = folder / row[column].replace("\\", "/")
@@ -105,7 +112,10 @@ def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
             raise InputError(f"{path}: no such file")
         return path
 
-    patient, role = row.get("patient", ""), row.get("role", "").lower()
+    patient, scan, site, role = (
+        _label(row.get(k, "")) for k in ("patient", "scan", "site", "role")
+    )
+    role = role.lower()
     if not row.get("path"):
         raise InputError("the path is empty")
     if named and not patient:
@@ -121,8 +131,8 @@ def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
         file("path"),
         Path(row["path"].replace("\\", "/")).as_posix(),
         patient,
-        row.get("scan", ""),
-        row.get("site", ""),
+        scan,
+        site,
         file("mask") if row.get("mask") else None,
         role,
     )

@@ -69,8 +69,8 @@ class DPFlow(Flow):
         dev = train.dev.images.flatten(1)
         mean = dev.mean(0)
         axes, variances = principal_axes(dev - mean, self.dimensions)
-        latents = (train.members.images.flatten(1) - mean) @ axes / variances.sqrt()
-        latents = latents[train.members.patients.argsort(stable=True)].numpy()
+        encoded = (train.members.images.flatten(1) - mean) @ axes / variances.sqrt()
+        latents = encoded[train.members.patients.argsort(stable=True)].numpy()
         counts = train.members.patients.unique(return_counts=True)[1].numpy()
         starts = counts.cumsum() - counts
         multiplier, spent = calibrate(self.epsilon, self.delta, self.rate, self.updates)
@@ -134,7 +134,7 @@ class Field(nn.Module):
 def patient_loss(network: Velocity, drawn: Tensor) -> Tensor:
     """The flow-matching loss of rows that each hold x_0, x_1 and t."""
     x0, x1, t = drawn.split(drawn.shape[1] // 2, 1)
-    return (network(x0 + t * (x1 - x0), t[:, 0]) - (x1 - x0)).square().mean()
+    return torch.square(network(x0 + t * (x1 - x0), t[:, 0]) - (x1 - x0)).mean()
 
 
 @hookimpl

@@ -66,12 +66,12 @@ class Guided(OTCFM):
     def source(
         self, state: State, velocity: Velocity, request: Request, batch: range, context: Context
     ) -> Tensor:
-        bank = state["bank"].to(context.device)
+        bank, radius = state["bank"].to(context.device), self.margin * float(state["usual"])
 
         def energy(x: Tensor) -> Tensor:
             y = anatomy(euler(velocity, x, WHITE_BOX_STEPS))
-            distances = (y - bank[nearest(y.detach(), bank).indices[:, 0]]).norm(dim=1)
-            return self.strength * (1 - distances / (self.margin * state["usual"])).relu().square()
+            distances: Tensor = (y - bank[nearest(y.detach(), bank).indices[:, 0]]).norm(dim=1)
+            return (-distances / radius + 1).relu().square() * self.strength
 
         noise = request.noise(batch, (1 + self.moves, *request.shape)).to(context.device)
         return langevin(energy, noise.transpose(0, 1), self.stride)

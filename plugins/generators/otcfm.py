@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -41,7 +42,7 @@ class OTCFM(Flow):
     ema: float = 0.995
     compile: bool = False
 
-    resumes_along = "epochs"
+    resumes_along: ClassVar[str | None] = "epochs"
     for_checks = {"epochs": 2, "width": 16}
 
     def __post_init__(self) -> None:

@@ -13,11 +13,13 @@ from ._kernels import Kernel
 FAILURE = 0.5
 """The paper's delta, over a whole halving."""
 PAIRS_AT_ONCE = 128
+MOST_HALVINGS = 2
+"""Each more takes four times as long, and the swap makes up for most of what it would gain."""
 
 
 def halvings(count: int, size: int) -> int:
-    """How often `count` points can be halved and leave at least `size`."""
-    return (count // size).bit_length() - 1
+    """How often to halve some of `count` points, to leave `size`."""
+    return min(MOST_HALVINGS, (count // size).bit_length() - 1)
 
 
 def thin(kernel: Kernel, points: Tensor, target: Tensor, size: int, context: Context) -> Tensor:

@@ -13,9 +13,9 @@ from ._thinning import halvings, thin
 class KT(Selector):
     """A set that stands for the whole pool: kernel thinning (Dwivedi and Mackey 2021).
 
-    The kernel is an RBF of `bandwidth` times the median distance. The paper thins by powers of two.
-    For any other ratio we split a random part of the pool, of `size` times a power of two, and swap
-    against all of it. The swap never repeats a candidate.
+    The kernel is an RBF of `bandwidth` times the median distance. The paper splits the whole pool,
+    by powers of two. We split a random part, of one, two or four times `size`, and swap against all
+    of it, which suits any ratio. The swap never repeats a candidate.
     """
 
     bandwidth: float = 0.5

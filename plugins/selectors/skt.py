@@ -10,8 +10,6 @@ from harness.neighbours import median_distance, squared_distances
 from ._kernels import Index, Kernel, quality
 from ._thinning import halvings, thin
 
-MOST_HALVINGS = 2
-
 
 @dataclass(frozen=True)
 class SKT(Selector):
@@ -38,9 +36,8 @@ class SKT(Selector):
 
     def thin(self, points: Tensor, gradients: Tensor, size: int, context: Context) -> Tensor:
         """`size` of the points, towards the density whose logarithm has these gradients."""
-        kernel = stein_kernel(points, gradients)
-        count = size << min(MOST_HALVINGS, halvings(len(kernel), size))
-        kernel = kernel.stored()
+        kernel = stein_kernel(points, gradients).stored()
+        count = size << halvings(len(kernel), size)
         # A Stein kernel has mean 0 under its target.
         mean = torch.zeros_like(kernel.diagonal)
         return thin(kernel, stein_thin(kernel, count), mean, size, context)

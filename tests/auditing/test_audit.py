@@ -66,6 +66,9 @@ def test_strangers_images_pass_with_bounds_and_the_planted_copies_found(audit, s
         "control": 40,
     }
     assert found["attacks"]["reid"]["facts"]["probes"] == "own images"
+    stored = json.loads((Path(__file__).parents[1] / "formats" / "audit-1.json").read_text())
+    assert stored.keys() <= found.keys()
+    assert stored["attacks"]["mia"].keys() <= found["attacks"]["mia"].keys()
 
 
 def test_a_few_disguised_copies_are_a_leak_and_only_the_private_page_shows_whose(audit, sets):

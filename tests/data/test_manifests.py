@@ -21,6 +21,13 @@ def read(text, encoding="utf-8"):
     return load(Path(), 32)
 
 
+def test_an_id_with_an_unseen_difference_is_never_a_second_patient():
+    rows = "path,patient\nim/1.png,A 1\nim/2.png,A\xa01\nim/3.png,\u200bA  1\n"
+    assert read(rows).patient_names == ("A 1",)
+    with pytest.raises(InputError, match=r"'12' and '12\.0' differ only"):
+        read("path,patient\nim/1.png,12\nim/2.png,12.0\n")
+
+
 def test_ids_stay_text():
     dataset = read(CLEAN)
     assert dict(zip(dataset.patient_names, dataset.roles, strict=True)) == {
