@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from harness.contracts import (
@@ -22,6 +22,23 @@ from ._flow import Flow, Velocity, matching_loss
 from ._unet import GROUPS, UNet
 
 LABELS = 9
+
+
+class Labelled(nn.Module):
+    """The UNet, which also sees the labels as a learned picture.
+
+    Through the time's embedding alone, a label moves every pixel alike. A flow then does not learn
+    which side is which, and mirrors half of its samples.
+    """
+
+    def __init__(self, channels: int, side: int, width: int, blocks: int) -> None:
+        super().__init__()
+        self.picture = nn.Sequential(nn.Linear(LABELS, side**2), nn.Unflatten(1, (1, side, side)))
+        self.unet = UNet(channels + 1, side, width, blocks, LABELS)
+
+    def forward(self, x: Tensor, t: Tensor, labels: Tensor) -> Tensor:
+        velocity: Tensor = self.unet(torch.cat([x, self.picture(labels)], 1), t, labels)
+        return velocity[:, :-1]
 
 
 @dataclass(frozen=True)
@@ -94,8 +111,8 @@ class Augmented(Flow):
         network = frozen(self._network(state["shape"]), state["weights"], context)
         return lambda x, t: network(x, t, x.new_zeros(len(x), LABELS))
 
-    def _network(self, shape: tuple[int, int, int]) -> UNet:
-        return UNet(shape[0], shape[1], self.width, self.blocks, LABELS)
+    def _network(self, shape: tuple[int, int, int]) -> Labelled:
+        return Labelled(shape[0], shape[1], self.width, self.blocks)
 
 
 @hookimpl
