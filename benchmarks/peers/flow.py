@@ -33,7 +33,7 @@ def flow() -> Iterator[Duel]:
 
     device, real = best_device(), phantoms(SIDE, 80, 20).images
     members, held_out = real.take(real.patients < 64), real.take(real.patients >= 64).images
-    context, ours = Context(device=device), OTCFM()
+    context, ours = Context(device=device), OTCFM(fine=True)
     target = 2.5 if device.type == "cuda" else 1.5
     torch.manual_seed(0)
     theirs = UNetModelWrapper((1, SIDE, SIDE), 32, 1, [1, 2, 2], attention_resolutions="8")
@@ -46,19 +46,20 @@ def flow() -> Iterator[Duel]:
     # Ours goes on an epoch at a time until it is as good, and is then timed from the start.
     with tempfile.TemporaryDirectory() as scratch:
         resuming = replace(context, checkpoints=Store(scratch).checkpoints("flow"))
-        for epochs in range(1, 20 * EPOCHS):
+        for epochs in range(1, 4 * EPOCHS):
             ours = replace(ours, epochs=epochs)
             velocity = ours.model(ours.fit(Training(members, members), resuming).state, context)
             if held_out_loss(velocity.velocity, held_out.to(device)) <= wanted:
                 break
-    began = time.perf_counter()
-    fitted = ours.fit(Training(members, members), context)
-    reached = held_out_loss(ours.model(fitted.state, context).velocity, held_out.to(device))
-    our_seconds = time.perf_counter() - began
-    sizes = fitted.facts["weights"] / 1e6, sum(each.numel() for each in theirs.parameters()) / 1e6
-    said = f"held-out loss {reached:.4f} in {epochs} epochs, theirs {wanted:.4f} in {EPOCHS}"
-    stage = "OT-CFM training at 32 px, {:.2f}M weights against {:.2f}M".format(*sizes)
-    yield Duel(stage, "torchcfm", their_seconds, our_seconds, target, said, reached <= wanted)
+    their_size = sum(weight.numel() for weight in theirs.parameters())
+    for name, each in [("OT-CFM training", replace(ours, fine=False)), ("with `fine`", ours)]:
+        began = time.perf_counter()
+        fitted = each.fit(Training(members, members), context)
+        reached = held_out_loss(each.model(fitted.state, context).velocity, held_out.to(device))
+        our_seconds = time.perf_counter() - began
+        said = f"held-out loss {reached:.3f} in {epochs} epochs, theirs {wanted:.3f} in {EPOCHS}"
+        stage = f"{name}, {fitted.facts['weights'] / 1e6:.2f}M weights to {their_size / 1e6:.2f}M"
+        yield Duel(stage, "torchcfm", their_seconds, our_seconds, target, said, reached <= wanted)
 
     request = Request(SAMPLES, members.shape)
 
@@ -70,7 +71,7 @@ def flow() -> Iterator[Duel]:
 
     both = timed(their_sampling), timed(lambda: ours.sample(fitted.state, request, context))
     far, near = (frechet_distance(each.answer.flatten(1), held_out.flatten(1)) for each in both)
-    stage = f"sampling {SAMPLES} images from those, at one tolerance"
+    stage = f"sampling {SAMPLES} images from the last two, at one tolerance"
     said = f"FID in pixels {near:.1f}, theirs {far:.1f}"
     yield Duel(stage, "torchcfm", both[0].seconds, both[1].seconds, target, said, near < 1.1 * far)
 

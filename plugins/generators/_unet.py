@@ -35,13 +35,19 @@ class Residual(nn.Module):
 class UNet(nn.Module):
     """v(x, t). Level l has `width * min(l + 1, 4)` channels and `blocks` residual blocks each way.
 
-    The stem folds 2 x 2 pixels into channels, which quarters the work. It adds a learned map of
-    position, since an organ's place in a scan says much about its look.
+    The stem folds 2 x 2 pixels into channels, which quarters the work. A `fine` network has a level
+    of half the width at full resolution in its place. The stem adds a learned map of position,
+    since an organ's place in a scan says much about its look.
     """
 
-    def __init__(self, channels: int, side: int, width: int, blocks: int, labels: int = 0) -> None:
+    def __init__(
+        self, channels: int, side: int, width: int, blocks: int, fine: bool, labels: int = 0
+    ) -> None:
         super().__init__()
         widths = [width * min(level + 1, 4) for level in range(_levels(side))]
+        if fine:
+            widths.insert(0, GROUPS * math.ceil(width / 2 / GROUPS))
+        fold, top = 1 if fine else 2, widths[0]
         time_width = 4 * width
         self.time = nn.Sequential(
             nn.Linear(2 * TIME_FREQUENCIES + labels, time_width),
@@ -49,16 +55,17 @@ class UNet(nn.Module):
             nn.Linear(time_width, time_width),
             nn.SiLU(),
         )
-        self.stem = nn.Sequential(nn.PixelUnshuffle(2), nn.Conv2d(4 * channels, width, 3, 1, 1))
-        self.position = nn.Parameter(torch.zeros(1, width, side // 2, side // 2))
+        folded = fold**2 * channels
+        self.stem = nn.Sequential(nn.PixelUnshuffle(fold), nn.Conv2d(folded, top, 3, 1, 1))
+        self.position = nn.Parameter(torch.zeros(1, top, side // fold, side // fold))
         steps = list(pairwise(widths))
-        self.shrink = nn.ModuleList(nn.Conv2d(fine, coarse, 3, 2, 1) for fine, coarse in steps)
-        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in steps)
+        self.shrink = nn.ModuleList(nn.Conv2d(upper, lower, 3, 2, 1) for upper, lower in steps)
+        self.narrow = nn.ModuleList(nn.Conv2d(lower, upper, 1) for upper, lower in steps)
         self.down = nn.ModuleList(Level(each, blocks, time_width) for each in widths)
         self.up = nn.ModuleList(Level(each, blocks, time_width) for each in widths)
-        last = nn.Conv2d(width, 4 * channels, 3, padding=1)
+        last = nn.Conv2d(top, folded, 3, padding=1)
         nn.init.zeros_(last.weight)
-        self.head = nn.Sequential(nn.GroupNorm(GROUPS, width), nn.SiLU(), last, nn.PixelShuffle(2))
+        self.head = nn.Sequential(nn.GroupNorm(GROUPS, top), nn.SiLU(), last, nn.PixelShuffle(fold))
         # Most of the velocity is a multiple of x itself, which normalised layers pass on poorly.
         self.passthrough = nn.Linear(time_width, 1)
 

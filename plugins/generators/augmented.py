@@ -31,10 +31,10 @@ class Labelled(nn.Module):
     which side is which, and mirrors half of its samples.
     """
 
-    def __init__(self, channels: int, side: int, width: int, blocks: int) -> None:
+    def __init__(self, channels: int, side: int, width: int, blocks: int, fine: bool) -> None:
         super().__init__()
         self.picture = nn.Sequential(nn.Linear(LABELS, side**2), nn.Unflatten(1, (1, side, side)))
-        self.unet = UNet(channels + 1, side, width, blocks, LABELS)
+        self.unet = UNet(channels + 1, side, width, blocks, fine, LABELS)
 
     def forward(self, x: Tensor, t: Tensor, labels: Tensor) -> Tensor:
         velocity: Tensor = self.unet(torch.cat([x, self.picture(labels)], 1), t, labels)
@@ -57,6 +57,7 @@ class Augmented(Flow):
     updates: int = 7500
     width: int = 32
     blocks: int = 1
+    fine: bool = False
     batch_size: int = 32
     learning_rate: float = 4e-3
     strength: float = 1.0
@@ -112,7 +113,7 @@ class Augmented(Flow):
         return lambda x, t: network(x, t, x.new_zeros(len(x), LABELS))
 
     def _network(self, shape: tuple[int, int, int]) -> Labelled:
-        return Labelled(shape[0], shape[1], self.width, self.blocks)
+        return Labelled(shape[0], shape[1], self.width, self.blocks, self.fine)
 
 
 @hookimpl

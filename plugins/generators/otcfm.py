@@ -29,7 +29,8 @@ class OTCFM(Flow):
     Minimises |v(x_t, t) - (x_1 - x_0)|^2 at x_t = (1 - t) x_0 + t x_1, where each batch of noise
     x_0 is matched to its images x_1 by exact optimal transport (Regina et al. 2026, section 3.2).
     The paper gives its UNet's size and not its layout: ours has no attention, and `width = 92,
-    blocks = 2` gives that size at 256 px. `compile` trains through torch.compile, which needs a C++
+    blocks = 2` gives that size at 256 px. `fine` adds a level at full resolution: a step is slower,
+    and the loss falls much further. `compile` trains through torch.compile, which needs a C++
     compiler and a minute to start. With `stop` under 1, the solver ends there with one straight
     step, which takes off grain.
     """
@@ -37,6 +38,7 @@ class OTCFM(Flow):
     epochs: int = 100
     width: int = 32
     blocks: int = 1
+    fine: bool = False
     batch_size: int = 64
     learning_rate: float = 2e-3
     ema: float = 0.995
@@ -78,7 +80,7 @@ class OTCFM(Flow):
         return frozen(self._network(state["shape"]), state["weights"], context)
 
     def _network(self, shape: tuple[int, int, int]) -> UNet:
-        return UNet(shape[0], shape[1], self.width, self.blocks)
+        return UNet(shape[0], shape[1], self.width, self.blocks, self.fine)
 
 
 @hookimpl

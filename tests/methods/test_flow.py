@@ -39,6 +39,17 @@ def test_the_flow_learns_both_modes(trained, two_patterns):
     assert 0.2 < modes.float().mean() < 0.8
 
 
+def test_a_fine_flow_learns_a_pattern_of_single_pixels(plugin):
+    """At a side that halves only once, and a width whose half is no multiple of the groups."""
+    board = (
+        ((torch.arange(18)[:, None] + torch.arange(18)) % 2 * 175 + 40).byte().expand(8, 1, -1, -1)
+    )
+    flow = plugin("generator", "otcfm", epochs=200, width=12, learning_rate=1e-2, fine=True)
+    state = flow.fit(training(board), Context()).state
+    samples = flow.sample(state, Request(8, (1, 18, 18)), Context())
+    assert (samples - to_images(board)).abs().mean() < 0.25
+
+
 def test_dormand_prince_agrees_with_many_fixed_steps_however_images_are_batched(trained):
     flow, state = trained
     adaptive = flow.sample(state, Request(6, (3, 16, 16)), Context())
