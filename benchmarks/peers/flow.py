@@ -33,7 +33,7 @@ def flow() -> Iterator[Duel]:
 
     device, real = best_device(), phantoms(SIDE, 80, 20).images
     members, held_out = real.take(real.patients < 64), real.take(real.patients >= 64).images
-    context, ours = Context(device=device), OTCFM(fine=True)
+    context, ours = Context(device=device), OTCFM(width=40, fine=True)
     target = 2.5 if device.type == "cuda" else 1.5
     torch.manual_seed(0)
     theirs = UNetModelWrapper((1, SIDE, SIDE), 32, 1, [1, 2, 2], attention_resolutions="8")
