@@ -78,7 +78,7 @@ def excess_passed(scores: Floats, member: Labels) -> Interval:
     tied += n - np.searchsorted(controls[::-1], members, "left") - above
     bars = np.arange(1, min(n, k + 10 * math.isqrt(k) + 10) + 1)
     passed = np.array([np.clip((bar - above) / (tied + 1), 0, 1).sum() for bar in bars])
-    weights = np.exp(
+    weights = special.softmax(
         special.xlogy(bars - 0.5, alpha)
         + special.xlog1py(n - bars + 0.5, -alpha)
         - special.gammaln(bars + 0.5)

@@ -99,3 +99,13 @@ def test_a_leak_and_a_hole_that_cancel_are_found():
     result = leak_of(np.random.default_rng(6).normal(size=90) + 5 * MEMBER * (-1) ** np.arange(90))
     assert abs(result["estimate"]) < 0.05
     assert result["found"]
+
+
+@pytest.mark.parametrize("controls", [200, 2000])
+def test_excess_passed_has_an_interval_for_a_large_cohort(controls):
+    """A third of the members stand out, and the others score as the controls do."""
+    usual = np.linspace(0, 1, controls)
+    scores = np.concatenate([usual + 2, usual + 1e-6, usual - 1e-6, usual])
+    found = excess_passed(scores, np.arange(len(scores)) < 3 * controls)
+    assert found.estimate == pytest.approx(1 / 3, abs=0.01)
+    assert 0.2 < found.low < 1 / 3 < found.high < 0.45
