@@ -183,9 +183,8 @@ def _roles(slices: list[Slice], patients: list[str], source: str) -> dict[str, s
     spellings: dict[str, str] = {}
     roles: dict[str, str] = {}
     for each, patient in zip(slices, patients, strict=True):
-        if (
-            other := spellings.setdefault(patient.casefold().removesuffix(".0"), patient)
-        ) != patient:
+        other = spellings.setdefault(patient.casefold().removesuffix(".0"), patient)
+        if other != patient:
             raise InputError(
                 f"{source}: the patients {other!r} and {patient!r} differ only in case or by '.0'. "
                 "Spell them alike if they are one person, and further apart if not"

@@ -112,10 +112,7 @@ def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
             raise InputError(f"{path}: no such file")
         return path
 
-    patient, scan, site, role = (
-        _label(row.get(k, "")) for k in ("patient", "scan", "site", "role")
-    )
-    role = role.lower()
+    patient, role = _label(row.get("patient", "")), _label(row.get("role", "")).lower()
     if not row.get("path"):
         raise InputError("the path is empty")
     if named and not patient:
@@ -131,8 +128,8 @@ def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
         file("path"),
         Path(row["path"].replace("\\", "/")).as_posix(),
         patient,
-        scan,
-        site,
+        _label(row.get("scan", "")),
+        _label(row.get("site", "")),
         file("mask") if row.get("mask") else None,
         role,
     )
