@@ -10,6 +10,7 @@ from ..cache.store import Store
 from ..contracts import ImageSet, Window
 from ..data.comparison import in_channels_of
 from ..data.dataset import Dataset, fingerprint, without_repeats
+from ..data.spelling import look_of
 from ..errors import InputError
 from ..pipeline.inputs import real_images
 from ..report.progress import Steps
@@ -52,7 +53,7 @@ def _refuse_shared_patients(parts: list[Dataset]) -> None:
     seen: dict[str, Dataset] = {}
     for part in (each for each in parts if each.patient_level):
         for name in (part.patient_names[p] for p in part.images.patients.unique().tolist()):
-            if (other := seen.setdefault(name.casefold(), part)) is not part:
+            if (other := seen.setdefault(look_of(name), part)) is not part:
                 raise InputError(
                     f"patient {name!r} is in both {other.source} and {part.source}. A patient has "
                     "one role. If these are two people, give them different ids"

@@ -18,6 +18,7 @@ from .limits import check_set
 from .listing import Listing, list_files, natural
 from .manifest import Entry
 from .readers import blamed_on
+from .spelling import look_of
 
 
 def load(
@@ -183,11 +184,12 @@ def _roles(slices: list[Slice], patients: list[str], source: str) -> dict[str, s
     spellings: dict[str, str] = {}
     roles: dict[str, str] = {}
     for each, patient in zip(slices, patients, strict=True):
-        other = spellings.setdefault(patient.casefold().removesuffix(".0"), patient)
+        other = spellings.setdefault(look_of(patient), patient)
         if other != patient:
             raise InputError(
-                f"{source}: the patients {other!r} and {patient!r} differ only in case or by '.0'. "
-                "Spell them alike if they are one person, and further apart if not"
+                f"{source}: the patients {other!r} and {patient!r} differ only in case, by '.0' or "
+                "in what cannot be seen. Spell them alike if they are one person, and further "
+                "apart if not"
             )
         if (role := each.entry.role) and roles.setdefault(patient, role) != role:
             raise InputError(

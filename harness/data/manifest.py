@@ -4,13 +4,13 @@ import csv
 import difflib
 import io
 import re
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError, unknown
 from .dataset import ROLES
 from .limits import check_set
+from .spelling import plain_label
 
 COLUMNS = ("path", "patient", "scan", "site", "mask", "role")
 SYNONYMS = {
@@ -99,12 +99,6 @@ def _cells(row: list[str], header: list[str], line: int) -> dict[str, str]:
     return dict(zip(header, row, strict=False))
 
 
-def _label(cell: str) -> str:
-    """Cells that look alike are one name: else a pasted space would make one patient two."""
-    plain = " ".join(unicodedata.normalize("NFKC", cell).split())
-    return "".join(filter(str.isprintable, plain))
-
-
 def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
     def file(column: str) -> Path:
         path = folder / row[column].replace("\\", "/")
@@ -112,7 +106,7 @@ def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
             raise InputError(f"{path}: no such file")
         return path
 
-    patient, role = _label(row.get("patient", "")), _label(row.get("role", "")).lower()
+    patient, role = plain_label(row.get("patient", "")), plain_label(row.get("role", "")).lower()
     if not row.get("path"):
         raise InputError("the path is empty")
     if named and not patient:
@@ -128,8 +122,8 @@ def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
         file("path"),
         Path(row["path"].replace("\\", "/")).as_posix(),
         patient,
-        _label(row.get("scan", "")),
-        _label(row.get("site", "")),
+        plain_label(row.get("scan", "")),
+        plain_label(row.get("site", "")),
         file("mask") if row.get("mask") else None,
         role,
     )

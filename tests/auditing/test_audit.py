@@ -11,7 +11,7 @@ import harness
 from harness import InputError
 from harness.attacker.disguises import disguised
 from harness.contracts import to_pixels
-from scans import save_patients, save_picture
+from scans import grey, save_patients, save_picture
 
 STEPS = 300
 
@@ -160,6 +160,14 @@ def test_file_names_stay_text_and_one_manifest_can_name_both_roles(drawn):
     assert (found["verdict"], found["protocol"]["split"]["patients"]["train"]) == ("leak", 8)
     assert not re.search("<script>|<b>", review)
     assert "&lt;script&gt;.png" in review
+
+
+@pytest.mark.parametrize("twin", ["ID 7", "id\xa07", "id 7.0"])
+def test_a_member_is_not_a_control_under_an_id_that_looks_alike(twin):
+    for index, name in enumerate(["seen/id 7", "seen/id 8", f"unseen/{twin}", "unseen/id 9"]):
+        save_picture(grey(index), f"{name}/1.png")
+    with pytest.raises(InputError, match="is in both"):
+        harness.audit("seen", "unseen", "seen", "out")
 
 
 def test_a_patient_or_an_image_in_two_roles_is_refused(sets):

@@ -26,6 +26,20 @@ def test_the_digest_owes_nothing_to_the_place_or_the_order_of_writing():
     assert digest(load(Path("one"), 32).images) == digest(load(Path("far/two"), 32).images)
 
 
+@pytest.mark.parametrize("twin", ["\u00e9\xa01", "\u00e9 1 ", "e\u0301 1", "\u200b\u00e9 1"])
+def test_folders_whose_names_look_alike_are_refused(twin):
+    save_picture(grey(0), "set/\u00e9 1/1.png")
+    save_picture(grey(1), f"set/{twin}/1.png")
+    with pytest.raises(InputError, match="cannot be seen"):
+        load(Path("set"), 32)
+
+
+def test_folders_in_an_old_encoding_stay_apart():
+    save_picture(grey(0), "set/a\udce9/1.png")
+    save_picture(grey(1), "set/a\udce8/1.png")
+    assert load(Path("set"), 32).patients == 2
+
+
 def test_clutter_is_skipped_and_counted_and_odd_sizes_load():
     save_picture(grey(0, (40, 64)), "set/a/1.PNG")
     save_picture(grey(1, (20, 20)), "set/b/1.JPEG")
