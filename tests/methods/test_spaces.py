@@ -124,7 +124,7 @@ def test_a_space_without_its_weights_is_not_measured_and_says_how_to_get_them(fe
     assert printed.count("radimagenet is not measured") == 1
 
 
-def test_a_third_party_adds_a_space_and_new_weights_are_new_vectors(few_patients):
+def test_a_third_party_adds_a_space_and_late_weights_fill_it_from_the_cached_releases(few_patients):
     source = """
     @dataclass(frozen=True)
     class Scaled(Space):
@@ -139,9 +139,14 @@ def test_a_third_party_adds_a_space_and_new_weights_are_new_vectors(few_patients
         "plugins": [write_plugins(source, "Scaled")],
         "weights": "weights",
     }
+    Path("weights").mkdir()
+    assert bench(suite, **options)[0]["rows"][0]["metrics"]["scaled"] is None
     for scale in (2.0, 3.0):
         torch.save({"scale": torch.tensor(scale)}, made("weights/scale.pt"))
-        metrics = bench(suite, **options)[0]["rows"][0]["metrics"]
+        results, _ = bench(suite, **options)
+        computed = {name for name, s in results["stages"].items() if s["reused"] < s["tasks"]}
+        assert {"embed", "fidelity"} <= computed <= {"embed", "neighbours", "fidelity"}
+        metrics = results["rows"][0]["metrics"]
         assert metrics["scaled"]["fid"] == pytest.approx(scale**2 * metrics["pixels"]["fid"])
 
 
