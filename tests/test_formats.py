@@ -1,6 +1,7 @@
 """What users stored with an earlier release must still open."""
 
 import json
+import shutil
 from pathlib import Path
 
 import harness
@@ -21,3 +22,9 @@ def test_results_in_format_1_are_published_whole():
 def test_a_suite_in_format_1_means_the_same_cells():
     suite = load_suite(FORMATS / "suite-1.toml", Registry(), {})
     assert (suite.size, suite.pool, suite.release, len(suite.cells)) == (32, 120, 60, 12)
+
+
+def test_a_credit_in_format_1_is_published():
+    shutil.copy(FORMATS / "results-1.json", "results.json")
+    shutil.copy(FORMATS / "credit-1.toml", "credit.toml")
+    assert "Hadid and Taleb-Ahmed" in harness.publish("results.json", out="site").read_text()

@@ -66,13 +66,20 @@ class Table:
     def title(self) -> str:
         data, sizes = self.common["data"], self.common["sizes"]
         members, controls = (self.common["split"]["patients"][r] for r in ("train", "control"))
-        source = "Phantoms (drawn, not real patients)" if data["phantom"] else "Real images"
+        name = next((run.credit.name for run in self.runs if run.credit), "Real images")
+        source = "Phantoms (drawn, not real patients)" if data["phantom"] else name
         unit = "patients" if data["patient_level"] else "images (NOT patient-level)"
         return (
             f"{source}: {members} member and {controls} control {unit}, {sizes['size']} px, "
             f"releases of {sizes['release']}"
             + (", members by coins" if self.common.get("membership") == "coins" else "")
         )
+
+    @property
+    def credits(self) -> list[str]:
+        """To the data's makers."""
+        given = (" ".join(run.credit.credit.split()) for run in self.runs if run.credit)
+        return list(dict.fromkeys(filter(None, given)))
 
     def differences(self, other: "Table") -> list[str]:
         """What keeps two tables apart."""

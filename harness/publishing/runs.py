@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..schema import FORMAT, Results
 from ..scoring.composites import composites, leak_of
 from ..scoring.ranking import bars_to_a_rank
+from .credits import Credit, read_credit
 
 FILE = "results.json"
 MOST_BYTES = 200 * 10**6
@@ -29,6 +30,7 @@ class Run:
 
     content: dict[str, Any]
     path: Path
+    credit: Credit | None = None
 
     @property
     def protocol(self) -> dict[str, Any]:
@@ -51,7 +53,7 @@ def read_runs(paths: Iterable[Path], complain: Callable[[str], None]) -> list[Ru
 def read_run(path: Path, complain: Callable[[str], None]) -> Run:
     """A results.json, or the folder that holds it. `complain` hears of what had to be put right."""
     path = path / FILE if path.is_dir() else path
-    run = Run(_validated(path), path)
+    run = Run(_validated(path), path, read_credit(path.parent))
     if run.content["unfinished"]:
         complain(f"{path}: the run has not finished {run.content['unfinished']} of its rows")
     if wrong := [number for number, row in enumerate(run.rows) if _rescore(row, run)]:

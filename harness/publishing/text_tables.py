@@ -43,7 +43,7 @@ def as_markdown(board: Board) -> str:
     rule = ["---"] * 4 + ["---:"] * (len(headings) - 4)
     apart = [["", "**Controls**", *[""] * (len(headings) - 2)]] if controls else []
     lines = [f"| {' | '.join(line)} |" for line in [headings, rule, *methods, *apart, *controls]]
-    return "\n".join([_caption(board).replace("*", r"\*"), "", *lines, ""])
+    return "\n".join([_caption(board, _markdown), "", *lines, ""])
 
 
 def as_latex(board: Board) -> str:
@@ -57,7 +57,7 @@ def as_latex(board: Board) -> str:
         [" & ".join(line) + r" \\" for line in lines] for lines in ([headings], methods, controls)
     )
     columns = "llll" + "r" * (len(headings) - 4)
-    caption = "\\caption{" + _caption(board).replace("%", r"\%").replace("±", r"$\pm$") + "}"
+    caption = "\\caption{" + _caption(board, _latex).replace("±", r"$\pm$") + "}"
     head = [r"\toprule", *head, r"\midrule"]
     body += [*([r"\midrule"] if body and apart else []), *apart, r"\bottomrule"]
     if len(board.standings) > PAGE_OF_ROWS:
@@ -76,13 +76,15 @@ def as_latex(board: Board) -> str:
 WRITERS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
 
 
-def _caption(board: Board) -> str:
+def _caption(board: Board, text: Callable[[str], str]) -> str:
+    table = board.table
     return (
-        f"{board.title}. {board.table.title}. A higher {board.heading}, lower leaks and a lower "
-        "FID are better. Brackets hold 95% intervals over patients, and ± is the deviation over "
-        "seeds. A rank with = is tied. * marks a leak that was found, and ! an inverted one. A low "
-        "leak is no guarantee of anonymity."
-        + (f" In this data {board.table.caution}." if board.table.caution else "")
+        f"{board.title}. {text(table.title)}. A higher {board.heading}, lower leaks and a lower "
+        f"FID are better. Brackets hold {text('95%')} intervals over patients, and ± is the "
+        f"deviation over seeds. A rank with = is tied. {text('*')} marks a leak that was found, "
+        "and ! an inverted one. A low leak is no guarantee of anonymity."
+        + (f" In this data {text(table.caution)}." if table.caution else "")
+        + "".join(f" Data: {text(credit)}" for credit in table.credits)
     )
 
 

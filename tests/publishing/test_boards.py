@@ -68,6 +68,41 @@ def test_names_stay_text_in_every_format(command):
     assert all(name in drawn and name in listed for name in HOSTILE)
 
 
+def test_the_datas_name_and_credit_are_on_every_page_as_text():
+    results = Path(save_run("a", [row("x")]), "results.json")
+    results.write_text(results.read_text().replace('"phantom": true', '"phantom": false'))
+    text = 'name = "CT_1"\r\ncredit = "<b>A & B"\r\n'
+    Path("a/credit.toml").write_text(text, encoding="utf-8-sig")
+    harness.publish("a", out="site")
+    for page in (Path("site/index.html"), *Path("site/rows").glob("*.html")):
+        assert "CT_1: " in page.read_text()
+        assert "Data: &lt;b&gt;A &amp; B" in page.read_text()
+    markdown, latex = (Path(f"site/tables/images.{each}").read_text() for each in ("md", "tex"))
+    assert all(text in markdown for text in (r"CT\_1", "&lt;b&gt;A &amp; B"))
+    assert all(text in latex for text in (r"CT\_1", r"\textless{}b\textgreater{}A \& B"))
+
+
+def test_no_name_hides_that_the_data_is_phantoms():
+    Path(save_run("a", [row("x")]), "credit.toml").write_text('name = "Lung CT"')
+    assert "not real patients" in harness.publish("a", out="site").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b'nmae = "x"', "nmae"),
+        (b"name = 1", "name: .*string"),
+        (b"name = x", "line 1"),
+        (b'name = "\xe9"', "not UTF-8"),
+    ],
+)
+def test_an_unsound_credit_is_refused_with_the_cause(text, message):
+    save_run("a", [row("x")])
+    Path("a/credit.toml").write_bytes(text)
+    with pytest.raises(harness.InputError, match=rf"credit\.toml: .*{message}"):
+        harness.publish("a", out="site")
+
+
 def test_the_check_finds_a_stale_site_and_publishing_mends_it(command):
     check = "publish", "a", "--out", "site", "--check"
     published(save_run("a", [row("x")]), save_run("b", [row("withdrawn")]))
