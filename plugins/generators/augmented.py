@@ -54,15 +54,15 @@ class Augmented(Flow):
     Noise is paired with images at random.
     """
 
-    updates: int = 7500
+    updates: int = 5000
     width: int = 32
     blocks: int = 1
-    fine: bool = False
+    fine: bool = True
     batch_size: int = 32
     learning_rate: float = 4e-3
     strength: float = 1.0
-    plain: float = 0.6
-    stop: float = after_fit(0.93)
+    plain: float = 0.5
+    stop: float = after_fit(0.95)
 
     for_checks = {"updates": 4, "width": 16}
 
