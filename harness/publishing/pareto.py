@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 from .boards import Board, Standing
@@ -15,6 +14,8 @@ COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
 OTHERS = "#8a8f98"
 FEW = 40
 MOST_NAMED = 10
+APART = 16
+"""Points that are nearer than this would have their numbers on top of each other."""
 LOG_RATIO = 30
 
 
@@ -59,6 +60,16 @@ def front(points: Sequence[tuple[float, float]]) -> list[int]:
     return found
 
 
+def numbered(best: Sequence[int], places: Sequence[tuple[float, float]]) -> dict[int, int]:
+    """A number for as many points of the front as leave each one legible."""
+    clear: list[int] = []
+    for index in best:
+        if not clear or math.dist(places[index], places[clear[-1]]) >= APART:
+            clear.append(index)
+    stride = math.ceil(len(clear) / MOST_NAMED) or 1
+    return {index: number for number, index in enumerate(clear[::stride], 1)}
+
+
 def pareto_plot(board: Board, space: str) -> dict[str, Any] | None:
     """What pareto.svg draws. Controls are left out, and only ranked entries can be on the front."""
     placed: list[tuple[Standing, float, Figure]] = [
@@ -76,12 +87,13 @@ def pareto_plot(board: Board, space: str) -> dict[str, Any] | None:
     colours = (
         dict(zip(generators, COLOURS, strict=False)) if len(generators) <= len(COLOURS) else {}
     )
-    named = dict(zip(best[:: math.ceil(len(best) / MOST_NAMED) or 1], count(1), strict=False))
+    places = [(x(fid), y(score.value)) for _, fid, score in placed]
+    named = numbered(best, places)
     points = [
         {
             "entry": each.entry,
-            "x": x(fid),
-            "y": y(score.value),
+            "x": places[i][0],
+            "y": places[i][1],
             "interval": (y(score.low), y(score.high)) if len(placed) <= FEW or i in best else None,
             "colour": colours.get(each.entry.labels["generator"], OTHERS),
             "ranked": each.places is not None,

@@ -29,6 +29,20 @@ def test_seeds_are_pooled_with_their_spread_and_a_repeat_counts_once():
     assert figures == pytest.approx([0.8, 0.02**0.5, 0.8 - (0.02**2 + 0.2**2) ** 0.5], abs=1e-5)
 
 
+def test_the_pareto_front_omits_beaten_rows_and_numbers_a_crowd_once():
+    rows = [
+        row("sharp", 0.6, fid=10),
+        row("beside", 0.599, fid=10.1),
+        row("beaten", 0.7, fid=20),
+        row("safe", 0.1, fid=50),
+    ]
+    harness.publish(save_run("a", rows), out="site")
+    plot = ElementTree.parse("site/figures/images-pareto-pixels.svg").getroot()
+    key = [each.text.split()[-1] for each in plot.iterfind(".//{*}tspan")]
+    assert key == ["1", "sharp", "2", "safe"]
+    assert "Pareto front, of 3 row(s):" in plot.itertext()
+
+
 def test_results_of_another_split_are_never_in_one_table():
     runs = save_run("a", [row("ours")]), save_run("b", [row("theirs")], digest="another")
     harness.publish(runs, out="site")
