@@ -149,6 +149,9 @@ def _build(table: dict[str, Any], name: str, folder: Path, registry: Registry) -
     for what, found in {**lists, "seeds": seeds}.items():
         if not found:
             raise InputError(f"{what} is empty")
+    for what in ("gates", "selectors"):
+        if not generators and matrix[what] != MATRIX[what]:
+            raise InputError(f"{what} act on generators alone, and not on defences or controls")
     for gate in gates:
         kept = kept_by_gate(settings["pool"], gate.parameters["drop"])
         if kept < settings["release"]:

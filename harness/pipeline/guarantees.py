@@ -1,13 +1,28 @@
 """Whether a generator's claim of differential privacy covers a row's release."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..suite import Cell
 
 
-def guarantee(cell: Cell, facts: Mapping[str, Any], patient_level: bool) -> dict[str, Any] | None:
+def voiding_gates(cells: Iterable[Cell]) -> list[str]:
+    """Warnings that can be given before any training."""
+    pairs = dict.fromkeys(
+        (cell.gate.name, cell.generator.name)
+        for cell in cells
+        if cell.generator.plugin.private and cell.gate.plugin.reads_members
+    )
+    return [
+        f"gate {gate!r} reads the training set, so its rows void the guarantee of {generator!r}"
+        for gate, generator in pairs
+    ]
+
+
+def guarantee(
+    cell: Cell, facts: Mapping[str, Any], patient_level: bool, members: int
+) -> dict[str, Any] | None:
     """The generator's `epsilon` and `delta`, and any reason that they are `void`."""
     epsilon, delta = (facts.get(name) for name in ("epsilon", "delta"))
     if not (isinstance(epsilon, int | float) and isinstance(delta, int | float)):
@@ -21,6 +36,7 @@ def guarantee(cell: Cell, facts: Mapping[str, Any], patient_level: bool) -> dict
         ),
         "the gate reads the training set": cell.gate.plugin.reads_members,
         "the data has no patient ids": not patient_level,
+        "delta is 1 / members or more, which allows giving one away whole": delta * members >= 1,
     }
     void = next((reason for reason, holds in reasons.items() if holds), None)
     return {"epsilon": float(epsilon), "delta": float(delta), "void": void}

@@ -69,7 +69,7 @@ def build_row(
     if p_value is None:
         causes["p_value"] = causes["worst_leak"]
 
-    claim, bound = guarantee(cell, facts, patient_level), None
+    claim, bound = guarantee(cell, facts, patient_level, int(member.sum())), None
     if suite.membership != "coins":
         causes["epsilon_lower"] = 'it needs membership = "coins" in the suite'
     elif statistics:

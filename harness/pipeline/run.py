@@ -20,6 +20,7 @@ from ..suite import load_suite
 from . import inputs, results
 from .compute import Computation
 from .graph import to_run
+from .guarantees import voiding_gates
 from .ledger import Ledger
 from .plan import LPIPS, plan
 from .private import write_private
@@ -73,7 +74,7 @@ def bench(
     if not dry_run:
         check_ours(output_folder(out))
     pretrained = inputs.pretrained(checked, weights, download=not dry_run)
-    for warning in dataset.warnings:
+    for warning in [*dataset.warnings, *voiding_gates(checked.cells)]:
         warn(console, warning)
     for name, cause in pretrained.unavailable.items():
         if name != LPIPS or checked.lpips:

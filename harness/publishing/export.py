@@ -84,6 +84,8 @@ def risks(row: Row, run: Run) -> list[str]:
         found.append(f"a real mask gives its patient away, and its masks are those of: {whose}")
     if missing := [name for name in RELEASE_ATTACKS if name not in results]:
         found.append(f"it may leak, since it was not attacked by {', '.join(missing)}")
+    if (claim := row.get("guarantee")) and claim["void"]:
+        found.append(f"its differential privacy is void, since {claim['void']}")
     if not run.protocol["data"]["patient_level"]:
         found.append("the data had no patient ids, so a leak could go unseen")
     if run.content["balance"] and not run.content["balance"]["comparable"]:

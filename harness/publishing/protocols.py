@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ..cache.keys import key
+from ..report.epsilons import epsilon_notes
 from ..scoring.composites import ALL_ATTACKS
 from ..scoring.ranking import INCOMPARABLE
 from .entries import Entry, gather
@@ -80,6 +81,16 @@ class Table:
         """To the data's makers."""
         given = (" ".join(run.credit.credit.split()) for run in self.runs if run.credit)
         return list(dict.fromkeys(filter(None, given)))
+
+    @property
+    def notes(self) -> list[str]:
+        """What those who ran it want its readers to know."""
+        given = (" ".join(run.credit.note.split()) for run in self.runs if run.credit)
+        return list(dict.fromkeys(filter(None, given)))
+
+    @cached_property
+    def epsilon_notes(self) -> list[str]:
+        return list(epsilon_notes([row for run in self.runs for row in run.rows], self.protocol))
 
     def differences(self, other: "Table") -> list[str]:
         """What keeps two tables apart."""

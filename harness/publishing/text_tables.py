@@ -78,13 +78,17 @@ WRITERS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
 
 def _caption(board: Board, text: Callable[[str], str]) -> str:
     table = board.table
+    unranked = dict.fromkeys(reason for each in board.methods for reason in each.unranked)
+    notes = [*table.epsilon_notes, *(f"Barred from a rank: {reason}." for reason in unranked)]
+    notes += [f"Note: {each}" for each in table.notes]
+    notes += [f"Data: {each}" for each in table.credits]
     return (
         f"{board.title}. {text(table.title)}. A higher {board.heading}, lower leaks and a lower "
         f"FID are better. Brackets hold {text('95%')} intervals over patients, and ± is the "
         f"deviation over seeds. A rank with = is tied. {text('*')} marks a leak that was found, "
         "and ! an inverted one. A low leak is no guarantee of anonymity."
         + (f" In this data {text(table.caution)}." if table.caution else "")
-        + "".join(f" Data: {text(credit)}" for credit in table.credits)
+        + "".join(f" {text(note)}" for note in notes)
     )
 
 

@@ -14,7 +14,7 @@ from ..scoring.composites import HEADINGS
 from ..scoring.ranking import INCOMPARABLE
 from ..utility.headings import baseline_label
 from .epsilons import HEADINGS as EPSILONS
-from .epsilons import epsilon_columns, epsilon_entry
+from .epsilons import epsilon_columns, epsilon_entry, epsilon_notes
 from .segmenters import federation_notes, use_table
 from .text import plain
 
@@ -170,9 +170,11 @@ def _fidelity(rows: list[Row], space: str) -> Table:
 
 def _notes(results: Mapping[str, Any], rows: list[Row], marks: dict[str, str]) -> Iterator[Text]:
     yield plain(
-        f"± 95% interval over patients  * found at p ≤ .05  ! inverted: holes mark members  "
-        f"{MISSING} not measured",
+        "± is the longer arm of a 95% interval over patients. Ranks ignore it: the page has ties.",
         "dim",
+    )
+    yield plain(
+        f"* found at p ≤ .05  ! inverted: holes mark members  {MISSING} not measured", "dim"
     )
     attacks = [each for row in rows for each in row["attacks"].values() if each]
     if any(each["found"] and each["low"] <= 0 <= each["high"] for each in attacks):
@@ -202,8 +204,8 @@ def _notes(results: Mapping[str, Any], rows: list[Row], marks: dict[str, str]) -
     yield plain(
         "A low leak means that these attacks failed. It is no guarantee of anonymity.", "dim"
     )
-    for reason in dict.fromkeys(filter(None, (epsilon_entry([r], "epsilon").note for r in rows))):
-        yield plain(f"Epsilon is void where {reason}.", "yellow")
+    for note in epsilon_notes(rows, results["protocol"]):
+        yield plain(note, "yellow")
     for reason, mark in marks.items():
         yield plain(f"{mark}: no rank: {reason}.")
     if not results["protocol"]["data"]["patient_level"]:

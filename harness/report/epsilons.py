@@ -1,8 +1,10 @@
 """Epsilon and delta as columns, in the terminal and on pages alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
+
+from ..scoring.one_run import most_provable
 
 Row = Mapping[str, Any]
 
@@ -32,4 +34,20 @@ def epsilon_entry(seeds: Sequence[Row], column: str) -> Entry:
     if void := next((claim["void"] for claim in claims if claim["void"]), None):
         return Entry("void", note=void if column == "epsilon" else "")
     value = max(claim[column] for claim in claims)
-    return Entry(f"{value:.3g}", value)
+    return Entry(f"{value:.4g}" if value >= 100 else f"{value:.3g}", value)
+
+
+def epsilon_notes(rows: Sequence[Row], protocol: Mapping[str, Any]) -> Iterator[str]:
+    """The sentences without which the columns would promise too much."""
+    claims = [claim for row in rows if (claim := row.get("guarantee"))]
+    if claims:
+        yield "Epsilon and delta are a generator's own claim, and do not cover the dev patients."
+    for reason in dict.fromkeys(claim["void"] for claim in claims if claim["void"]):
+        yield f"Epsilon is void where {reason}."
+    if deltas := [bound["delta"] for row in rows if (bound := row.get("epsilon_lower"))]:
+        suspects = sum(protocol["split"]["patients"][role] for role in ("train", "control"))
+        yield (
+            "Epsilon at least is what the attacks prove, with members drawn by coins. A low bound "
+            f"proves no privacy, and with {suspects} suspects none can pass "
+            f"{most_provable(suspects, min(deltas)):.2f}."
+        )

@@ -40,6 +40,12 @@ def audit_epsilon(evidence: Sequence[Floats], member: Labels, delta: float) -> B
     return max(bounds)
 
 
+def most_provable(suspects: int, delta: float) -> float:
+    """The bound that flawless guesses would give. No larger claim can be refuted."""
+    member = np.arange(suspects) >= suspects // 2
+    return audit_epsilon([member.astype(float)], member, delta).epsilon
+
+
 def least_epsilon(suspects: int, guesses: int, correct: int, delta: float, level: float) -> float:
     """The largest epsilon that `correct` right guesses refute at this level, or 0."""
 

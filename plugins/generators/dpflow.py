@@ -54,8 +54,10 @@ class DPFlow(Flow):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, *(vars(self).keys() - {"solver", "secret"}))
-        if self.rate > 1 or self.delta >= 1:
-            raise ValueError("rate must be at most 1, and delta under 1")
+        if self.rate > 1:
+            raise ValueError(f"rate must be at most 1, not {self.rate}")
+        if self.delta >= 1:
+            raise ValueError(f"delta must be under 1, such as 1e-5, not {self.delta}")
 
     def vet(self, train: Training, context: Context) -> None:
         if len(train.dev) < 2:

@@ -7,6 +7,7 @@ from rich.console import Console
 import harness
 from harness.cache.state import digest
 from harness.data.roles import coin_roles
+from harness.pipeline.guarantees import guarantee
 from harness.pipeline.splitting import split_for
 from harness.registry import Registry
 from harness.report.board import show_board
@@ -29,7 +30,8 @@ class Liar(Generator):
 def test_a_gate_that_reads_the_training_set_voids_the_guarantee(few_patients, capsys):
     gates = ["none", {"name": "spatial", "steps": 2}]
     suite = write_suite(generators=[PRIVATE], gates=gates, controls=["noise"], attacks=["mia"])
-    results, _ = bench(suite, data=few_patients, out="out")
+    results, said = bench(suite, data=few_patients, out="out")
+    assert "so its rows void the guarantee of 'dpflow'" in " ".join(said.split())
     plain, gated, noise = (row["guarantee"] for row in results["rows"])
     assert plain == {"epsilon": pytest.approx(8, abs=0.01), "delta": 1e-5, "void": None}
     assert (gated["void"], noise) == ("the gate reads the training set", None)
@@ -37,7 +39,21 @@ def test_a_gate_that_reads_the_training_set_voids_the_guarantee(few_patients, ca
     show_board(Console(width=100), results)
     assert "void where the gate reads the training set" in capsys.readouterr().out
     assert "void: the gate reads the training set" in Path("out/index.html").read_text()
-    assert "| void | void |" in Path("out/tables/images.md").read_text()
+    table = Path("out/tables/images.md").read_text()
+    assert all(each in table for each in ("| void | void |", "void where the gate", "dev patients"))
+    exported = harness.export("out", 1, out="images")
+    assert any("differential privacy is void" in each for each in exported.warnings)
+
+
+@pytest.mark.parametrize(("delta", "void"), [(0.019, False), (0.02, True)])
+def test_a_delta_that_lets_one_of_50_members_go_voids_the_guarantee(delta, void):
+    (cell,) = load_suite(write_suite(generators=[PRIVATE]), Registry()).cells
+    assert bool(guarantee(cell, {"epsilon": 1, "delta": delta}, True, 50)["void"]) == void
+
+
+def test_a_gate_that_would_meet_no_generator_is_refused():
+    with pytest.raises(harness.InputError, match="gates act on generators alone"):
+        load_suite(write_suite(defences=[PRIVATE], gates=["spatial"]), Registry())
 
 
 def test_a_private_generators_field_of_view_owes_nothing_to_the_members(drawn):
@@ -69,6 +85,10 @@ def test_the_one_run_audit_refutes_a_copier_that_claims_privacy(drawn):
     liar, noise = results["rows"]
     assert liar["epsilon_lower"]["epsilon"] > 1 > noise["epsilon_lower"]["epsilon"]
     assert "the one-run audit refutes its epsilon" in liar["unranked"]
+    table = Path("out/tables/images.md").read_text()
+    assert all(
+        each in table for each in ("refutes its epsilon.", "45 suspects none can pass")
+    )
     (recipe,) = Path("out/rows").glob("liar*.toml")
     assert 'membership = "coins"' in recipe.read_text()
 

@@ -85,14 +85,15 @@ def test_names_stay_text_in_every_format(command):
 def test_the_datas_name_and_credit_are_on_every_page_as_text():
     results = Path(save_run("a", [row("x")]), "results.json")
     results.write_text(results.read_text().replace('"phantom": true', '"phantom": false'))
-    text = 'name = "CT_1"\r\ncredit = "<b>A & B"\r\n'
+    text = 'name = "CT_1"\r\ncredit = "<b>A & B"\r\nnote = "<i>Odd"\r\n'
     Path("a/credit.toml").write_text(text, encoding="utf-8-sig")
     harness.publish("a", out="site")
     for page in (Path("site/index.html"), *Path("site/rows").glob("*.html")):
         assert "CT_1: " in page.read_text()
         assert "Data: &lt;b&gt;A &amp; B" in page.read_text()
+        assert "ran it: &lt;i&gt;Odd" in page.read_text()
     markdown, latex = (Path(f"site/tables/images.{each}").read_text() for each in ("md", "tex"))
-    assert all(text in markdown for text in (r"CT\_1", "&lt;b&gt;A &amp; B"))
+    assert all(text in markdown for text in (r"CT\_1", "&lt;b&gt;A &amp; B", "&lt;i&gt;Odd"))
     assert all(text in latex for text in (r"CT\_1", r"\textless{}b\textgreater{}A \& B"))
 
 
@@ -104,7 +105,7 @@ def test_no_name_hides_that_the_data_is_phantoms():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (b'nmae = "x"', "nmae"),
+        (b'nmae = "x"', "Did you mean 'name'"),
         (b"name = 1", "name: .*string"),
         (b"name = x", "line 1"),
         (b'name = "\xe9"', "not UTF-8"),

@@ -2,13 +2,17 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from harness.scoring.one_run import audit_epsilon, least_epsilon
+from harness.scoring.one_run import audit_epsilon, least_epsilon, most_provable
 
 
 def test_without_delta_the_bound_is_clopper_and_pearsons():
     expected = special.logit(stats.beta.ppf(0.05, 75, 26))
     assert least_epsilon(100, 100, 75, 0, 0.05) == pytest.approx(expected)
     assert least_epsilon(100, 100, 50, 0, 0.05) == least_epsilon(100, 100, 0, 0, 0.05) == 0
+
+
+def test_the_most_that_can_be_proved_is_what_no_wrong_guess_gives():
+    assert most_provable(90, 0) == pytest.approx(special.logit((0.05 / 3) ** (1 / 90)))
 
 
 def test_delta_weakens_the_bound_as_in_the_papers_example():
