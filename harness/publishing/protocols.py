@@ -1,6 +1,6 @@
 """Sorting runs into tables. Only rows that met the same patients and the same attacks share one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -79,14 +79,12 @@ class Table:
     @property
     def credits(self) -> list[str]:
         """To the data's makers."""
-        given = (" ".join(run.credit.credit.split()) for run in self.runs if run.credit)
-        return list(dict.fromkeys(filter(None, given)))
+        return _distinct_lines(run.credit.credit for run in self.runs if run.credit)
 
     @property
     def notes(self) -> list[str]:
         """What those who ran it want its readers to know."""
-        given = (" ".join(run.credit.note.split()) for run in self.runs if run.credit)
-        return list(dict.fromkeys(filter(None, given)))
+        return _distinct_lines(run.credit.note for run in self.runs if run.credit)
 
     @cached_property
     def epsilon_notes(self) -> list[str]:
@@ -131,3 +129,9 @@ def _table_of(run: Run) -> Table:
     if any(row.get("utility") for row in run.rows):
         columns["metric", "utility"] = protocol.get("segmenter_steps")
     return Table(common, columns)
+
+
+def _distinct_lines(texts: Iterable[str]) -> list[str]:
+    """Each text as one line, without blanks or repeats."""
+    lines = (" ".join(text.split()) for text in texts)
+    return list(dict.fromkeys(filter(None, lines)))
