@@ -8,7 +8,7 @@ import harness
 from harness.registry import Registry
 from harness.suite import load_suite
 
-FORMATS = Path(__file__).parent / "formats"
+FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def test_results_in_format_1_are_published_whole():
@@ -28,3 +28,14 @@ def test_a_credit_in_format_1_is_published():
     shutil.copy(FORMATS / "results-1.json", "results.json")
     shutil.copy(FORMATS / "credit-1.toml", "credit.toml")
     assert "Hadid and Taleb-Ahmed" in harness.publish("results.json", out="site").read_text()
+
+
+def test_results_with_a_strangers_plugins_are_published_whole():
+    harness.publish(FORMATS / "results-1-plugins.json", out="site")
+    assert len(list(Path("site/rows").glob("*.html"))) == 4
+    assert "attack_peek" in Path("site/tables/weights.csv").read_text()
+
+
+def test_the_projects_own_runs_are_published_whole():
+    harness.publish(FORMATS.parents[1] / "leaderboards" / "results", out="site")
+    assert len(list(Path("site/rows").glob("*.html"))) >= 64
