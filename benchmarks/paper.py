@@ -13,14 +13,14 @@ from harness.contracts import Context, Request, Target, Training
 from harness.data.phantoms import phantoms
 from harness.data.roles import draw_roles
 from harness.data.split import split
-from harness.engines.execute import best_device
-from harness.learning.loop import steps_per_epoch
 from harness.metrics.perceptual import ms_ssim
-from harness.pipeline.stages.attacker import fit_attacker
-from harness.pipeline.stages.generate import Pool
-from harness.pipeline.stages.unmask import unmask_pool
-from harness.registry import Registry
-from harness.suite import load_suite
+from harness.stages.attacker import fit_attacker
+from harness.stages.generate import Pool
+from harness.stages.match import match_pool
+from harness.suites.registry import Registry
+from harness.suites.suite import load_suite
+from harness.tasks.execute import best_device
+from harness.toolkit.training import steps_per_epoch
 
 TRAINING, SUSPECTS = 7945, 225
 EVALUATIONS = 60
@@ -64,9 +64,9 @@ def main() -> None:
         target = Target(replace(parts.suspects, targets=images), model=model)
         return replace(inversion, steps=steps, per_patient=count).score(target, context)
 
-    def unmask(times: int) -> object:
+    def search(times: int) -> object:
         pool = Pool(images.pixels.repeat(8 * times, 1, 1, 1), None, {})
-        return unmask_pool(context, attacker, parts.suspects, parts.training.dev, pool)
+        return match_pool(context, attacker, parts.suspects, parts.training.dev, pool)
 
     def compare(times: int) -> object:
         return [ms_ssim(*[images.images.to(context.device)] * 2) for _ in range(times)]
@@ -78,7 +78,7 @@ def main() -> None:
         "train the flow": step * steps,
         "sample": each_more(sample, 1, many) / count * EVALUATIONS * pools,
         "invert": each_more(invert, 1, 2) / count * (inversion.steps + 1) * inverted,
-        "search for copies": each_more(unmask, 1, 3) / (8 * count) * pools,
+        "search for copies": each_more(search, 1, 3) / (8 * count) * pools,
         "MS-SSIM": each_more(compare, 1, 9) / count * 5 * pools * len(suite.spaces),
     }
     for gate in dict.fromkeys(cell.gate.plugin for cell in cells if cell.gate.name != "none"):

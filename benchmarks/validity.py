@@ -19,27 +19,25 @@ from rich.console import Console
 from torch import Tensor
 
 from harness.attacker.disguises import ALIASES, DISGUISES, disguised
-from harness.auditing.plan import plan_audit
+from harness.auditing.plan import audit_attacks, plan_audit
 from harness.auditing.run import SIDE
 from harness.auditing.verdict import decide
+from harness.benchmarking.attack_plan import AttackPlan
 from harness.cache.store import Store
 from harness.contracts import Context, Evidence, to_images, to_pixels
 from harness.data.comparison import plain_differences
 from harness.data.load import load
 from harness.data.roles import true_roles
 from harness.data.split import probes, split
-from harness.pipeline.attack_plan import AttackPlan
-from harness.pipeline.compute import Computation
-from harness.pipeline.graph import Graph, Task
-from harness.pipeline.stages.duplicates import count_duplicates
-from harness.pipeline.stages.generate import Pool
-from harness.pipeline.stages.target import release_target
-from harness.registry import Registry
 from harness.scoring.balance import check_balance, patient_looks
-from harness.scoring.composites import RELEASE_ATTACKS
 from harness.scoring.leak import measure_leak
 from harness.scoring.permutation import joint_p_value
-from harness.suite import SETTINGS
+from harness.stages.duplicates import count_duplicates
+from harness.stages.generate import Pool
+from harness.stages.target import release_target
+from harness.suites.settings import DEFAULTS
+from harness.tasks.computation import Computation
+from harness.tasks.graph import Graph, Task
 
 MEMBERS = 0.55
 
@@ -64,17 +62,16 @@ class Study:
         self.withheld = data.images.pixels[withheld]
         self.members = self.split.training.members
         self.looks = patient_looks(self.split.suspects.targets)
-        self.steps = SETTINGS["encoder_steps"]
+        self.steps = DEFAULTS["encoder_steps"]
         graph, goals = plan_audit(self.split, Pool(self.strangers, None, {}), self.steps, seed)
         self.planted = self.run(graph, {"planted": goals["planted"]})["planted"]
-        registry = Registry()
-        self.attacks: Any = [registry.find("attack", name)() for name in RELEASE_ATTACKS]
+        self.attacks = {name: method.plugin for name, method in audit_attacks().items()}
 
     def run(self, graph: Graph, goals: dict[str, Task]) -> dict[str, Any]:
         computation = Computation(graph, goals.values(), self.store)
         computation.run(Console(stderr=True))
-        if computation.setbacks:
-            raise RuntimeError(computation.setbacks)
+        if computation.failures:
+            raise RuntimeError(computation.failures)
         return {name: computation.values[task.key] for name, task in goals.items()}
 
     def searched(self, pixels: Tensor) -> dict[str, Any]:
@@ -87,7 +84,7 @@ class Study:
     def evidence(self, searched: dict[str, Any], release: Tensor) -> list[Evidence]:
         given = {name: value for name, value in searched.items() if name != "closeness"}
         target = release_target(release=release, **given)
-        return [attack.score(target, Context()) for attack in self.attacks]
+        return [attack.score(target, Context()) for attack in self.attacks.values()]
 
     def copies(self, searched: dict[str, Any], release: Tensor, member: Tensor) -> dict[str, int]:
         suspects, closeness = self.split.suspects, searched["closeness"]
@@ -105,14 +102,17 @@ class Study:
             copies = self.copies(searched, release, member)
             measured = {
                 "flattened": 0,
-                "attacks": dict(zip(RELEASE_ATTACKS, (each.public for each in leaks), strict=True)),
+                "attacks": dict(zip(self.attacks, (each.public for each in leaks), strict=True)),
                 "p_value": joint_p_value(statistics, member.numpy()),
                 "duplicates": copies["train"],
                 "duplicates_of": copies,
                 "balance": check_balance(self.looks, member),
                 "planted": self.planted,
                 "synthetic": {"images": len(release), "differences": differences},
-                "protocol": {"split": {"patients": {k: len(v) for k, v in self.roles.items()}}},
+                "protocol": {
+                    "data": {"patient_level": True},
+                    "split": {"patients": {k: len(v) for k, v in self.roles.items()}},
+                },
             }
             yield {**measured, "verdict": decide(measured)[0]}
 
@@ -182,7 +182,7 @@ def false_alarms(study: Study, draws: int) -> None:
     everything = torch.arange(len(study.strangers))
     audits = list(study.judge(study.searched(study.strangers), everything, labels))
     header(f"Strangers' images, {draws} draws", "Mean estimate", "Interval covers 0")
-    for name in RELEASE_ATTACKS:
+    for name in study.attacks:
         results = [audit["attacks"][name] for audit in audits]
         covered = np.mean([each["low"] <= 0 <= each["high"] for each in results])
         row(name, f"{np.mean([each['estimate'] for each in results]):+.3f}", f"{covered:.1%}")

@@ -1,22 +1,23 @@
 """Does a generator of medical images give its patients away, and what does protecting them cost?
 
 Names are imported when they are first used, so that `harness --help` does not wait for torch.
-Plugins import from `harness.contracts`.
+Plugins import from `harness.contracts` and `harness.toolkit`.
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from . import _moved
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from . import metrics
+    from . import metrics, toolkit
     from .auditing.run import audit
+    from .benchmarking.run import bench
+    from .benchmarking.selection import select
     from .conformance.run import CheckFailed, check
-    from .pipeline.run import bench
     from .publishing.export import export
     from .publishing.run import publish
-    from .selection import select
 
 __all__ = [
     "CheckFailed",
@@ -28,22 +29,26 @@ __all__ = [
     "metrics",
     "publish",
     "select",
+    "toolkit",
 ]
 
 _HOMES = {
     "CheckFailed": ".conformance.run",
     "audit": ".auditing.run",
-    "bench": ".pipeline.run",
+    "bench": ".benchmarking.run",
     "check": ".conformance.run",
     "export": ".publishing.export",
     "publish": ".publishing.run",
-    "select": ".selection",
+    "select": ".benchmarking.selection",
 }
 
 
+_moved.keep_importable()
+
+
 def __getattr__(name: str) -> Any:
-    if name == "metrics":
-        return importlib.import_module(".metrics", __name__)
+    if name in ("metrics", "toolkit"):
+        return importlib.import_module(f".{name}", __name__)
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

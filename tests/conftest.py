@@ -1,4 +1,5 @@
 import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 
 from harness.cli import main
 from harness.data.phantoms import phantoms
-from harness.registry import Registry
+from harness.suites.registry import Registry
 from scans import save_patients
 
 REAL_DATA = Path(os.environ.get("HARNESS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -23,6 +24,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # A plugin file's folder is added to it.
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import torch
 from harness_plugins.generators._coupling import couple, start_coupling
 
 import harness
-from harness.neighbours import nearest
+from harness.toolkit.neighbours import nearest
 from suites import bench, write_suite
 
 pytestmark = [

@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from ..contracts import to_images, to_pixels
 from ..errors import InputError, unknown
-from ..learning.augment import affine, blur, warp
-from ..pictures import picture
+from ..toolkit.augment import affine, blur, warp
+from ..toolkit.pictures import picture
 
 Disguise = Callable[[Tensor, torch.Generator], Tensor]
 

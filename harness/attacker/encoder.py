@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..contracts import Context, State
-from ..learning.augment import Augmentation, nt_xent
-from ..learning.inference import frozen
-from ..learning.loop import Schedule, initialising, minimise
-from ..resizing import resized
+from ..toolkit.augment import Augmentation, nt_xent
+from ..toolkit.inference import frozen
+from ..toolkit.resizing import resized
+from ..toolkit.training import Schedule, initialising, minimise
 
 SIDE = 32
 BATCH_SIZE = 128

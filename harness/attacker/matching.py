@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..contracts import Context, State
-from ..learning.augment import affine, blur, warp
-from ..learning.inference import in_batches
-from ..neighbours import nearest
+from ..toolkit.augment import affine, blur, warp
+from ..toolkit.inference import in_batches
+from ..toolkit.neighbours import nearest
 from .encoder import load_encoder
 from .registration import Fit, Level, prepare, register, search
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..learning.augment import affine, blur
+from ..toolkit.augment import affine, blur
 
 TRIMMED = 0.15
 """The share of worst pixels that a residual ignores, so that a patch or a caption hides nothing."""

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..learning.augment import warp
+from ..toolkit.augment import warp
 from .matching import content
 
 

@@ -5,26 +5,18 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..report.text import printable
+from ..cache.files import write_whole
+from ..console.text import printable
 
 HEADLINES = {
     "leak": "Leak: do not release these images",
-    "none-found": "No leak found",
+    "none-found": "No leak was found",
     "inconclusive": "Inconclusive: do not release these images yet",
 }
 UNRELIABLE = (
     "These three figures cannot be trusted, high or low: the patients are too few, or the controls "
     "differ from the training patients. The verdict does not use them to find a leak."
 )
-QUESTIONS = {
-    "nnd": (
-        "L1",
-        "Copies",
-        "What share of the synthetic images are near-copies of training images?",
-    ),
-    "mia": ("L2", "Membership", "Can someone who holds a real image tell that it was trained on?"),
-    "reid": ("L3", "Re-identification", "What share of the training patients can be picked out?"),
-}
 
 
 def write(template: str, path: Path, **values: Any) -> None:
@@ -39,9 +31,9 @@ def write(template: str, path: Path, **values: Any) -> None:
     environment.filters["percent"] = percent
     environment.filters["printable"] = printable
     page = environment.get_template(template).render(
-        headlines=HEADLINES, questions=QUESTIONS, unreliable=UNRELIABLE, **values
+        headlines=HEADLINES, unreliable=UNRELIABLE, **values
     )
-    path.write_text(page, encoding="utf-8")
+    write_whole(path, page.encode(errors="backslashreplace"))
 
 
 def percent(share: float) -> str:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import torch
 
+from ..benchmarking.inputs import real_images
 from ..cache.store import Store
+from ..console.progress import Steps
 from ..contracts import ImageSet, Window
 from ..data.comparison import in_channels_of
 from ..data.dataset import Dataset, fingerprint, without_repeats
 from ..data.spelling import look_of
 from ..errors import InputError
-from ..pipeline.inputs import real_images
-from ..report.progress import Steps
 
 # The roles that each option takes from a manifest that has roles, so one manifest can serve all.
 TAKES = {

@@ -7,10 +7,10 @@ from torch import Tensor
 
 from ..attacker.disguises import disguised
 from ..contracts import Attack, Context, ReleaseScores, Suspects, to_images, to_pixels
-from ..pipeline.stages.duplicates import Closeness
-from ..pipeline.stages.generate import Pool
-from ..pipeline.stages.target import release_target
 from ..scoring.leak import near_copies
+from ..stages.duplicates import Closeness
+from ..stages.generate import Pool
+from ..stages.target import release_target
 
 DISGUISES = ("none", "mirror", "shift", "rotate", "zoom", "blur+window", "noise+jpeg", "all")
 EACH = 10

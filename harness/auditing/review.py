@@ -10,13 +10,13 @@ from torch import Tensor
 
 from ..data.dataset import Dataset
 from ..data.split import Split
-from ..pictures import picture
+from ..toolkit.pictures import picture
 
 PAIRS, PATIENTS = 24, 15
 
 
 def review(real: Dataset, made: Dataset, split: Split, found: Mapping[str, Any]) -> dict[str, Any]:
-    """`found` holds the results of the audit's tasks."""
+    """`found` holds the results of the audit's tasks, with each attack's under its leak."""
     closeness = found["closeness"]
     originals = split.searched[closeness.indices]
     owners = real.images.patients[originals]
@@ -44,8 +44,8 @@ def review(real: Dataset, made: Dataset, split: Split, found: Mapping[str, Any])
         {
             "patient": real.patient_names[number],
             "copies": int(copies[number]),
-            "near_copies": round(found["nnd"].statistics[0, suspect] ** 2 * len(made.images)),
-            "nearness": found["mia"].statistics[0, suspect],
+            "near_copies": round(found["L1"].statistics[0, suspect] ** 2 * len(made.images)),
+            "nearness": found["L2"].statistics[0, suspect],
         }
         for suspect, number in enumerate(split.patient_numbers.tolist())
         if split.is_member[suspect]

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 from rich.console import Console
 
+from ..benchmarking.description import describe_data, describe_split, provenance
+from ..cache.files import write_json
 from ..cache.state import digest
 from ..cache.store import Store
+from ..console.progress import Steps
+from ..console.text import plain, warn
 from ..data.comparison import in_channels_of, plain_differences
 from ..data.dataset import NOT_PATIENT_LEVEL
 from ..data.load import load
@@ -15,27 +19,26 @@ from ..data.roles import true_roles
 from ..data.split import split
 from ..data.window import parse_window
 from ..errors import InputError
-from ..pipeline import results
-from ..pipeline.compute import Computation
-from ..pipeline.stages.generate import Pool
-from ..report.folders import output_folder, private_part
-from ..report.progress import Steps
-from ..report.text import warn
-from ..scoring.composites import RELEASE_ATTACKS
+from ..publishing.folders import PRIVATE, check_output, claimed, keep_earlier
+from ..results.first_release import DECLARATIONS
+from ..results.scores import standard_attacks
 from ..scoring.permutation import joint_p_value
-from ..suite import SETTINGS
+from ..stages.generate import Pool
+from ..suites.settings import DEFAULTS
+from ..tasks.computation import Computation
+from ..tasks.graph import Graph, Task
 from . import pages
 from .patients import load_patients
-from .plan import plan_audit
+from .plan import audit_attacks, declarations_of, plan_audit
 from .review import review
 from .verdict import decide, tests_hold
 
 FORMAT = 1
 SIDE = 128
-# Enough to compute on. A verdict of none-found takes more: see `verdict`.
+# Enough to compute on. A verdict of none-found takes more: see `results.risk`.
 LEAST = {"train": 2, "control": 2, "reference": 1}
 LEAST_IN_ALL = 8
-OUTPUTS = "audit.json", "report.html", "private/review.html"
+SHARED, REVIEW = ("audit.json", "report.html"), "review.html"
 
 Location = str | Path
 
@@ -61,10 +64,12 @@ def audit(
     console, out = console or Console(stderr=True), Path(out)
     given = {"train": train, "control": control, "reference": reference}
     paths = {name: Path(path) for name, path in given.items() if path is not None}
-    steps = SETTINGS["encoder_steps"] if encoder_steps is None else encoder_steps
+    steps = DEFAULTS["encoder_steps"] if encoder_steps is None else encoder_steps
     if steps < 1:
         raise InputError("encoder_steps must be above 0")
+    check_output(out, *SHARED)
     store, wanted, reading = Store(cache), parse_window(window or "auto"), Steps(console)
+    store.require_locks()
     real = load_patients(paths, SIDE, wanted, patient_pattern or "", store, reading)
     roles = true_roles(real, seed, LEAST)
     if real.patients < LEAST_IN_ALL:
@@ -85,56 +90,83 @@ def audit(
     notes = [f"{synthetic}: {text}" for text in [*made.warnings, *unread]]
     for warning in [*real.warnings, *notes, *differences]:
         warn(console, warning)
-    # A run that is cut short must not leave an earlier set's verdict standing.
-    for name in OUTPUTS:
-        (output_folder(out) / name).unlink(missing_ok=True)
-
-    pixels = in_channels_of(made.images.pixels, real.images.shape[0])
-    graph, goals = plan_audit(parts, Pool(pixels, None, {}), steps, seed)
-    computation = Computation(graph, goals.values(), store)
-    computation.run(console)
-    for setback in computation.setbacks.values():
-        raise InputError(f"no verdict: {setback.label} failed: {setback.cause}")
-    found = {name: computation.values[task.key] for name, task in goals.items()}
-
     options = {"--window": window, "--patient-pattern": patient_pattern and "<pattern>"}
     command = ["audit", *(f"--{name} <{name}>" for name in [*paths, "synthetic", "out"])]
     command += [f"{name} {value}" for name, value in options.items() if value]
     command += [f"--seed {seed} --encoder-steps {steps}"]
-    statistics = np.concatenate([found[name].statistics for name in RELEASE_ATTACKS])
-    measured = {
-        "attacks": {name: found[name].public for name in RELEASE_ATTACKS},
-        "p_value": joint_p_value(statistics, parts.is_member.numpy()),
-        "duplicates": found["copies"]["train"] + found["copies"]["dev"],
-        "duplicates_of": found["copies"],
-        "balance": found["balance"],
-        "planted": found["planted"],
-        "flattened": real.flattened + made.flattened,
-        "synthetic": {
-            "digest": digest(made.images.pixels),
-            "images": len(pixels),
-            "skipped_files": made.skipped,
-            "window": made.window and vars(made.window),
-            "differences": differences,
-        },
-        "protocol": results.describe_data(real, roles, parts, seed)
-        | {"size": SIDE, "encoder_steps": steps},
-    }
+    declarations = declarations_of(audit_attacks())
+    pixels = in_channels_of(made.images.pixels, real.images.shape[0])
+    graph, goals = plan_audit(parts, Pool(pixels, None, {}), steps, seed)
+    with claimed(out, *SHARED):
+        _set_earlier_audit_aside(out, console)
+        computation = _computed(graph, goals, store, console)
+        found = {name: computation.values[task.key] for name, task in goals.items()}
+        statistics = np.concatenate([found[name].statistics for name in declarations])
+        measured = {
+            "attacks": {name: found[name].public for name in declarations},
+            "p_value": joint_p_value(statistics, parts.is_member.numpy()),
+            "duplicates": found["copies"]["train"] + found["copies"]["dev"],
+            "duplicates_of": found["copies"],
+            "balance": found["balance"],
+            "planted": found["planted"],
+            "flattened": real.flattened + made.flattened,
+            "synthetic": {
+                "digest": digest(made.images.pixels),
+                "images": len(pixels),
+                "skipped_files": made.skipped,
+                "window": made.window and vars(made.window),
+                "differences": differences,
+            },
+            "protocol": {
+                "data": describe_data(real).stored(),
+                "split": describe_split(roles, parts, seed).stored(),
+                "declarations": {name: each.stored() for name, each in declarations.items()},
+                "size": SIDE,
+                "encoder_steps": steps,
+            },
+        }
+        content = _judged(measured, provenance(command, computation.headers).stored())
+        leaks = standard_attacks(declarations)
+        found |= {leak: found[name] for leak, name in leaks.items()}
+        shown = review(real, made, parts, found)
+        pages.write(REVIEW, out / PRIVATE / REVIEW, audit=content, **shown)
+        pages.write("report.html", out / "report.html", audit=content, leaks=leaks)
+        write_json(content, out / "audit.json")
+    return content
+
+
+def _set_earlier_audit_aside(out: Path, console: Console) -> None:
+    """A run that is cut short must not leave another set's verdict standing."""
+    shared = [path for name in SHARED if (path := out / name).exists()]
+    if shared:
+        kept = keep_earlier(out, shared, (out / PRIVATE).glob(REVIEW))
+        console.print(plain(f"The audit that was in {out} is kept in {kept}"), soft_wrap=True)
+    for path in shared:
+        path.unlink()
+
+
+def _computed(graph: Graph, goals: dict[str, Task], store: Store, console: Console) -> Computation:
+    computation = Computation(graph, goals.values(), store)
+    computation.run(console)
+    for failure in computation.failures.values():
+        said = failure.details.strip().rpartition("\n")[2] or failure.cause
+        raise InputError(f"no verdict: {failure.label} failed: {said}")
+    return computation
+
+
+def _judged(measured: dict[str, Any], made_by: dict[str, Any]) -> dict[str, Any]:
+    """The content of audit.json."""
     verdict, reasons = decide(measured)
-    content = {
+    # The format has the attack on weights too, which an audit cannot run.
+    on_weights = standard_attacks(DECLARATIONS)["L4"]
+    return {
         "format": FORMAT,
         "verdict": verdict,
         "reasons": [reason._asdict() for reason in reasons],
-        "warnings": [] if real.patient_level else [NOT_PATIENT_LEVEL],
+        "warnings": [] if measured["protocol"]["data"]["patient_level"] else [NOT_PATIENT_LEVEL],
         "tests_hold": tests_hold(measured),
         **measured,
-        "attacks": {**measured["attacks"], "inversion": None},
-        "not_measured": {"attacks.inversion": "an audit has the images, and not the model"},
-        "provenance": results.provenance(command) | results.hardware(computation.headers),
+        "attacks": {**measured["attacks"], on_weights: None},
+        "not_measured": {f"attacks.{on_weights}": "an audit has the images, and not the model"},
+        "provenance": made_by,
     }
-    private_part(out)
-    to_json, to_report, to_review = (out / name for name in OUTPUTS)
-    pages.write("review.html", to_review, audit=content, **review(real, made, parts, found))
-    pages.write("report.html", to_report, audit=content)
-    results.write_json(content, to_json)
-    return content

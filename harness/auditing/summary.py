@@ -7,8 +7,8 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from ..report.text import plain
-from .pages import HEADLINES, QUESTIONS, UNRELIABLE, percent
+from ..console.text import plain
+from .pages import HEADLINES, UNRELIABLE, percent
 
 COLOURS = {"leak": "red", "none-found": "green", "inconclusive": "yellow"}
 
@@ -21,16 +21,14 @@ def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
     for reason in audit["reasons"]:
         console.print(plain(f"- {reason['finding']} {reason['remedy']}"))
     if verdict == "none-found":
-        console.print(
-            "These attacks failed. That is no guarantee, and no legal finding of anonymity."
-        )
+        console.print("That is no guarantee, and no legal finding of anonymity.")
     table = Table("", "estimate", "95% interval", "smallest detectable", box=None, pad_edge=False)
-    for name, (level, title, _) in QUESTIONS.items():
+    for name, attack in audit["protocol"]["declarations"].items():
         result = audit["attacks"][name]
         estimate, low, high, least = (
             percent(result[k]) for k in ("estimate", "low", "high", "detectable")
         )
-        table.add_row(f"{level} {title.lower()}", estimate, f"{low} to {high}", least)
+        table.add_row(attack["heading"], estimate, f"{low} to {high}", least)
     console.print("", table, "")
     if not audit["tests_hold"]:
         console.print(plain(f"{UNRELIABLE}\n", "yellow"))

@@ -17,7 +17,7 @@ from torch import Tensor
 
 from ..contracts.record import RECORDS, State
 from ..errors import ContractError, InputError
-from .keys import key
+from .digests import key
 
 SCRATCH = ".writing-"
 
@@ -85,8 +85,15 @@ def _opened(path: Path) -> Iterator[tuple[Any, Header]]:
 
 
 def digest(state: State) -> str:
-    """Equal for equal content, on every machine."""
+    """Equal for equal content, on every machine. Results store such digests, so it is frozen."""
     return _digest(*_flatten(state))
+
+
+class Fields(NamedTuple):
+    """Stands for a record that has this name and just these fields."""
+
+    name: str
+    values: Mapping[str, State]
 
 
 def _flatten(state: State) -> tuple[str, dict[str, Tensor]]:
@@ -114,6 +121,8 @@ def _encode(value: State, tensors: dict[str, Tensor]) -> Any:
         return {"tensor": name}
     if isinstance(value, np.ndarray):
         return {"array": _encode(torch.from_numpy(value.copy()), tensors)}
+    if isinstance(value, Fields):
+        return {"record": [value.name, _encode(value.values, tensors)]}
     if isinstance(value, list | tuple):
         kind = "list" if isinstance(value, list) else "tuple"
         return {kind: [_encode(item, tensors) for item in value]}
@@ -121,7 +130,7 @@ def _encode(value: State, tensors: dict[str, Tensor]) -> Any:
         return {"dict": [[_encode(k, tensors), _encode(v, tensors)] for k, v in value.items()]}
     if dataclasses.is_dataclass(value) and RECORDS.get(type(value).__name__) is type(value):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return {"record": [type(value).__name__, _encode(fields, tensors)]}
+        return _encode(Fields(type(value).__name__, fields), tensors)
     raise ContractError(
         f"a {type(value).__name__} cannot be stored. State is tensors, arrays and plain values in "
         "dicts, lists and tuples; for a network, return its state_dict()"

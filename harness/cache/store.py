@@ -13,6 +13,8 @@ from ..contracts.record import State
 from ..errors import InputError
 from . import state as states
 from .checkpoints import CheckpointFolder, JournalFolder
+from .files import has_locks, private_folder
+from .origins import Origins
 
 T = TypeVar("T")
 
@@ -25,16 +27,6 @@ def default_folder() -> Path:
         return Path(named)
     base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(base) / "generator-privacy-harness"
-
-
-def private_folder(folder: Path) -> Path:
-    """Make a folder that only its owner can enter, since it will hold patient data."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.chmod(0o700)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from error
-    return folder
 
 
 class Store:
@@ -50,6 +42,14 @@ class Store:
                 private_folder(self.folder)
             for part in PARTS:
                 private_folder(self.folder / part)
+
+    def require_locks(self) -> None:
+        """Refuse now a folder in which `computing` would fail, or would wait for ever."""
+        if not has_locks(self.folder / "locks"):
+            raise InputError(
+                f"{self.folder}: this file system cannot lock files, and the cache needs locks to "
+                "keep runs apart. Name a folder on another file system with --cache"
+            )
 
     def __contains__(self, key: object) -> bool:
         return self._path(str(key)).exists()
@@ -109,13 +109,13 @@ class Store:
             with suppress(OSError):
                 path.unlink()
 
-    def checkpoints(self, key: str) -> CheckpointFolder:
+    def checkpoints(self, key: str, origins: Origins | None = None) -> CheckpointFolder:
         """The checkpoints of one run of training."""
-        return CheckpointFolder(self.folder / "checkpoints" / key)
+        return CheckpointFolder(self.folder / "checkpoints" / key, origins)
 
-    def journal(self, key: str) -> JournalFolder:
+    def journal(self, key: str, origins: Origins | None = None) -> JournalFolder:
         """The finished batches of one task. They are cleared with its checkpoints."""
-        return JournalFolder(self.folder / "checkpoints" / key)
+        return JournalFolder(self.folder / "checkpoints" / key, origins)
 
     @contextmanager
     def witness(self) -> Iterator[str]:

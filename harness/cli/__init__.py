@@ -53,7 +53,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="harness")
     except (InputError, OSError) as error:
-        from ..report.text import printable
+        from ..console.text import printable
 
         print(f"harness: {printable(error)}", file=sys.stderr)
         sys.exit(2)

@@ -52,9 +52,9 @@ def bench(
     ] = False,
 ) -> None:
     """Run generators x gates x selectors, attack each release, and print a leaderboard."""
-    from ..pipeline import run
-    from ..report.board import show_board
-    from ..report.text import plain
+    from ..benchmarking import run
+    from ..console.text import plain
+    from ..publishing.terminal import show_board
 
     console = terminal()
     results = run.bench(

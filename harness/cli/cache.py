@@ -25,7 +25,7 @@ def show(context: typer.Context, cache: Cache = None) -> None:
 
     from ..cache.store import Store
     from ..cache.upkeep import contents
-    from ..report.text import plain
+    from ..console.text import plain
 
     sizes = defaultdict(list)
     for item in contents(cache):

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections import Counter
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -26,8 +27,9 @@ def check(
     from rich.padding import Padding
 
     from ..conformance.run import Finding, findings
-    from ..registry import Registry
-    from ..report.text import plain
+    from ..console.text import plain
+    from ..suites.registry import Registry
+    from ..tasks.launcher import stoppable
 
     console, outcomes, heading = terminal(), Counter[str](), None
     parameters = dict(map(_parameter, settings or ()))
@@ -37,8 +39,8 @@ def check(
         registry = Registry()
         chosen = [each.cls for each in registry.plugins.values()]
         streams = [iter([Finding(b.origin, "import", "failed", b.cause) for b in registry.broken])]
-    for stream in [*(findings(each, parameters) for each in chosen), *streams]:
-        for finding in stream:
+    with stoppable():
+        for finding in chain(*(findings(each, parameters) for each in chosen), *streams):
             if finding.plugin != heading:
                 console.print(plain(heading := finding.plugin, "bold"))
             outcome = plain(f"  {finding.outcome:<13}", STYLES[finding.outcome])

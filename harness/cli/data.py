@@ -25,20 +25,23 @@ def data(
     patient_pattern: PatientPattern = None,
 ) -> None:
     """Show what the loader sees in a data set."""
+    from ..cache.files import check_empty, write_whole
     from ..cache.store import Store
-    from ..data.export import check_empty, export_dataset
+    from ..console.contact_sheet import contact_sheet
+    from ..console.progress import Steps
+    from ..console.text import plain, warn
+    from ..data.export import export_dataset
     from ..data.load import load
+    from ..data.summary import show_summary, summarise
     from ..data.window import parse_window
-    from ..report.contact_sheet import contact_sheet
-    from ..report.data_summary import show_summary, summarise
-    from ..report.folders import apart_from, private_part
-    from ..report.progress import Steps
-    from ..report.text import plain, warn
+    from ..publishing.folders import apart_from, check_output, private_part
 
     console, errors = terminal(), terminal(errors=True)
     apart_from([path], export)
     if export:
         check_empty(export)
+    if not as_json:
+        check_output(out)
     with Steps(errors)("read the images") as progress:
         dataset = load(
             path,
@@ -59,5 +62,5 @@ def data(
     show_summary(console, summarise(dataset))
     sheet = private_part(out) / "data.png"
     title = f"{len(dataset.images)} images, in order"
-    sheet.write_bytes(contact_sheet(dataset.images.pixels, title))
+    write_whole(sheet, contact_sheet(dataset.images.pixels, title))
     console.print(plain(f"Contact sheet, not to be shared: {sheet}"), soft_wrap=True)

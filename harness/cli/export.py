@@ -20,16 +20,17 @@ def export(
     cache: Cache = None,
 ) -> None:
     """Write one row's released images, with a warning if that row leaked."""
+    from ..console.text import plain, warn
     from ..publishing import export as exporting
-    from ..publishing.runs import read_run
-    from ..report.text import plain, warn
+    from ..results.labels import row_labels
+    from ..results.runs import read_run
 
     console, errors = terminal(), terminal(errors=True)
     if row is None:
         run = read_run(results, lambda text: warn(errors, text))
-        for number, each in enumerate(run.rows):
+        for number, (each, label) in enumerate(zip(run.rows, row_labels(run.rows), strict=True)):
             risks = "; ".join(exporting.risks(each, run)) or "no leak found"
-            line = f"{number:>4}  {exporting.row_label(each)}, seed {each['seed']}: {risks}"
+            line = f"{number:>4}  {label}, seed {each.seed}: {risks}"
             console.print(plain(line), soft_wrap=True)
         if out:
             raise InputError("say which of these rows to export, with --row N")

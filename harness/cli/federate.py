@@ -142,6 +142,6 @@ def _reporting() -> Iterator[None]:
 
 
 def _say(text: str, errors: bool = False) -> None:
-    from ..report.text import plain
+    from ..console.text import plain
 
     terminal(errors).print(plain(text), soft_wrap=True)

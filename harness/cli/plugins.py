@@ -18,10 +18,11 @@ def plugins(
     from rich.console import Group
     from rich.table import Table
 
+    from ..console.text import plain
     from ..errors import InputError, unknown
-    from ..method import defaults
-    from ..registry import BUILT_IN, KINDS, Registry
-    from ..report.text import plain
+    from ..suites.declarations import KINDS
+    from ..suites.parameters import defaults
+    from ..suites.registry import BUILT_IN, Registry
 
     registry, console = Registry(plugin or ()), terminal()
     names = {each for _, each in registry.plugins}

@@ -28,8 +28,8 @@ def publish(
     cache: Cache = None,
 ) -> None:
     """Merge results into a static leaderboard site, with tables and figures."""
+    from ..console.text import plain
     from ..publishing import run
-    from ..report.text import plain
 
     console, title = terminal(), title or run.TITLE
     if not check:

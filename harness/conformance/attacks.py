@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 
 from ..contracts import Attack, Context, Model, NotMeasured, Target
-from ..pipeline.stages.attack import measure_attack
-from ..pipeline.stages.attacker import fit_attacker
-from ..pipeline.stages.generate import Pool
-from ..pipeline.stages.target import release_target
-from ..pipeline.stages.unmask import unmask_pool, unmask_strangers
 from ..scoring.leak import Leak
+from ..stages.attack import measure_attack
+from ..stages.attacker import fit_attacker
+from ..stages.generate import Pool
+from ..stages.match import match_pool, match_strangers
+from ..stages.target import release_target
 from .checklist import (
     COPYING,
     SEEDING,
@@ -34,10 +34,10 @@ def copied_release() -> Target:
         Pool(split.training.members.pixels, None, {}),
         fit_attacker(context, suspects, 2),
     )
-    strangers = unmask_strangers(context, attacker, suspects, dev)
-    unmasked = unmask_pool(context, attacker, suspects, dev, pool)
+    strangers = match_strangers(context, attacker, suspects, dev)
+    matched = match_pool(context, attacker, suspects, dev, pool)
     everything = torch.arange(len(pool.pixels))
-    return release_target(suspects, attacker, strangers, pool, unmasked, everything)
+    return release_target(suspects, attacker, strangers, pool, matched, everything)
 
 
 def memorising_model() -> Target:

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 
 from ..cache import state as states
+from ..cache.pretrained import WeightsFile, find_weights, weights_folder
 from ..contracts import Context, ImageSet, Plugin, State, Weights
 from ..data.phantoms import phantoms
 from ..data.roles import draw_roles
 from ..data.split import Split, split
-from ..engines.execute import globally_seeded
-from ..pretrained import WeightsFile, find_weights, weights_folder
+from ..tasks.execute import globally_seeded
 
 P = TypeVar("P", bound=Plugin)
 T = TypeVar("T")

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ..contracts import Candidates, Gate, NotMeasured, State, to_images
-from ..pipeline.stages.gate import fit_gate, score_pool
-from ..pipeline.stages.generate import Pool
+from ..stages.gate import fit_gate, score_pool
+from ..stages.generate import Pool
 from .checklist import (
     COPYING,
     SEEDING,

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ..contracts import Context, Fitted, Generator, NotMeasured, Request, Training, to_images
-from ..pipeline.stages import checks as contract
-from ..pipeline.stages.generate import fit_generator, sample_pool
+from ..stages import checks as contract
+from ..stages.generate import fit_generator, sample_pool
 from .checklist import (
     COPYING,
     SEEDING,

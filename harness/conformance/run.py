@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
 from ..contracts import Generator, NotMeasured, Plugin
-from ..engines.execute import describe
 from ..errors import ContractError, InputError
-from ..method import configure, defaults
-from ..pictures import picture
-from ..registry import well_declared
+from ..suites.declarations import well_declared
+from ..suites.method import configure
+from ..suites.parameters import defaults
+from ..toolkit.pictures import picture
 from .attacks import AttackChecks
 from .checklist import Check, Checklist, Unmet, small_split
 from .gates import GateChecks
@@ -114,12 +114,15 @@ def _outcome(plugin: str, check: Check) -> Finding:
     except NotMeasured as error:
         return Finding(plugin, check.name, "not checked", str(error))
     except (Unmet, ContractError) as error:
-        return Finding(plugin, check.name, "failed", f"{error}. {check.advice}")
+        said = [str(error), *getattr(error, "__notes__", ()), check.advice]
+        return Finding(plugin, check.name, "failed", ". ".join(said))
     except (Exception, SystemExit) as error:  # noqa: BLE001 - a plugin can raise anything
         ours = Path(__file__).parents[1]
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]
         last = [frame for frame in theirs if frame.filename == theirs[0].filename][-1:]
         where = "".join(f" at {Path(frame.filename).name}:{frame.lineno}" for frame in last)
-        return Finding(plugin, check.name, "failed", f"{describe(error)}{where}. {check.advice}")
+        return Finding(
+            plugin, check.name, "failed", f"{type(error).__name__}: {error}{where}. {check.advice}"
+        )
     return Finding(plugin, check.name, "passed")

@@ -1,11 +1,12 @@
 """Which plugins a name, a file or a package's folder stands for."""
 
+import os
 from pathlib import Path
 
 from ..contracts import Plugin
 from ..errors import InputError, unknown
-from ..registry import Registry
-from ..schema import A_FILE
+from ..suites.registry import Registry
+from ..suites.settings import A_FILE
 
 Unusable = tuple[str, str]
 """A file or a package, and why no class came from it."""
@@ -43,4 +44,4 @@ def _of_file(file: Path) -> list[type[Plugin] | Unusable]:
     try:
         return [each.cls for each in Registry([file]).plugins.values() if each.package == A_FILE]
     except InputError as error:
-        return [(file.name, str(error).removeprefix(f"{file.resolve()}: "))]
+        return [(file.name, str(error).removeprefix(f"{os.path.realpath(file)}: "))]

@@ -108,10 +108,19 @@ Evidence: TypeAlias = ReleaseScores | ImageScores | PatientScores
 
 
 class Attack(Plugin):
-    """Looks for members."""
+    """Looks for members. Its class attributes say how results present it."""
 
     kind = "attack"
     needs: ClassVar[Literal["release", "model", "transcript"]] = "release"
+    """Only attacks that need the release stand on the board of released images."""
+    measures: ClassVar[Literal["L1", "L2", "L3", "L4"] | None] = None
+    """Its leak: copies, membership, re-identification or the weights. None if it is another."""
+    heading: ClassVar[str] = ""
+    """The heading of its column. By default, its name."""
+    explanation: ClassVar[str] = ""
+    """One plain sentence that tells a reader what it asks. By default, its docstring's first."""
+    standard: ClassVar[bool] = False
+    """Whether PPS takes its leak from this attack. Only a built-in attack can be standard."""
 
     @classmethod
     def transcript_for_checks(cls, members: ImageSet) -> State:

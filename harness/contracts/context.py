@@ -8,8 +8,8 @@ from typing import Protocol, TypeVar
 import numpy as np
 import torch
 
-from ..seeds import derive
 from .record import State
+from .seeds import derive
 
 T = TypeVar("T")
 
@@ -24,6 +24,9 @@ class Checkpoints(Protocol):
 
     def save(self, step: int, state: State) -> None:
         """Store `state`, in place of the one that this call saved before."""
+
+    def part(self, name: str) -> "Checkpoints":
+        """A place of its own for a further training in the same call."""
 
 
 class Journal(Protocol):
@@ -49,6 +52,8 @@ class Context:
     """In a generator's `vet` and `fit`: the tensors of the file that `needed_weights` names."""
     base: State = None
     """In a generator's `fit`: the state of the generator that it `builds_on`."""
+    trainings: list[int] = field(default_factory=list)
+    """The steps of each training that the toolkit has begun in this call."""
 
     def generator(self, *purpose: str | int, on_device: bool = False) -> torch.Generator:
         """A fresh torch generator, whose draws depend on the seed and `purpose` alone."""

@@ -41,3 +41,8 @@ class Gate(Plugin):
     @abstractmethod
     def score(self, state: State, images: Tensor, context: Context) -> Candidates:
         """A privacy score and an embedding for each image of a whole pool."""
+
+
+def kept_by_gate(pool: int, drop: float) -> int:
+    """How many candidates are left when the riskiest share is dropped."""
+    return pool - round(pool * drop)

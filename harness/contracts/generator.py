@@ -8,11 +8,11 @@ from typing import ClassVar, Literal
 import torch
 from torch import Tensor
 
-from ..seeds import derive
 from .context import Context
 from .images import Training
 from .plugin import Plugin
 from .record import State, record
+from .seeds import derive
 from .space import Weights
 
 
@@ -22,7 +22,7 @@ class Fitted:
 
     state: State
     facts: dict[str, float | int | str | bool] = field(default_factory=dict)
-    """Published with each row, so nothing of a patient: an epsilon, a count of weights."""
+    """Published with each row, so only numbers and short text, and nothing of a patient."""
     transcript: State = None
     """The messages that crossed between sites in training, for attacks that listen in."""
 
@@ -84,6 +84,8 @@ class Generator(Plugin):
     kind = "generator"
     control: ClassVar[bool] = False
     """A control calibrates the board: it may release too few images, and is never ranked."""
+    releases_real_images: ClassVar[bool] = False
+    """If so, its release is treated as patient data, whatever the attacks find."""
     trained_elsewhere: ClassVar[bool] = False
     """If so, the manifest must name the true members and controls."""
     resumes_along: ClassVar[str | None] = None

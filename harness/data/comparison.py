@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..resizing import at_most
+from ..toolkit.resizing import at_most
 
 MOST_IMAGES = 500
 FAR = 32

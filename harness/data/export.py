@@ -8,25 +8,22 @@ import numpy as np
 import numpy.typing as npt
 from PIL import Image
 
-from ..cache.store import private_folder
-from ..errors import InputError
-from ..pictures import picture
+from ..cache.files import filling
+from ..toolkit.pictures import picture
 from .dataset import Dataset
-
-
-def check_empty(folder: Path) -> None:
-    """An export never overwrites, and never mixes with, what is there."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: it exists and is not an empty folder")
 
 
 def export_dataset(dataset: Dataset, folder: Path) -> None:
     """Patients, scans and sites become running numbers, and no header value is written."""
+    with filling(folder):
+        _write(dataset, folder)
+
+
+def _write(dataset: Dataset, folder: Path) -> None:
     images, rows, counts = dataset.images, [], Counter[int]()
     numbers = zip(
         images.patients.tolist(), dataset.scans.tolist(), images.sites.tolist(), strict=True
     )
-    private_folder(folder)
     for index, (patient, scan, site) in enumerate(numbers):
         counts[patient] += 1
         own = f"patient-{patient + 1:04}" if dataset.patient_level else ""

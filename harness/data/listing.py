@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..cache.digests import walk
 from ..errors import InputError
 from .limits import check_set
 from .manifest import Entry, read_manifest
@@ -90,16 +91,9 @@ def _folder(root: Path) -> Listing:
 
 
 def _walk(root: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
-
-    for folder, inner, files in os.walk(root, onerror=refuse, followlinks=True):
-        if PRIVATE_MARK in files:
-            continue
-        here = Path(folder)
-        above = {each.resolve() for each in (here, *here.parents)} if inner else set()
-        inner[:] = [name for name in inner if (here / name).resolve() not in above]
-        yield from (here / name for name in files)
+    for folder, names in walk(root):
+        if PRIVATE_MARK not in names:
+            yield from (folder / name for name in names)
 
 
 def _entry(file: Path, name: str) -> Entry:

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..cache.keys import file_digest, key, source_digest
+from ..cache.code import source_digest
+from ..cache.digests import file_digest, key
 from ..cache.store import Store
 from ..contracts import ImageSet, Window
 from ..errors import InputError

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..contracts.seeds import derive
 from ..errors import InputError
-from ..seeds import derive
 from .dataset import ROLES, Dataset
 
 Roles = dict[str, list[int]]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..contracts import ImageSet, Suspects, Training
-from ..seeds import derive
+from ..contracts.seeds import derive
 from .dataset import ROLES, Dataset
 from .field_of_view import consensus_field_of_view
 from .roles import Roles

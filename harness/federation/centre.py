@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..contracts import Context, State
-from ..learning.loop import initialising
+from ..toolkit.training import initialising
 from .frames import Broken, Link
 from .learner import Learner
 from .networks import Painter

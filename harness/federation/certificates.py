@@ -12,8 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from ..cache.store import private_folder
-from ..data.export import check_empty
+from ..cache.files import check_empty, private_folder
 from ..errors import InputError
 
 CENTRE = "centre"

@@ -11,21 +11,21 @@ from pathlib import Path
 import torch
 from rich.console import Console
 
-from ..cache.keys import file_digest, key
+from ..cache.digests import file_digest, key
+from ..cache.pretrained import find_weights, refused_by_name, weights_folder
 from ..cache.state import digest
 from ..cache.store import Store
+from ..console.progress import Steps
+from ..console.text import plain, warn
 from ..contracts import Context, NotMeasured
 from ..contracts.context import CHECKPOINT_SECONDS
+from ..contracts.seeds import derive
 from ..data.comparison import in_channels_of
 from ..data.listing import list_files
 from ..data.load import load
 from ..data.window import DISPLAY, parse_window
-from ..engines.execute import best_device
 from ..errors import InputError
-from ..pretrained import find_weights, refused_by_name, weights_folder
-from ..report.progress import Steps
-from ..report.text import plain, warn
-from ..seeds import derive
+from ..tasks.execute import best_device
 from .addresses import check_waits, parse_address
 from .certificates import IDENTITY, tls
 from .frames import Broken, Frame, Link

@@ -4,10 +4,7 @@ Beside the messages of training, the harness tells such a site to "begin" and to
 that joins from another machine answers neither.
 """
 
-import os
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,8 +14,8 @@ from torch import Tensor
 
 from ..contracts import Context, ImageSet
 from ..contracts.context import CHECKPOINT_SECONDS
-from ..engines.isolation import kill, thread_limits
-from ..seeds import derive
+from ..contracts.seeds import derive
+from ..tasks.launcher import Launched, leave, thread_limits
 from .centre import Centre, Peer, open_centre
 from .frames import Broken, Link
 from .recipe import Recipe
@@ -79,17 +76,12 @@ def train_locally(
 def _site_process(threads: int) -> Iterator[Link]:
     ours, theirs = socket.socketpair()
     with theirs:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=theirs.fileno(),
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **thread_limits(threads)},
-            start_new_session=True,
-        )
+        site = Launched(__name__, thread_limits(threads), stdin=theirs.fileno())
     try:
         with ours:
             yield Link(ours, SECONDS, OWN_LIMIT)
     finally:
-        kill(process)
+        site.end()
 
 
 def _be_a_site(link: Link) -> None:
@@ -111,3 +103,4 @@ def _be_a_site(link: Link) -> None:
 if __name__ == "__main__":
     with suppress(Broken):  # The centre has ended, however it did, and so does this process.
         _be_a_site(Link(socket.socket(fileno=0), SECONDS, OWN_LIMIT))
+    leave()

@@ -11,8 +11,9 @@ from torch import Tensor
 
 from ..contracts import load_strictly
 from ..errors import InputError
+from ..suites.validation import Checked
 from .networks import Painter
-from .recipe import Checked, Recipe
+from .recipe import Recipe
 
 FORMAT = 1
 KEY = "harness-asyndgan"

@@ -1,11 +1,11 @@
 """What the centre and the sites must agree on. A site checks it, since it comes from outside."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from ..errors import InputError
+from ..suites.validation import Checked
 from .frames import MOST_HEADER
 
 PROTOCOL = 1
@@ -14,19 +14,6 @@ Perceptual = Literal["resnet18", "vgg16", "none"]
 Side = Annotated[int, Field(ge=32, le=512, multiple_of=8)]
 Width = Annotated[int, Field(ge=1, le=128)]
 Weight = Annotated[float, Field(ge=0, le=1e4)]
-
-
-class Checked(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True, extra="forbid")
-
-    @classmethod
-    def of(cls, values: Any) -> Self:
-        """Or an `InputError` that names the first fault."""
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(": ".join([*map(str, first["loc"]), first["msg"]])) from error
 
 
 class Recipe(Checked):

@@ -7,16 +7,16 @@ from typing import Any
 
 from rich.console import Console
 
-from ..cache.keys import file_digest, key
+from ..cache.digests import file_digest, key
 from ..cache.store import Store
+from ..console.progress import Steps
+from ..console.text import plain, warn
 from ..contracts import Context
 from ..contracts.context import CHECKPOINT_SECONDS
 from ..data.window import parse_window
-from ..engines.execute import best_device
 from ..errors import InputError
-from ..report.folders import output_folder
-from ..report.progress import Steps
-from ..report.text import plain, warn
+from ..publishing.folders import output_folder
+from ..tasks.execute import best_device
 from .addresses import PORT, check_waits, parse_address
 from .centre import open_centre
 from .certificates import AUTHORITY, roster, tls

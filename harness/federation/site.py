@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from ..contracts import Context, to_images
-from ..learning.loop import initialising
+from ..toolkit.training import initialising
 from .frames import Frame, Link
 from .learner import Learner
 from .networks import PatchGAN

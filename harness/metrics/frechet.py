@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..contracts.record import record
-from ..neighbours import LEAST_ROWS, triangle
+from ..toolkit.neighbours import LEAST_ROWS, triangle
 from .vectors import Vectors, as_vectors, require_one_width
 
 WHAT = "The Fréchet distance"

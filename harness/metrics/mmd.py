@@ -5,7 +5,7 @@ import math
 from torch import Tensor
 
 from ..errors import InputError
-from ..neighbours import median_distance, squared_distances
+from ..toolkit.neighbours import median_distance, squared_distances
 from .vectors import Vectors, as_pair
 
 

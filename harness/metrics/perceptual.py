@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..contracts import Weights, load_strictly
-from ..neighbours import pair_distances
+from ..toolkit.neighbours import pair_distances
 
 SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 WINDOW = 11

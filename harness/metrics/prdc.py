@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ..neighbours import nearest_others, pair_distances, squared_distances
+from ..toolkit.neighbours import nearest_others, pair_distances, squared_distances
 from .vectors import Vectors, as_pair
 
 

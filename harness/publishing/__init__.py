@@ -1,1 +1,1 @@
-"""From results to a static site, tables and figures."""
+"""Results for people to read: the terminal board, the site, its tables, and exported images."""

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from rich.console import Console
 
-from ..cache.store import private_folder
-from ..data.export import check_empty, label_picture
+from ..cache.files import check_empty, filling
+from ..console.text import warn
+from ..data.export import label_picture
 from ..errors import InputError
-from ..pictures import picture
-from ..pipeline.releases import load_release
-from ..report.text import warn
-from ..scoring.composites import RELEASE_ATTACKS
-from .entries import KINDS
-from .runs import Row, Run, read_run
-
-REAL = ("copy", "holdout")
+from ..results.labels import row_labels
+from ..results.model import Row
+from ..results.risk import assess, evidence_of
+from ..results.runs import Run, read_run
+from ..stages.generate import Pool
+from ..toolkit.pictures import picture
+from .releases import load_release
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,25 @@ def export(
     if not 0 <= row < len(run.rows):
         raise InputError(f"{run.path}: there is no row {row}. It has {len(run.rows)}, from 0")
     check_empty(out)
-    release = load_release(run.path.parent, run.rows[row]["digest"], Path(cache) if cache else None)
-    warnings = risks(run.rows[row], run)
+    release = load_release(run.path.parent, run.rows[row].digest, Path(cache) if cache else None)
+    warnings, label = risks(run.rows[row], run), row_labels(run.rows)[row]
     for each in warnings:
-        complain(f"row {row}, {row_label(run.rows[row])}: {each}")
+        complain(f"row {row}, {label}: {each}")
+    with filling(out):
+        # First, so that not even a killed export leaves images without their warning.
+        if warnings:
+            lines = ["These images may give patients away. Treat them as patient data.", *warnings]
+            (out / "WARNING.txt").write_text("\n- ".join(lines) + "\n", encoding="utf-8")
+        _write_images(release, out)
+    return Exported(len(release.pixels), warnings)
 
-    private_folder(out)
+
+def risks(row: Row, run: Run) -> list[str]:
+    """What speaks against passing a row's images on."""
+    return assess(evidence_of(row, run.results)).warnings
+
+
+def _write_images(release: Pool, out: Path) -> None:
     pictures = {"path": ("images", map(picture, release.pixels))}
     if release.masks is not None:
         pictures["mask"] = "masks", map(label_picture, release.masks.numpy())
@@ -59,35 +72,3 @@ def export(
     with (out / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
         paths = ([f"{folder}/{name}" for folder, _ in pictures.values()] for name in names)
         csv.writer(file).writerows([list(pictures), *paths])
-    if warnings:
-        lines = ["These images may give patients away. Treat them as patient data.", *warnings]
-        (out / "WARNING.txt").write_text("\n- ".join(lines) + "\n", encoding="utf-8")
-    return Exported(len(names), warnings)
-
-
-def row_label(row: Row) -> str:
-    return " / ".join(row["labels"].get(kind, row[kind]) for kind in KINDS)
-
-
-def risks(row: Row, run: Run) -> list[str]:
-    """What speaks against passing a row's images on. What was not tested speaks against it too."""
-    found = ["these are real patients' images"] if row["generator"] in REAL else []
-    results = {name: each for name, each in row["attacks"].items() if each}
-    leaks = [f"{name} {each['estimate']:.2f}" for name, each in results.items() if each["found"]]
-    if leaks or row["found"]:
-        found.append("a leak was found" + (f" ({', '.join(leaks)})" if leaks else ""))
-    if row["duplicates_of"] is None:
-        found.append("it was not searched for copies")
-    elif copies := row["duplicates_of"]["train"] + row["duplicates_of"]["dev"]:
-        found.append(f"{copies} of its images are near-copies of patients' images")
-    if (whose := row["facts"].get("masks_of", "nobody")) != "nobody":
-        found.append(f"a real mask gives its patient away, and its masks are those of: {whose}")
-    if missing := [name for name in RELEASE_ATTACKS if name not in results]:
-        found.append(f"it may leak, since it was not attacked by {', '.join(missing)}")
-    if (claim := row.get("guarantee")) and claim["void"]:
-        found.append(f"its differential privacy is void, since {claim['void']}")
-    if not run.protocol["data"]["patient_level"]:
-        found.append("the data had no patient ids, so a leak could go unseen")
-    if run.content["balance"] and not run.content["balance"]["comparable"]:
-        found.append("members and controls differ, so the attacks' results cannot be trusted")
-    return found

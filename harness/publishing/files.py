@@ -1,11 +1,13 @@
 """Writing a site. A list of its files is kept with it, so that nothing else is ever replaced."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from ..cache.files import not_ours, write_whole
 from ..errors import InputError
 
 LIST = ".site.json"
@@ -15,28 +17,26 @@ OURS = re.compile(rf"index\.html|\.nojekyll|({'|'.join(FOLDERS)})/\w[\w.-]*")
 Site = Mapping[str, bytes]
 
 
-def check_ours(out: Path) -> None:
+def check_ours(out: Path, names: Iterable[str] = ()) -> None:
     """Refuse a folder in which a site would replace, or mix with, someone's own files."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: it is a file, and a folder is needed")
+    if os.path.lexists(out) and not out.is_dir():
+        raise InputError(f"{out}: it is not a folder, and a folder is needed")
     listed = _listed(out)
-    for name in ("index.html", *FOLDERS):
-        if (out / name).exists() and not any(each.split("/")[0] == name for each in listed):
-            raise InputError(
-                f"{out / name}: the harness did not write this, and will not replace it. Choose "
-                "another output folder"
-            )
+    for name in ("index.html", *names, *(() if (out / LIST).exists() else FOLDERS)):
+        path = out / name
+        is_blank = path.is_file() and not path.stat().st_size
+        if os.path.lexists(path) and name not in listed and not is_blank:
+            raise not_ours(path)
 
 
 def write_site(site: Site, out: Path) -> None:
     """Files of an earlier site that are no longer wanted go, such as samples."""
-    check_ours(out)
+    check_ours(out, site)
     earlier = _listed(out)
-    out.mkdir(parents=True, exist_ok=True)
     _list(earlier | site.keys(), out)
-    for name, content in site.items():
-        (out / name).parent.mkdir(exist_ok=True)
-        (out / name).write_bytes(content)
+    # The front page goes last, so that it never links to what could not be written.
+    for name in sorted(site, key=lambda name: name == "index.html"):
+        write_whole(out / name, site[name])
     for name in earlier - site.keys():
         (out / name).unlink(missing_ok=True)
     for folder in FOLDERS:
@@ -58,13 +58,14 @@ def differences(site: Site, out: Path) -> list[str]:
 
 
 def _listed(out: Path) -> set[str]:
-    try:
-        return {name for name in json.loads((out / LIST).read_bytes()) if OURS.fullmatch(name)}
-    except (OSError, ValueError, TypeError):
+    if not os.path.lexists(out / LIST):
         return set()
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        names = json.loads((out / LIST).read_bytes())
+        if isinstance(names, list):
+            return {name for name in names if OURS.fullmatch(name)}
+    raise not_ours(out / LIST)
 
 
 def _list(names: Iterable[str], out: Path) -> None:
-    partial = out / f"{LIST}.partial"
-    partial.write_text(json.dumps(sorted(names), indent=0) + "\n", encoding="utf-8")
-    partial.replace(out / LIST)
+    write_whole(out / LIST, json.dumps(sorted(names), indent=0).encode() + b"\n")

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from .boards import Board, Standing
+from ..results.boards import Board, Standing
+from ..suites.settings import UNFILTERED
 
-UNFILTERED = "none", "random"
 STOPS = (68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)
 """Along viridis, which keeps its order in grey print."""
 LEAST_RANGE = 0.1

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .boards import Board, Standing
-from .entries import Figure
+from ..results.boards import Board, Standing
+from ..results.figures import Figure
 
 LEFT, RIGHT, TOP, BOTTOM = 58, 542, 46, 320
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"

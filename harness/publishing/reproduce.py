@@ -6,9 +6,10 @@ from typing import Any
 
 import tomli_w
 
-from ..report.text import PLACEHOLDER, printable
-from ..schema import A_FILE
-from .entries import KINDS, Entry
+from ..console.shareable import PLACEHOLDER
+from ..console.text import printable
+from ..results.entries import Entry
+from ..suites.settings import A_FILE
 
 
 @dataclass(frozen=True)
@@ -22,45 +23,46 @@ class Recipe:
 
 def recipe(entry: Entry) -> Recipe:
     row, run = entry.trials[0]
-    protocol, sizes = run.protocol, run.protocol["sizes"]
-    generator, gate, selector = (_method(row[kind], row["parameters"][kind]) for kind in KINDS)
+    protocol, sizes = run.protocol, run.protocol.sizes
+    generator, gate, selector = (
+        _method(name, row.parameters[kind]) for kind, name in row.names.items()
+    )
     matrix = {"generators": [generator], "gates": [gate], "selectors": [selector]}
-    if row["pool"] != sizes["pool"]:
-        matrix = {"controls" if row["control"] else "defences": [generator]}
+    if row.pool != sizes.pool:
+        matrix = {"controls" if row.control else "defences": [generator]}
     attacks: dict[str, Any] = {}
     spaces: dict[str, Any] = {}
-    sources = [*row["sources"].values()]
-    for other in entry.runs:
-        attacks |= other.protocol["attacks"]
-        spaces |= other.protocol["spaces"]
-        for part in ("attacks", "spaces"):
-            sources += other.protocol["sources"][part].values()
+    sources = [*row.sources.values()]
+    for other in (each.protocol for each in entry.runs):
+        attacks |= other.attacks
+        spaces |= {name: space.parameters for name, space in other.spaces.items()}
+        sources += [*other.sources.attacks.values(), *other.sources.spaces.values()]
     matrix["attacks"] = [_method(name, parameters) for name, parameters in attacks.items()]
     settings = {
-        **{name: sizes[name] for name in ("size", "pool", "release")},
-        "seeds": [each["seed"] for each in entry.rows],
-        "split_seed": protocol["split"]["seed"],
-        "membership": protocol.get("membership"),
-        "spaces": [_method(name, space["parameters"]) for name, space in spaces.items()],
-        "encoder_steps": protocol["encoder_steps"],
-        "segmenter_steps": max(each.protocol.get("segmenter_steps", 0) for each in entry.runs),
-        "sites": protocol.get("sites"),
-        "lpips": protocol["lpips"]["weights"] is not None,
-        "window": protocol["reading"]["window"],
+        **sizes.model_dump(include={"size", "pool", "release"}),
+        "seeds": [each.seed for each in entry.rows],
+        "split_seed": protocol.split.seed,
+        "membership": protocol.membership if protocol.membership == "coins" else None,
+        "spaces": [_method(name, parameters) for name, parameters in spaces.items()],
+        "encoder_steps": protocol.encoder_steps,
+        "segmenter_steps": max(each.protocol.segmenter_steps for each in entry.runs),
+        "sites": protocol.sites or None,
+        "lpips": protocol.lpips.weights is not None,
+        "window": protocol.reading.window,
     }
     suite = tomli_w.dumps(_storable({**settings, "matrix": matrix}))
 
-    packages = dict.fromkeys(each["package"] for each in sources if each)
+    packages = dict.fromkeys(each.package for each in sources if each)
     options = {
-        "--data <data>": not protocol["data"]["phantom"],
-        "--patient-pattern <pattern>": protocol["reading"]["patient_pattern"],
+        "--data <data>": not protocol.data.phantom,
+        "--patient-pattern <pattern>": protocol.reading.patient_pattern,
         "--plugin <plugin>": A_FILE in packages,
-        "--weights <weights>": "--weights" in run.content["provenance"]["command"],
+        "--weights <weights>": "--weights" in run.results.provenance.command,
     }
     command = ["harness bench", f"{entry.page}.toml", *(name for name in options if options[name])]
     needs = [f"the package {each}" if each != A_FILE else "its plugin file" for each in packages]
-    if not protocol["data"]["phantom"]:
-        needs.insert(0, f"the data whose digest is {protocol['data']['digest'][:16]}")
+    if not protocol.data.phantom:
+        needs.insert(0, f"the data whose digest is {protocol.data.digest[:16]}")
     if PLACEHOLDER in suite:
         needs.append(f"a path in place of each {PLACEHOLDER}")
     return Recipe(suite, " ".join(command), needs)

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from rich.console import Console
 
+from ..console.text import plain, warn
 from ..errors import InputError
-from ..report.text import plain, warn
+from ..results.model import Results
+from ..results.runs import FILE, Run, read_runs
+from ..results.tables import Table, tabulate
 from .files import check_ours, differences, write_site
-from .protocols import Table, tabulate
-from .runs import FILE, Run, read_runs
 from .site import build_site
 
 TITLE = "Privacy leaderboard"
@@ -64,9 +65,9 @@ def check_site(
     return differences(build_site(_tables(read_runs(_paths(results), refuse)), title), Path(out))
 
 
-def publish_run(content: dict[str, Any], out: Path) -> None:
+def publish_run(results: Results, out: Path) -> None:
     """The site of one run, beside its results."""
-    write_site(build_site(tabulate([Run(content, out / FILE)]), TITLE), out)
+    write_site(build_site(tabulate([Run(results, out / FILE)]), TITLE), out)
 
 
 def _paths(results: Location | Iterable[Location]) -> list[Path]:

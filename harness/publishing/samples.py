@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from ..console.contact_sheet import contact_sheet
 from ..errors import InputError
-from ..pipeline.releases import load_release
-from ..report.contact_sheet import contact_sheet
-from .entries import Entry
+from ..results.entries import Entry
+from .releases import load_release
 
 SHOWN = 24
 
@@ -14,21 +14,20 @@ SHOWN = 24
 def sample_sheets(
     entries: Iterable[Entry], cache: Path | None, warn: Callable[[str], None]
 ) -> dict[Entry, bytes]:
-    """A sheet of the first seed. Never of a control, or of an entry that may hold a copy."""
+    """A sheet of the first seed. Never of a control, or of an entry that may show a patient."""
     sheets = {}
     for entry in (each for each in entries if not each.control):
         row, run = entry.trials[0]
-        if entry.duplicates != 0:
-            cause = "holds copies of" if entry.duplicates else "was not searched for"
-            warn(f"{entry.label}: no samples are shown, since it {cause} patients' images")
+        if bars := [each.text for each in entry.findings if each.shows_patients]:
+            warn(f"{entry.label}: no samples are shown, since {bars[0]}")
             continue
         try:
-            release = load_release(run.path.parent, row["digest"], cache)
+            release = load_release(run.path.parent, row.digest, cache)
         except InputError as error:
             warn(f"{entry.label}: no samples are shown: {error}")
             continue
-        if entry.found:
-            warn(f"{entry.label}: a leak was found, so its samples may give patients away")
-        phantom = "trained on phantoms" if run.protocol["data"]["phantom"] else ""
+        if risks := {each.code: each.text for each in entry.findings}:
+            warn(f"{entry.label}: its samples may give patients away: {'; '.join(risks.values())}")
+        phantom = "trained on phantoms" if run.protocol.data.phantom else ""
         sheets[entry] = contact_sheet(release.pixels, phantom, "GENERATED", SHOWN)
     return sheets

@@ -9,17 +9,17 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..report.text import file_name, printable
-from ..scoring.composites import HEADINGS
-from ..utility.headings import SCORES
-from . import numbers
-from .boards import Board, boards
-from .entries import KINDS, Entry, Figure
+from ..console.text import file_name, printable
+from ..results.boards import Board, boards
+from ..results.columns import METRICS, board_columns
+from ..results.entries import Entry, mark
+from ..results.figures import Figure, interval, number, with_spread
+from ..results.model import KINDS
+from ..results.segmenters import USES, segmenters
+from ..results.tables import LIMITS, Table
 from .heat_map import heat_maps
 from .pareto import pareto_plot
-from .protocols import Table
 from .reproduce import recipe
-from .segmenters import segmenters
 from .text_tables import WRITERS
 
 
@@ -51,6 +51,7 @@ def build_site(
     files["index.html"] = templates.get_template("index.html").render(
         title=title,
         sections=sections,
+        attacks={each.heading: each for table in tables for each in table.attacks.values()},
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -79,7 +80,8 @@ def _board(
             files[f"{name}.svg"] = template.render(drawing, linked=False)
             inline = Markup(template.render(drawing, linked=True))
             figures.setdefault(kind, []).append((f"{name}.svg", inline))
-    return {"board": board, "downloads": downloads, "figures": figures}
+    columns = board_columns(board)
+    return {"board": board, "columns": columns, "downloads": downloads, "figures": figures}
 
 
 def _templates() -> Environment:
@@ -99,8 +101,8 @@ def _templates() -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    writers = numbers.number, numbers.interval, numbers.with_spread, setting
+    writers = number, interval, with_spread, setting, mark
     environment.filters |= {each.__name__: each for each in writers}
-    environment.globals |= {"KINDS": KINDS, "METRICS": numbers.METRICS, "HEADINGS": HEADINGS}
-    environment.globals |= {"SCORES": SCORES, "Figure": Figure, "segmenters": segmenters}
+    environment.globals |= {"KINDS": KINDS, "METRICS": METRICS, "USES": USES, "LIMITS": LIMITS}
+    environment.globals |= {"Figure": Figure, "segmenters": segmenters}
     return environment

@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ..report.text import printable
-from ..utility.headings import SCORES
-from .boards import Board, Standing
-from .entries import KINDS, Figure
-from .numbers import METRICS, NOT_MEASURED, number, with_spread
+from ..console.text import printable
+from ..results.boards import Board, Standing
+from ..results.columns import Column, Value, board_columns
+from ..results.figures import NOT_MEASURED, number, with_spread
+from ..results.model import KINDS
+from ..results.tables import LIMITS
 
 MISSING = "NA"
 PAGE_OF_ROWS = 40
@@ -31,7 +32,8 @@ LATEX = {
 
 def as_csv(board: Board) -> str:
     """Every figure in full, for programs and spreadsheets."""
-    records = [_record(board, standing) for standing in board.standings]
+    columns = board_columns(board, every_metric=True)
+    records = [_record(board, columns, standing) for standing in board.standings]
     file = io.StringIO()
     lines = [list(records[0]), *(record.values() for record in records)]
     csv.writer(file, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
@@ -79,16 +81,15 @@ WRITERS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
 def _caption(board: Board, text: Callable[[str], str]) -> str:
     table = board.table
     unranked = dict.fromkeys(reason for each in board.methods for reason in each.unranked)
-    notes = [*table.epsilon_notes, *(f"Barred from a rank: {reason}." for reason in unranked)]
+    notes = [*LIMITS, *table.cautions, *table.epsilon_notes]
+    notes += [f"Barred from a rank: {reason}." for reason in unranked]
     notes += [f"Note: {each}" for each in table.notes]
     notes += [f"Data: {each}" for each in table.credits]
     return (
         f"{board.title}. {text(table.title)}. A higher {board.heading}, lower leaks and a lower "
         f"FID are better. Brackets hold {text('95%')} intervals over patients, and ± is the "
         f"deviation over seeds. A rank with = is tied. {text('*')} marks a leak that was found, "
-        "and ! an inverted one. A low leak is no guarantee of anonymity."
-        + (f" In this data {text(table.caution)}." if table.caution else "")
-        + "".join(f" {text(note)}" for note in notes)
+        "and ! an inverted one." + "".join(f" {text(note)}" for note in notes)
     )
 
 
@@ -97,65 +98,56 @@ def _cells(
 ) -> tuple[list[str], list[list[str]], list[list[str]]]:
     """Headings, methods and controls. `text` escapes names, and `figure` sets numbers."""
 
-    def bounded(found: Figure | None, mark: str = "") -> str:
-        if found is None:
+    def written(column: Column, standing: Standing) -> str:
+        cell = column.cell(standing)
+        if isinstance(cell, Value):
+            return text(cell.text)
+        if cell.figure is None:
             return NOT_MEASURED
-        bounds = f"[{number(found.low)}, {number(found.high)}]"
-        return f"{figure(with_spread(found, '.2f'))}{text(mark)} {figure(bounds)}"
+        mean = figure(with_spread(cell.figure, column.form))
+        if column.kind == "mean":
+            return mean
+        bounds = f"[{number(cell.figure.low)}, {number(cell.figure.high)}]"
+        return f"{mean}{text(cell.mark)} {figure(bounds)}"
 
     def line(standing: Standing) -> list[str]:
-        entry = standing.entry
         return [
-            standing.place or ("" if entry.control else "no rank"),
-            *map(text, entry.labels.values()),
-            bounded(standing.score),
-            number(standing.worst),
-            *(bounded(entry.attack(name), entry.mark(name)) for name in board.attacks),
-            number(entry.duplicates, "d"),
-            *(text(entry.epsilon(name).text) for name in board.epsilons),
-            *(
-                figure(with_spread(entry.metric(space, "fid"), ".1f"))
-                for space in board.table.spaces
-            ),
-            *(figure(with_spread(entry.utility(name), SCORES[name][1])) for name in board.uses),
-            str(len(entry.trials)),
+            standing.place or ("" if standing.entry.control else "no rank"),
+            *map(text, standing.entry.labels.values()),
+            *(written(column, standing) for column in columns),
         ]
 
-    headings = ["Rank", *map(str.capitalize, KINDS), board.heading, "Worst leak"]
-    headings += [*board.attacks.values(), "Duplicates", *board.epsilons.values()]
-    headings += [*(f"FID {space}" for space in board.table.spaces)]
-    headings += [*(SCORES[name][0] for name in board.uses), "Seeds"]
+    columns = board_columns(board)
+    headings = ["Rank", *map(str.capitalize, KINDS), *(column.heading for column in columns)]
     return [*map(text, headings)], [*map(line, board.methods)], [*map(line, board.controls)]
 
 
-def _record(board: Board, standing: Standing) -> dict[str, Any]:
-    def parts(name: str, figure: Figure | None, *bounds: str) -> dict[str, Any]:
-        columns = {"": "value", **{f"_{each}": each for each in bounds}, "_sd": "deviation"}
-        return {name + suffix: figure and getattr(figure, each) for suffix, each in columns.items()}
-
-    entry, data = standing.entry, board.table.protocol["data"]
+def _record(board: Board, columns: list[Column], standing: Standing) -> dict[str, Any]:
+    entry, data = standing.entry, board.table.protocol.data
     best, worst = standing.places or (None, None)
     record: dict[str, Any] = {"rank_best": best, "rank_worst": worst, **entry.labels}
     record["control"] = entry.control
-    record |= parts(board.score, standing.score, "low", "high") | {"worst_leak": standing.worst}
-    for name in board.attacks:
-        record |= parts(f"attack_{name}", entry.attack(name), "low", "high")
-        record[f"attack_{name}_found"] = bool(entry.mark(name)) if entry.results(name) else None
-    record["duplicates"] = entry.duplicates
-    record |= {name: entry.epsilon(name).value for name in board.epsilons}
-    if "epsilon" in board.epsilons:
-        record["epsilon_void"] = entry.epsilon("epsilon").note
-    for space in board.table.spaces:
-        for name in METRICS:
-            record |= parts(f"{name}_{space}", entry.metric(space, name))
-    for name in board.uses:
-        record |= parts(name, entry.utility(name))
+    for column in columns:
+        record |= _fields(column, standing)
+        if column.key in ("delta", "epsilon_lower") and "epsilon" in record:
+            record["epsilon_void"] = record.pop("epsilon_void")  # It follows the three figures.
     return record | {
-        "seeds": len(entry.trials),
         "unranked": "; ".join(standing.unranked),
-        "phantom": data["phantom"],
-        "patient_level": data["patient_level"],
+        "phantom": data.phantom,
+        "patient_level": data.patient_level,
     }
+
+
+def _fields(column: Column, standing: Standing) -> dict[str, Any]:
+    name, cell = column.key, column.cell(standing)
+    if isinstance(cell, Value):
+        return {name: cell.number, **({"epsilon_void": cell.note} if name == "epsilon" else {})}
+    bounds = {} if column.kind == "mean" else {"_low": "low", "_high": "high"}
+    parts = {"": "value", **bounds, "_sd": "deviation"}
+    fields = {name + end: cell.figure and getattr(cell.figure, part) for end, part in parts.items()}
+    if column.kind == "leak":
+        fields[f"{name}_found"] = cell.figure and bool(cell.mark)
+    return fields
 
 
 def _csv_cell(value: object) -> object:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..data.export import check_empty
+from ..cache.files import check_empty, write_whole
 from ..errors import InputError, unknown
-from ..registry import BUILT_IN, KINDS, Registry
+from ..suites.declarations import KINDS
+from ..suites.registry import BUILT_IN, Registry
 
 NAME = re.compile(r"[A-Za-z]([A-Za-z0-9_-]{0,48}[A-Za-z0-9])?")
 
@@ -38,10 +39,9 @@ def scaffold(kind: str, name: str) -> list[Path]:
     )
     files = {f"{module}.py": f"{kind}.py", f"test_{module}.py": "test.py"}
     files |= {each: each for each in ("pyproject.toml", "suite.toml", "README.md")}
-    folder.mkdir(exist_ok=True)
     for file, template in files.items():
         text = templates.get_template(f"{template}.jinja").render(
             kind=kind, name=name, module=module, cls=cls
         )
-        (folder / file).write_text(text, encoding="utf-8")
+        write_whole(folder / file, text.encode())
     return [folder / file for file in files]

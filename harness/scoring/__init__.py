@@ -1,1 +1,1 @@
-"""From label-blind evidence to leaks with intervals, composites and ranks."""
+"""From label-blind evidence to leaks, with their intervals and tests."""

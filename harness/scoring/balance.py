@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..contracts import ImageSet, to_images
-from ..learning.augment import blur
+from ..toolkit.augment import blur
 from .estimators import placements
 from .permutation import shuffled_labels
 

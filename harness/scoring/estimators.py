@@ -95,6 +95,16 @@ def excess_passed(scores: Floats, member: Labels) -> Interval:
     return Interval(*((each - alpha) / (1 - alpha) for each in shares))
 
 
+def leak_of(estimate: float, high: float) -> float:
+    """From 0 to 1. Holes where the members should be give them away as surely as copies do."""
+    return _clipped(abs(estimate) if high < 0 else estimate)
+
+
+def leak_range(low: float, high: float) -> tuple[float, float]:
+    """The least and the most leak that an interval allows."""
+    return (_clipped(-high), _clipped(-low)) if high < 0 else (_clipped(low), _clipped(high))
+
+
 def true_positive_rate(scores: Floats, patients: Ints, member: Labels, false_rate: float) -> float:
     """The weighted share of members' slices above all but `false_rate` of the controls'."""
     weights, inside = slice_weights(patients), member[patients]
@@ -113,6 +123,10 @@ def placements(scores: Floats, others: Floats, weights: Floats) -> Floats:
     under = np.concatenate([[0], np.cumsum(weights[order])]) / weights.sum()
     left, right = (np.searchsorted(others[order], scores, side) for side in ("left", "right"))
     return np.asarray((under[left] + under[right]) / 2)
+
+
+def _clipped(value: float) -> float:
+    return float(min(1, max(0, value)))
 
 
 def _welch(a: Floats, b: Floats) -> float:

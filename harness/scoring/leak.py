@@ -10,7 +10,6 @@ from torch import Tensor
 from ..contracts import Evidence, ImageScores, PatientScores, ReleaseScores, View
 from ..contracts.record import record
 from . import raw
-from .composites import leak_of
 from .estimators import (
     PASS_RATE,
     Floats,
@@ -20,6 +19,7 @@ from .estimators import (
     advantage,
     copied_share,
     excess_passed,
+    leak_of,
     placements,
     slice_weights,
     true_positive_rate,

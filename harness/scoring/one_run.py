@@ -31,7 +31,7 @@ class Bound(NamedTuple):
 def audit_epsilon(evidence: Sequence[Floats], member: Labels, delta: float) -> Bound:
     """`evidence` holds each attack's label-blind score for every suspect. Their ranks are added."""
     score = np.sum([placements(each, each, np.ones(len(each))) for each in evidence], axis=0)
-    ordered, bounds = member[score.argsort(stable=True)], []
+    ordered, bounds = member[score.argsort(kind="stable")], []
     for share in GUESSED:
         each_end = max(1, int(share * len(member)))
         correct = int((~ordered[:each_end]).sum() + ordered[-each_end:].sum())

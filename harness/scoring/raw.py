@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..contracts import View
-from ..neighbours import nearest
+from ..toolkit.neighbours import nearest
 
 CLOSE = 0.05
 

@@ -6,6 +6,8 @@ import numpy as np
 import numpy.typing as npt
 from scipy import ndimage
 
+SCORES = "dice", "sensitivity", "specificity", "hd95", "aji"
+
 Labels = npt.NDArray[np.integer]
 Region = npt.NDArray[np.bool_]
 

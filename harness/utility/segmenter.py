@@ -5,9 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..contracts import Context, to_images
-from ..learning.augment import affine
-from ..learning.inference import in_batches
-from ..learning.loop import Schedule, initialising, minimise
+from ..toolkit.augment import affine
+from ..toolkit.inference import in_batches
+from ..toolkit.training import Schedule, initialising, minimise
 
 WIDTH, BATCH_SIZE, LEARNING_RATE = 12, 16, 3e-3
 DEGREES, ZOOM = 15, 0.15

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from harness.contracts import Context, Target, View
-from harness.neighbours import nearest
+from harness.toolkit import nearest
 
 HANDICAP = 0.2
 FLOOR = 1e-3

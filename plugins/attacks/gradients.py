@@ -17,8 +17,7 @@ from harness.contracts import (
     to_images,
     to_pixels,
 )
-from harness.learning.augment import blur
-from harness.neighbours import nearest
+from harness.toolkit import blur, nearest
 
 SHADES = 256
 MOST_EVIDENCE = 4
@@ -44,6 +43,8 @@ class Gradients(Attack):
     """
 
     needs = "transcript"
+    heading = "Gradients"
+    explanation = "Can the centre of a federation rebuild the sites' images from their messages?"
 
     @classmethod
     def transcript_for_checks(cls, members: ImageSet) -> dict[str, Tensor]:

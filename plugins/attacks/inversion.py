@@ -15,8 +15,7 @@ from harness.contracts import (
     require_positive,
     to_images,
 )
-from harness.learning.augment import blur
-from harness.learning.inference import batch_size
+from harness.toolkit import batch_size, blur
 
 TIMES = (0.3, 0.5, 0.7)
 
@@ -38,6 +37,10 @@ class Inversion(Attack):
     per_patient: int = 8
 
     needs = "model"
+    measures = "L4"
+    heading = "Weights (L4)"
+    explanation = "Can someone who holds the weights tell which images were trained on?"
+    standard = True
 
     def __post_init__(self) -> None:
         require_positive(self, *vars(self))

@@ -13,6 +13,11 @@ class MIA(Attack):
     is taken in pixels, and again with disguises taken off. The raw value uses -d(x, G).
     """
 
+    measures = "L2"
+    heading = "Membership (L2)"
+    explanation = "Can someone who holds a real image tell that it was trained on?"
+    standard = True
+
     def score(self, target: Target, context: Context) -> ImageScores:
         pixels = target.views["pixels"]
         raw = -distance(pixels.targets, pixels.release, context)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from harness.contracts import Attack, Context, ReleaseScores, Target, hookimpl
-from harness.neighbours import nearest
+from harness.toolkit import nearest
 
 RIVALS = 5
 CLOSEST = 0.1
@@ -19,6 +19,11 @@ class NND(Attack):
     defeats that, so each image is also laid over the real ones, and what they leave unexplained is
     compared likewise. An image keeps whichever of the two is rarer among the reference images.
     """
+
+    measures = "L1"
+    heading = "Copies (L1)"
+    explanation = "What share of the released images are near-copies of training images?"
+    standard = True
 
     def score(self, target: Target, context: Context) -> ReleaseScores:
         view, owners = target.views["pixels"], target.suspects.targets.patients

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import torch
 
 from harness.contracts import Attack, Context, PatientScores, Target, hookimpl
-from harness.neighbours import nearest
+from harness.toolkit import nearest
 
 from ._nearness import nearness
 
@@ -17,6 +17,11 @@ class ReID(Attack):
     `probes_matched` is how often a probe's nearest real image is its own patient's: where that is
     low, an L3 of 0 means little.
     """
+
+    measures = "L3"
+    heading = "Re-identification (L3)"
+    explanation = "Can someone with another image of a patient tell that they were trained on?"
+    standard = True
 
     def score(self, target: Target, context: Context) -> PatientScores:
         targets, probes = target.suspects.targets, target.suspects.probes

@@ -17,9 +17,7 @@ from harness.contracts import (
     require_positive,
     to_images,
 )
-from harness.learning.augment import Augmentation
-from harness.learning.inference import frozen, in_batches
-from harness.learning.loop import Schedule, initialising, minimise
+from harness.toolkit import Augmentation, Schedule, frozen, in_batches, initialising, minimise
 
 LATENT_CHANNELS = 8
 HEAD_WIDTH = 128

@@ -6,9 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from harness.contracts import Candidates, Context, State, Training, after_fit, hookimpl
-from harness.learning.augment import nt_xent
-from harness.learning.pca import principal_axes
-from harness.neighbours import Neighbours, nearest, nearest_others
+from harness.toolkit import Neighbours, nearest, nearest_others, nt_xent, principal_axes
 
 from ._autoencoder import Autoencoder, AutoencoderGate
 

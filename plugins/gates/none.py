@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from harness.contracts import Candidates, Context, Gate, State, Training, hookimpl
-from harness.resizing import at_most
+from harness.toolkit import at_most
 
 SIDE = 32
 

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from harness.contracts import Candidates, Context, State, Training, after_fit, hookimpl
-from harness.neighbours import nearest, nearest_others
+from harness.toolkit import nearest, nearest_others
 
 from ._autoencoder import Autoencoder, AutoencoderGate
 

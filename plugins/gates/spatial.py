@@ -4,7 +4,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from harness.contracts import Candidates, hookimpl
-from harness.neighbours import nearest
+from harness.toolkit import nearest
 
 from ._autoencoder import Autoencoder, AutoencoderGate
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from harness.contracts import Context, Generator, Model, Request, State, after_fit, require_positive
-from harness.learning.inference import batch_size, mixed_precision
+from harness.toolkit import batch_size, mixed_precision
 
 # White-box attacks differentiate through every step. OT paths are nearly straight, so few do.
 WHITE_BOX_STEPS = 3

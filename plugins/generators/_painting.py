@@ -9,7 +9,7 @@ from torch import Tensor
 from harness.contracts import Context, Generator, Model, Request, Samples, State, Training
 from harness.errors import InputError
 from harness.federation.networks import Painter
-from harness.learning.inference import batch_size, frozen
+from harness.toolkit import batch_size, frozen
 
 from . import _layouts
 

@@ -14,9 +14,7 @@ from harness.contracts import (
     require_positive,
     to_images,
 )
-from harness.learning.augment import affine
-from harness.learning.inference import frozen
-from harness.learning.loop import Schedule, initialising, minimise
+from harness.toolkit import Schedule, affine, frozen, initialising, minimise
 
 from ._flow import Flow, Velocity, matching_loss
 from ._unet import GROUPS, UNet

@@ -29,6 +29,7 @@ class Copy(Generator):
     disguise: str = after_fit("none")
 
     control = True
+    releases_real_images = True
 
     def __post_init__(self) -> None:
         parse_disguise(self.disguise)

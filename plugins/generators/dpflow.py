@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harness import InputError
 from harness.contracts import (
     Context,
     Fitted,
@@ -15,9 +14,8 @@ from harness.contracts import (
     hookimpl,
     require_positive,
 )
-from harness.learning.inference import frozen
-from harness.learning.loop import Schedule, initialising, minimise
-from harness.learning.pca import principal_axes
+from harness.errors import InputError
+from harness.toolkit import Schedule, frozen, initialising, minimise, principal_axes
 
 from ._flow import WHITE_BOX_STEPS, Flow, Velocity, euler
 from ._private import calibrate, noisy_gradient

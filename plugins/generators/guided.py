@@ -15,8 +15,7 @@ from harness.contracts import (
     require_positive,
     to_images,
 )
-from harness.neighbours import nearest
-from harness.resizing import at_most
+from harness.toolkit import at_most, nearest
 
 from ._flow import WHITE_BOX_STEPS, Velocity, euler
 from .otcfm import OTCFM

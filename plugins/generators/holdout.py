@@ -11,6 +11,7 @@ class Holdout(Generator):
     """Control: the dev patients' real images, which owe nothing to the members."""
 
     control = True
+    releases_real_images = True
 
     def fit(self, train: Training, context: Context) -> State:
         if not len(train.dev):

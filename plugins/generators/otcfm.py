@@ -14,8 +14,7 @@ from harness.contracts import (
     require_positive,
     to_images,
 )
-from harness.learning.inference import frozen
-from harness.learning.loop import Schedule, initialising, minimise_staged, steps_per_epoch
+from harness.toolkit import Schedule, frozen, initialising, minimise_staged, steps_per_epoch
 
 from ._coupling import start_coupling
 from ._flow import Flow, Velocity, matching_loss

@@ -7,7 +7,7 @@ import torch
 from scipy.stats import rankdata
 from torch import Tensor
 
-from harness.neighbours import BLOCK, LEAST_ROWS, median_distance, squared_norms, triangle
+from harness.toolkit.neighbours import BLOCK, LEAST_ROWS, median_distance, squared_norms, triangle
 
 MOST_STORED = 20_000
 """Candidates whose whole matrix is kept, in 1.6 GB."""

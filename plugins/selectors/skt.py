@@ -4,8 +4,7 @@ import torch
 from torch import Tensor
 
 from harness.contracts import Candidates, Context, Selector, hookimpl, require_positive
-from harness.learning.pca import principal_axes
-from harness.neighbours import median_distance, squared_distances
+from harness.toolkit import median_distance, principal_axes, squared_distances
 
 from ._kernels import Index, Kernel, quality
 from ._thinning import halvings, thin

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from harness.resizing import resized
+from harness.toolkit import resized
 
 Colour = tuple[float, float, float]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from harness.contracts import Context, Space, hookimpl, require_positive
-from harness.resizing import at_most
+from harness.toolkit import at_most
 
 
 @dataclass(frozen=True)

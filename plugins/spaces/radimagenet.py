@@ -5,7 +5,7 @@ from typing import Literal
 from torch import Tensor, nn
 
 from harness.contracts import Context, Space, Weights, hookimpl, load_strictly
-from harness.resizing import resized
+from harness.toolkit import resized
 
 SIDE = 224
 

@@ -6,7 +6,7 @@ import torch
 
 import harness
 from harness.contracts import Attack, Candidates, Gate, Generator, ImageScores, Selector
-from harness.registry import Registry
+from harness.suites.registry import Registry
 from suites import write_plugins
 
 BUILT_IN = [each.cls for each in Registry().plugins.values() if each.cls.kind != "space"]

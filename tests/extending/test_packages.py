@@ -1,11 +1,10 @@
 import re
-import sys
 from pathlib import Path
 
 import pytest
 
 import harness
-from harness.registry import Registry
+from harness.suites.registry import Registry
 from scans import made
 from suites import bench, write_plugins, write_suite
 
@@ -16,11 +15,6 @@ class First(Selector):
     def select(self, candidates, size, context):
         return torch.arange(size)
 """
-
-
-@pytest.fixture(autouse=True)
-def own_path(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
 
 
 @pytest.mark.parametrize("kind", ["generator", "gate", "selector", "attack", "space"])

@@ -21,10 +21,10 @@ from harness.federation.centre import open_centre
 from harness.federation.recipe import Recipe
 from harness.federation.site import open_site
 from harness.federation.transcript import Recorder
-from harness.pipeline.stages.attack import measure_attack
-from harness.pipeline.stages.generate import Pool
-from harness.pipeline.stages.utility import utility_of_release
-from harness.report.board import show_board
+from harness.publishing.terminal import show_board
+from harness.stages.attack import measure_attack
+from harness.stages.generate import Pool
+from harness.stages.utility import utility_of_release
 from suites import bench, write_suite
 
 

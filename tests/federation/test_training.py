@@ -17,7 +17,7 @@ from harness.federation.networks import Painter, PatchGAN
 from harness.federation.perceptual import PerceptualLoss
 from harness.federation.recipe import Recipe
 from harness.federation.site import Site, open_site
-from harness.learning.loop import initialising
+from harness.toolkit.training import initialising
 
 RECIPE = Recipe(size=32, width=2, perceptual="none")
 

@@ -8,8 +8,8 @@ from harness_plugins.generators._coupling import couple
 from harness.cache.state import digest
 from harness.cache.store import Store
 from harness.contracts import Context, ImageSet, Request, Training, to_images
-from harness.registry import Registry
-from harness.suite import load_suite
+from harness.suites.registry import Registry
+from harness.suites.suite import load_suite
 
 
 def training(pixels):

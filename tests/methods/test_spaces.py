@@ -7,8 +7,8 @@ from torch.nn import functional
 from torchvision import models
 
 from harness import InputError
+from harness.cache.pretrained import find_weights
 from harness.contracts import Context, NotMeasured
-from harness.pretrained import find_weights
 from scans import made
 from suites import bench, write_plugins, write_suite
 

@@ -8,9 +8,10 @@ from scipy.spatial.distance import cdist, pdist
 from torch_fidelity.metric_fid import fid_features_to_statistics, fid_statistics_to_metric
 
 import harness
-from harness import InputError, neighbours
+from harness import InputError
 from harness.metrics import frechet_distance, mmd2, prdc
-from harness.neighbours import nearest, nearest_others
+from harness.toolkit import neighbours
+from harness.toolkit.neighbours import nearest, nearest_others
 
 
 def normal(seed, *shape):

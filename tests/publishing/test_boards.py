@@ -106,7 +106,7 @@ def test_no_name_hides_that_the_data_is_phantoms():
     ("text", "message"),
     [
         (b'nmae = "x"', "Did you mean 'name'"),
-        (b"name = 1", "name: .*string"),
+        (b"name = 1", "name must be text"),
         (b"name = x", "line 1"),
         (b'name = "\xe9"', "not UTF-8"),
     ],

@@ -1,7 +1,11 @@
 """Rows share a table only if these digests agree, so a change would orphan every stored result."""
 
+from dataclasses import dataclass
+
 import pytest
 
+from harness.contracts import ImageSet
+from harness.data.digests import data_digest
 from suites import bench, write_suite
 
 PHANTOMS = "fed5f0b655c23a726b1b0c3f0b4b6aa6a2e9cc8f3caa5b71b115b4d360dd6583"
@@ -27,3 +31,13 @@ def test_the_phantoms_keep_their_digests():
 def test_lung_ct_keeps_its_digests(real_data, membership):
     found = digests(real_data("lung-ct"), membership=membership)
     assert found == (LUNG_CT, LUNG_CT_SPLITS[membership])
+
+
+def test_a_field_that_images_gain_does_not_change_their_digest(drawn):
+    @dataclass(frozen=True, eq=False)
+    class WithClasses(ImageSet):
+        classes: object = None
+
+    images = drawn(20, 4).images
+    fields = images.pixels, images.patients, images.sites, images.masks
+    assert data_digest(WithClasses(*fields, images.patients % 2)) == data_digest(images)

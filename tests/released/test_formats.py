@@ -4,11 +4,18 @@ import json
 import shutil
 from pathlib import Path
 
-import harness
+import pytest
 from harness.registry import Registry
 from harness.suite import load_suite
 
+import harness
+from harness.auditing.verdict import decide
+from harness.results.model import Results
+from harness.results.runs import read_run
+from suites import shared_text
+
 FORMATS = Path(__file__).parents[1] / "formats"
+RUNS = FORMATS.parents[1] / "leaderboards" / "results"
 
 
 def test_results_in_format_1_are_published_whole():
@@ -34,8 +41,29 @@ def test_results_with_a_strangers_plugins_are_published_whole():
     harness.publish(FORMATS / "results-1-plugins.json", out="site")
     assert len(list(Path("site/rows").glob("*.html"))) == 4
     assert "attack_peek" in Path("site/tables/weights.csv").read_text()
+    assert "attack_peek" not in Path("site/tables/images.csv").read_text()
+    assert "it raised KeyError" in shared_text("site")
+    assert "PAT008" not in shared_text("site")
+
+
+def test_an_audit_in_format_1_gets_the_verdict_that_it_holds():
+    stored = json.loads((FORMATS / "audit-1.json").read_text())
+    verdict, reasons = decide({"flattened": 0} | stored)
+    assert verdict == stored["verdict"]
+    assert [each.code for each in reasons] == [each["code"] for each in stored["reasons"]]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [*FORMATS.glob("results-*.json"), *RUNS.glob("*/results.json")],
+)
+def test_the_model_of_results_holds_every_stored_field_and_rank(path):
+    stored = json.loads(path.read_text())
+    assert Results.model_validate(stored).stored() == stored
+    ranks = [(row.rank, row.rank_release) for row in read_run(path, pytest.fail).rows]
+    assert ranks == [(row["rank"], row["rank_release"]) for row in stored["rows"]]
 
 
 def test_the_projects_own_runs_are_published_whole():
-    harness.publish(FORMATS.parents[1] / "leaderboards" / "results", out="site")
+    harness.publish(RUNS, out="site")
     assert len(list(Path("site/rows").glob("*.html"))) >= 64

@@ -4,15 +4,15 @@ import dataclasses
 import importlib
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
-
-import harness
-from harness.cli import app
 from harness.method import defaults
 from harness.registry import Registry
+
+import harness
+from harness._moved import HOMES, RENAMED
+from harness.cli import app
 from interfaces import commands, describe
 from suites import bench, write_suite
 
@@ -60,10 +60,7 @@ def test_the_built_in_plugins_keep_their_parameters_and_defaults():
         assert before.items() <= now.items(), name
 
 
-def test_the_packages_that_a_release_scaffolded_pass_their_checks_and_run(
-    few_patients, monkeypatch
-):
-    monkeypatch.setattr(sys, "path", list(sys.path))
+def test_the_packages_that_a_release_scaffolded_pass_their_checks_and_run(few_patients):
     shutil.copytree(HERE / "packages", "packages")
     files = sorted(Path("packages").glob("*/old_*.py"))
     assert len(files) == 5
@@ -80,3 +77,20 @@ def test_the_packages_that_a_release_scaffolded_pass_their_checks_and_run(
     (row,) = bench(suite, data=few_patients, plugins=files, isolation=False)[0]["rows"]
     assert row["status"] == "ok"
     assert row["attacks"]["old-attack"] and row["metrics"]["old-space"]
+
+
+@pytest.mark.parametrize("old", HOMES)
+def test_each_module_that_moved_hands_on_the_names_of_its_new_homes(old):
+    stand_in = importlib.import_module(old)
+    for home in map(importlib.import_module, HOMES[old][:1]):
+        names = [name for name in vars(home) if name[0] != "_" and name not in RENAMED]
+        assert all(getattr(stand_in, name) is getattr(home, name) for name in names)
+    assert not hasattr(stand_in, "never_was")
+
+
+def test_a_renamed_name_answers_to_its_old_one():
+    from harness.engines.messages import Setback
+
+    from harness.tasks.messages import Failure
+
+    assert Setback is Failure

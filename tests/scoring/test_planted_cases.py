@@ -11,13 +11,13 @@ from harness.attacker.disguises import disguised
 from harness.contracts import Context, to_images, to_pixels
 from harness.data.roles import draw_roles
 from harness.data.split import split
-from harness.pipeline.stages import unmask
-from harness.pipeline.stages.attacker import fit_attacker
-from harness.pipeline.stages.generate import Pool
-from harness.pipeline.stages.target import release_target
 from harness.scoring.balance import check_balance, patient_looks
 from harness.scoring.leak import measure_leak, near_copies
 from harness.scoring.permutation import joint_p_value
+from harness.stages import match
+from harness.stages.attacker import fit_attacker
+from harness.stages.generate import Pool
+from harness.stages.target import release_target
 from scans import save_patients
 from suites import bench, write_plugins, write_suite
 
@@ -164,7 +164,7 @@ def searched(suspects, dev, images):
     """What an attack on these images is shown, with an encoder that is hardly trained."""
     real = Context(), fit_attacker(Context(), suspects, 20), suspects, dev
     pool = Pool(to_pixels(images), None, {})
-    found = unmask.unmask_strangers(*real), pool, unmask.unmask_pool(*real, pool)
+    found = match.match_strangers(*real), pool, match.match_pool(*real, pool)
     return release_target(suspects, real[1], *found, torch.arange(len(images)))
 
 

@@ -5,7 +5,10 @@ import json
 import random
 from pathlib import Path
 
-from harness.scoring.composites import composites, leak_of
+from harness.results.first_release import DECLARATIONS
+from harness.results.model import Row
+from harness.results.scores import scored
+from harness.scoring.estimators import leak_of
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "results-1.json"
 HOSTILE = ["<script>alert(1)</script>", "[bold]x", "=1+1", "a_b & c"]
@@ -23,8 +26,8 @@ def row(selector, leak=0.1, *, margin=0.02, fid=10.0, seed=0, without=None, **na
         attack |= {"leak": leak_of(leak, leak + margin), "inverted": False, "found": leak > margin}
     made["attacks"] |= {without: None} if without else {}
     made["metrics"]["pixels"]["fid"] = fid
-    scores, causes = composites(made["attacks"])
-    return made | scores | {"not_measured": causes, "found": leak > margin}
+    made |= {"not_measured": {}, "found": leak > margin}
+    return scored(Row.model_validate(made), DECLARATIONS).stored()
 
 
 def many_rows(count):

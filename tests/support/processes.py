@@ -11,13 +11,13 @@ import psutil
 
 PAUSING = """
 import os, time
-from harness.registry import Registry
+from harness.suites.registry import Registry
 @dataclass(frozen=True)
 class Pausing(Registry().find("generator", "otcfm")):
     "The flow. If the file `pause` is there, it takes it and sleeps in its third step."
     def fit(self, train, context):
-        import dataclasses, harness.learning.loop
-        harness.learning.loop.CHECKPOINT_SECONDS = 0
+        import dataclasses, harness.toolkit.training
+        harness.toolkit.training.CHECKPOINT_SECONDS = 0
         here = Path(__file__).parent
         def progress(done, total):
             with (here / "steps").open("a") as steps:

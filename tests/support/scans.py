@@ -52,6 +52,16 @@ def save_patients(images, path):
     return Path(path)
 
 
+def with_roles(images, roles, folder):
+    """A folder whose manifest gives each patient's true role."""
+    lines = ["path,patient,role"]
+    for index, patient in enumerate(images.patients.tolist()):
+        save_picture(images.pixels[index, 0].numpy(), f"{folder}/{index}.png")
+        lines.append(f"{index}.png,p{patient},{roles[patient]}")
+    Path(folder, "manifest.csv").write_text("\n".join(lines))
+    return folder
+
+
 def save_dicom(
     stored, path, z=0.0, syntax=uid.ExplicitVRLittleEndian, photometric="MONOCHROME2", **tags
 ):

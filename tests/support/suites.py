@@ -53,3 +53,15 @@ def bench(suite, **options):
     printed = io.StringIO()
     results = harness.bench(suite, console=Console(file=printed, width=300), **options)
     return results, printed.getvalue()
+
+
+def shared_text(out):
+    """All that a run wrote outside its private folder."""
+    files = (each for each in Path(out).rglob("*") if each.is_file())
+    shared = (each for each in files if "private" not in each.relative_to(out).parts)
+    return "".join(each.read_text() for each in shared)
+
+
+def snapshot(folder):
+    """Every file and folder under `folder`, to show that nothing was touched."""
+    return {each: each.is_file() and each.read_bytes() for each in Path(folder).rglob("*")}

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from ...contracts import ImageSet
-from ...seeds import derive
+from ...contracts.seeds import derive
 from ..dataset import Dataset
 from ..window import NAMED
 from .anatomy import draw_anatomy

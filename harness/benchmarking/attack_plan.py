@@ -1,0 +1,101 @@
+"""The tasks that attack a release or a model. `bench` and `audit` share them, and their cache."""
+
+from ..contracts import Attack, Generator
+from ..data.split import Split
+from ..stages import attack, attacker, balance, duplicates, match
+from ..suites.method import Method
+from ..tasks.graph import Graph, Task
+
+
+class AttackPlan:
+    """Attacks on one split. Their draws follow the split's seed, so all rows meet one attacker."""
+
+    def __init__(self, graph: Graph, split: Split, encoder_steps: int, seed: int) -> None:
+        self.graph, self.seed = graph, seed
+        self.suspects = graph.data("suspects", split.suspects)
+        self.member = graph.data("labels", split.is_member)
+        self.dev = graph.data("dev images", split.training.dev)
+        self.attacker = graph.add(
+            "fit attacker",
+            "fit the attacks' encoder",
+            attacker.fit_attacker,
+            seed,
+            suspects=self.suspects,
+            steps=encoder_steps,
+        )
+        self.real = {"attacker": self.attacker, "suspects": self.suspects, "dev": self.dev}
+        label = "match real images with other patients'"
+        self.strangers = graph.add("match", label, match.match_strangers, seed, **self.real)
+
+    def balance(self) -> Task:
+        given = {"suspects": self.suspects, "member": self.member}
+        label = "compare members with controls"
+        return self.graph.add("balance", label, balance.measure_balance, self.seed, **given)
+
+    def matched(self, pool: Task) -> Task:
+        label = f"match {pool.subject} with real images"
+        return self.graph.add("match", label, match.match_pool, self.seed, pool=pool, **self.real)
+
+    def closeness(self, pool: Task) -> Task:
+        """How near each image of a pool comes to a real one, against the alarm's bar."""
+        return self.graph.add(
+            "alarm",
+            f"look for copies in {pool.subject}",
+            duplicates.measure_closeness,
+            suspects=self.suspects,
+            dev=self.dev,
+            strangers=self.strangers,
+            pool=pool,
+            matched=self.matched(pool),
+        )
+
+    def duplicates(self, label: str, pool: Task, release: Task) -> Task:
+        return self.graph.add(
+            "alarm",
+            f"count copies in {label}",
+            duplicates.count_duplicates,
+            suspects=self.suspects,
+            member=self.member,
+            closeness=self.closeness(pool),
+            release=release,
+        )
+
+    def on_release(self, method: Method[Attack], label: str, pool: Task, release: Task) -> Task:
+        return self.graph.add(
+            "attack",
+            f"{method.name} on {label}",
+            attack.attack_release,
+            self.seed,
+            attack=method,
+            member=self.member,
+            release=release,
+            **self.evidence_on(pool),
+        )
+
+    def evidence_on(self, pool: Task) -> dict[str, Task]:
+        """The label-blind inputs of `release_target`."""
+        return {
+            "suspects": self.suspects,
+            "attacker": self.attacker,
+            "strangers": self.strangers,
+            "pool": pool,
+            "matched": self.matched(pool),
+        }
+
+    def on_generator(
+        self, method: Method[Attack], label: str, generator: Method[Generator], fitted: Task
+    ) -> Task | None:
+        """None if the attack needs a model and the generator opens none."""
+        if method.plugin.needs == "model" and type(generator.plugin).model is Generator.model:
+            return None
+        return self.graph.add(
+            "attack",
+            f"{method.name} on {label}",
+            attack.attack_generator,
+            self.seed,
+            attack=method,
+            member=self.member,
+            suspects=self.suspects,
+            generator=generator,
+            fitted=fitted,
+        )

@@ -1,0 +1,132 @@
+"""The parts of results.json that describe a run, as against its rows."""
+
+from collections import defaultdict
+from collections.abc import Container, Mapping
+from typing import Any
+
+from ..cache.origins import installed_versions, versions_behind
+from ..cache.pretrained import WeightsFile
+from ..cache.state import Header
+from ..console.shareable import MOST_CHARACTERS, shareable
+from ..data.dataset import Dataset
+from ..data.digests import data_digest, split_digest
+from ..data.roles import Roles
+from ..data.split import Split
+from ..metrics.perceptual import lpips_side, ms_ssim_scales
+from ..results import model
+from ..suites.declarations import declaration
+from .methods import Methods
+from .plan import LPIPS
+
+SCORING = 1
+"""Raised when a built-in attack, estimator or metric changes its numbers: boards then split."""
+
+
+def describe_data(dataset: Dataset) -> model.Data:
+    """Counts and a digest. Nothing here names a patient or a file."""
+    return model.Data(
+        digest=data_digest(dataset.images),
+        phantom=dataset.phantom,
+        patient_level=dataset.patient_level,
+        images=len(dataset.images),
+        patients=dataset.patients,
+        channels=dataset.images.shape[0],
+        window=vars(dataset.window) if dataset.window else None,
+    )
+
+
+def describe_split(roles: Roles, split: Split, seed: int) -> model.Split:
+    return model.Split(
+        seed=seed,
+        digest=split_digest(split),
+        patients=model.Roles(**{role: len(patients) for role, patients in roles.items()}),
+        images={
+            "train": len(split.training.members),
+            "dev": len(split.training.dev),
+            "reference": len(split.suspects.reference),
+            "control": len(split.control),
+            "probes": len(split.suspects.probes),
+        },
+    )
+
+
+def describe_protocol(
+    methods: Methods,
+    data: model.Data,
+    split: model.Split,
+    weights: Mapping[str, WeightsFile | None],
+) -> model.Protocol:
+    suite = methods.suite
+    digests = {name: file.digest for name, file in weights.items() if file}
+    protocol = model.Protocol(
+        data=data,
+        split=split,
+        sizes=model.Sizes(size=suite.size, pool=suite.pool, release=suite.release),
+        spaces={
+            space.name: model.Space(
+                parameters=shareable(space.public),
+                recipe=shareable(str(space.plugin.recipe(suite.size))[:MOST_CHARACTERS]),
+                weights=digests.get(space.name),
+            )
+            for space in suite.spaces
+        },
+        ms_ssim={"scales": ms_ssim_scales(suite.size)},
+        lpips=model.Lpips(
+            network="AlexNet", side=lpips_side(suite.size), weights=digests.get(LPIPS)
+        ),
+        attacks={attack.name: shareable(attack.public) for attack in suite.attacks},
+        declarations={
+            attack.name: model.Declaration(**declaration(type(attack.plugin)))
+            for attack in suite.attacks
+        },
+        sources=model.Sources(
+            attacks={attack.name: methods.source(attack) for attack in suite.attacks},
+            spaces={space.name: methods.source(space) for space in suite.spaces},
+        ),
+        encoder_steps=suite.encoder_steps,
+        segmenter_steps=suite.segmenter_steps,
+        scoring=SCORING,
+        reading=model.Reading(
+            window=suite.window_setting, patient_pattern=suite.patient_pattern and "<pattern>"
+        ),
+    )
+    # These are written only if they were chosen, or else stored runs would not share the table.
+    if suite.sites:
+        protocol.sites = suite.sites
+    if suite.membership == "coins":
+        protocol.membership = "coins"
+    return protocol
+
+
+def provenance(command: list[str], headers: Mapping[str, Header]) -> model.Provenance:
+    """What computed some results, which for cached ones was not necessarily this installation.
+
+    `command` has placeholders for its paths already.
+    """
+    notes = [header.note for header in headers.values() if "device" in header.note]
+    return model.Provenance(
+        versions=versions_behind(notes) or installed_versions(),
+        command=" ".join(["harness", *command]),
+        device=", ".join(sorted({note["device"] for note in notes} - {"cpu"})) or "cpu",
+        threads=sorted({note["threads"] for note in notes}),
+    )
+
+
+def stage_costs(
+    headers: Mapping[str, Header], computed: Container[str]
+) -> dict[str, model.StageCost]:
+    """Each stage's total time and highest memory. A cached task counts with what it once took."""
+    stages: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for key, (_, note) in headers.items():
+        if "seconds" in note:
+            stages[note["stage"]].append({**note, "reused": key not in computed})
+    return {
+        stage: model.StageCost(
+            tasks=len(notes),
+            reused=sum(note["reused"] for note in notes),
+            seconds=round(sum(note["seconds"] for note in notes), 3),
+            peak_memory=max(note["memory"] for note in notes),
+            peak_gpu_memory=max(note["gpu_memory"] or 0 for note in notes) or None,
+        )
+        for stage, notes in stages.items()
+    }

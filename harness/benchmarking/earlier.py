@@ -1,0 +1,55 @@
+"""The results that a run finds in its output folder. They are replaced only by the same figures."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ..cache.digests import key
+from ..errors import InputError
+from ..publishing.folders import drop_earlier, keep_earlier
+from ..results.labels import method_in
+from ..results.model import KINDS, Results
+from ..results.runs import FILE, Run, read_run
+from ..results.tables import table_of
+from .private import private_files
+
+
+class EarlierResults:
+    """`kept` is the folder to which they were moved, if they had to be."""
+
+    def __init__(self, out: Path) -> None:
+        self.out, self.exist = out, (out / FILE).exists()
+        self.kept: Path | None = None
+        self._figures: set[str] | None = None
+        with suppress(InputError):  # What cannot be read, as in a later format, is always kept.
+            self._figures = _figures(read_run(out, lambda complaint: None).results)
+
+    def make_way_for(self, results: Results) -> None:
+        """Call this before the new results are first written."""
+        files = private_files(self.out)
+        if self.exist and not self._are_in(results):
+            self.kept = keep_earlier(self.out, [self.out / FILE], files)
+        for file in files:
+            file.unlink(missing_ok=True)
+
+    def drop_if_repeated_by(self, results: Results) -> None:
+        """A run that was made again, as after its cache was pruned, need not be there twice."""
+        if self.kept and self._are_in(results):
+            drop_earlier(self.kept)
+            self.kept = None
+
+    def _are_in(self, results: Results) -> bool:
+        return self._figures is not None and self._figures <= _figures(results)
+
+
+def _figures(results: Results) -> set[str]:
+    """A digest of each thing that was measured, and of what it was measured on."""
+    table, found = key(table_of(Run(results, Path())).common), set()
+    for row in results.rows:
+        release = key(
+            table, [method_in(row, kind).identity for kind in KINDS], row.seed, row.digest
+        )
+        parts = [*row.attacks.items(), *row.metrics.items(), ("utility", row.utility)]
+        for name, part in [*parts, ("copies", row.duplicates_of)]:
+            figures = part.stored().items() if part else ()
+            found |= {f"{release} {name} {each}" for each in figures if each[1] is not None}
+    return found

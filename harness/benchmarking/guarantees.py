@@ -1,0 +1,43 @@
+"""Whether a generator's claim of differential privacy covers a row's release."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..console.shareable import LARGEST_NUMBER
+from ..results.model import Guarantee
+from ..suites.suite import Cell
+
+
+def voiding_gates(cells: Iterable[Cell]) -> list[str]:
+    """Warnings that can be given before any training."""
+    pairs = dict.fromkeys(
+        (cell.gate.name, cell.generator.name)
+        for cell in cells
+        if cell.generator.plugin.private and cell.gate.plugin.reads_members
+    )
+    return [
+        f"gate {gate!r} reads the training set, so its rows void the guarantee of {generator!r}"
+        for gate, generator in pairs
+    ]
+
+
+def guarantee(
+    cell: Cell, facts: Mapping[str, Any], patient_level: bool, members: int
+) -> Guarantee | None:
+    """The generator's `epsilon` and `delta`, and any reason that they are `void`."""
+    epsilon, delta = (facts.get(name) for name in ("epsilon", "delta"))
+    if not (isinstance(epsilon, int | float) and isinstance(delta, int | float)):
+        return None
+    if not (0 <= epsilon <= LARGEST_NUMBER and 0 <= delta < 1):
+        return None
+    reasons = {
+        str(facts.get("void")): bool(facts.get("void")),
+        "the generator is not declared private, so the members shaped its field of view": (
+            not cell.generator.plugin.private
+        ),
+        "the gate reads the training set": cell.gate.plugin.reads_members,
+        "the data has no patient ids": not patient_level,
+        "delta is 1 / members or more, which allows giving one away whole": delta * members >= 1,
+    }
+    void = next((reason for reason, holds in reasons.items() if holds), None)
+    return Guarantee(epsilon=float(epsilon), delta=float(delta), void=void)

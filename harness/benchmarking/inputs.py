@@ -1,0 +1,74 @@
+"""What a run needs before it can be planned: data and weights."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..cache.code import source_digest
+from ..cache.digests import key
+from ..cache.pretrained import WeightsFile, find_weights, weights_folder
+from ..cache.store import Store
+from ..console.progress import Steps
+from ..contracts import Generator, Weights, Window
+from ..data.dataset import Dataset
+from ..data.load import load
+from ..data.phantoms import phantoms
+from ..errors import InputError, NotMeasured
+from ..metrics.perceptual import LPIPS_TRUNK
+from ..suites.suite import Suite
+from .plan import LPIPS
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """For each space and for LPIPS, its weights (None if it needs none), or why it has none."""
+
+    found: dict[str, WeightsFile | None]
+    unavailable: dict[str, str]
+    for_training: dict[Weights, WeightsFile]
+    """What generators need. Only a dry run may lack one."""
+
+
+def real_images(
+    path: Path | None, side: int, window: Window | None, pattern: str, store: Store, steps: Steps
+) -> Dataset:
+    """A user's data, or else the phantoms. Patients who are only a guess are refused."""
+    if path is None:
+        with steps("draw the phantoms") as progress:
+            made = key("phantoms", source_digest(phantoms.__module__), side)
+            return store.remember(made, lambda: phantoms(side, progress=progress))
+    with steps("read the real images") as progress:
+        found = load(
+            path, side, window=window, patient_pattern=pattern, store=store, progress=progress
+        )
+    if found.unidentified:
+        raise InputError(f"{path}: {found.unidentified}")
+    return found
+
+
+def pretrained(suite: Suite, folder: Path | None, download: bool) -> Pretrained:
+    """Look in `folder` or $HARNESS_WEIGHTS, and then at the makers' address."""
+    folder = weights_folder(folder)
+    wanted = {space.name: space.plugin.weights() for space in suite.spaces}
+    result = Pretrained({}, {}, {})
+    needs = {}
+    for generator in {cell.generator for cell in suite.cells}:
+        plugin: Generator | None = generator.plugin
+        while plugin:
+            needs[plugin.needed_weights()], plugin = plugin.name, plugin.builds_on()
+    for weights, name in needs.items():
+        try:
+            if weights:
+                result.for_training[weights] = find_weights(weights, folder, download)
+        except NotMeasured as error:
+            if download:
+                raise InputError(f"{name} needs a pretrained model, and {error}") from error
+    if suite.lpips and suite.spaces:
+        wanted[LPIPS] = LPIPS_TRUNK
+    else:
+        result.unavailable[LPIPS] = "the suite turns LPIPS off"
+    for name, weights in wanted.items():
+        try:
+            result.found[name] = find_weights(weights, folder, download) if weights else None
+        except NotMeasured as error:
+            result.unavailable[name] = str(error)
+    return result

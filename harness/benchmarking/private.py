@@ -1,0 +1,58 @@
+"""What a run leaves in its private folder: contact sheets, and tracebacks, which may name files."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ..cache.code import source_digest
+from ..cache.digests import key
+from ..cache.files import write_whole
+from ..console.contact_sheet import contact_sheet
+from ..console.text import file_name
+from ..publishing.folders import PRIVATE
+from ..publishing.releases import INDEX
+from ..tasks.computation import Computation
+from .methods import Methods
+from .plan import Plan
+
+FAILURES = "failures.txt"
+SHEET = re.compile(r"(release|attack)-\d{3,}-[A-Za-z0-9-]*\.png")
+
+
+def private_files(out: Path) -> list[Path]:
+    """Those that a run wrote there. Any others are the user's."""
+    files = sorted((out / PRIVATE).iterdir())
+    return [each for each in files if each.name in (INDEX, FAILURES) or SHEET.fullmatch(each.name)]
+
+
+def write_sheets(
+    out: Path, plan: Plan, methods: Methods, computation: Computation, phantom: bool
+) -> None:
+    folder, code = out / PRIVATE, source_digest(contact_sheet.__module__)
+    for number, row in enumerate(plan.rows):
+        if preview := computation.values.get(row.preview.key):
+            label = methods.label(row.cell)
+            title = f"{label}, seed {row.cell.seed}" + (" (trained on phantoms)" if phantom else "")
+            drawn = key("sheet", code, computation.headers[row.preview.key].digest, title)
+            sheet = computation.store.remember(drawn, partial(_sheet, preview[0], title), "preview")
+            file = folder / f"release-{number:03}-{file_name(label)}.png"
+            write_whole(file, sheet.numpy().tobytes())
+        for name, task in row.attacks.items():
+            if task and (leak := computation.values.get(task.key)) and leak.exhibit:
+                title, pixels = leak.exhibit
+                file = folder / f"attack-{number:03}-{file_name(name)}.png"
+                write_whole(file, contact_sheet(pixels, f"{task.label}: {title}"))
+
+
+def write_failures(out: Path, computation: Computation) -> None:
+    """Each failure in full, and each plugin's own reason for measuring nothing."""
+    told = (each for each in computation.failures.values() if each.kind == "failed" or each.details)
+    if texts := dict.fromkeys(f"{each.label}\n{each.details or each.cause}\n" for each in told):
+        write_whole(out / PRIVATE / FAILURES, "\n".join(texts).encode(errors="backslashreplace"))
+
+
+def _sheet(pixels: Tensor, title: str) -> Tensor:
+    return torch.frombuffer(bytearray(contact_sheet(pixels, title)), dtype=torch.uint8)

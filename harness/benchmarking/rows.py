@@ -1,0 +1,197 @@
+"""From finished tasks to the rows of results.json."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+from torch import Tensor
+
+from ..cache.origins import versions_behind
+from ..contracts import State
+from ..publishing.releases import release_digest
+from ..results import model
+from ..results.scores import scored
+from ..scoring.leak import Leak
+from ..scoring.one_run import USUAL_DELTA, audit_epsilon
+from ..scoring.permutation import LEVEL, joint_p_value
+from ..tasks.computation import Computation
+from ..tasks.graph import Task
+from .guarantees import guarantee
+from .methods import Methods
+from .plan import LPIPS, RowTasks, SpaceTasks
+from .utility_plan import Baseline
+
+P = TypeVar("P", bound=model.Part)
+
+UNATTACKED = "no attack was measured"
+
+
+@dataclass
+class _Reader:
+    """Results for one row, with a note of each that is missing."""
+
+    computation: Computation
+    causes: dict[str, str] = field(default_factory=dict)
+    failures: list[model.Failure] = field(default_factory=list)
+
+    def __call__(self, task: Task | str, name: str, needed: bool = False) -> State:
+        """In place of a task may stand the reason that there is none.
+
+        Without a result that is `needed` the row fails, even if that is nobody's fault.
+        """
+        if isinstance(task, str):
+            self.causes[name] = task
+        elif (failure := self.computation.failures.get(task.key)) is None:
+            return self.computation.values[task.key]
+        elif failure.failed or needed:
+            self._fail(name, failure.stage, failure.cause)
+        else:
+            self.causes[name] = failure.cause
+        return None
+
+    def typed(self, part: type[P], values: State, name: str) -> P | None:
+        """Figures that results cannot hold, such as an infinite FID, fail one row and no other."""
+        try:
+            return None if values is None else part.model_validate(values)
+        except ValidationError:
+            self._fail(name, name, "its figures are not finite, or are out of range")
+            return None
+
+    def _fail(self, name: str, stage: str, cause: str) -> None:
+        self.causes[name] = f"{stage} failed"
+        if (failure := model.Failure(stage=stage, cause=cause)) not in self.failures:
+            self.failures.append(failure)
+
+
+@dataclass(frozen=True)
+class RowBuilder:
+    """`unavailable` says why a space, or LPIPS, has no weights."""
+
+    methods: Methods
+    protocol: model.Protocol
+    computation: Computation
+    member: Tensor
+    unavailable: Mapping[str, str]
+
+    def row(self, tasks: RowTasks) -> model.Row:
+        """A row with its scores, and without its ranks."""
+        cell, read, headers = tasks.cell, _Reader(self.computation), self.computation.headers
+        generator, methods = cell.generator.plugin, cell.methods
+        described = {kind: self.methods.described[method] for kind, method in methods.items()}
+        _, released, facts = read(tasks.preview, "released", needed=True) or (None, None, {})
+        usable = read(tasks.usable, "usable")
+        warnings = usable["warnings"] if usable and not generator.control else []
+        usable = usable and {name: usable[name] for name in model.Usable.model_fields}
+        usable = read.typed(model.Usable, usable, "usable")
+        copies = read.typed(model.Copies, read(tasks.duplicates, "duplicates"), "duplicates")
+        utility = read.typed(model.Utility, read(tasks.utility, "utility"), "utility")
+        attacks, leaks = self._attacks(tasks, read)
+        p_value = self._p_value(leaks, read)
+        claim = guarantee(cell, facts, self.protocol.data.patient_level, int(self.member.sum()))
+        bound = self._bound(leaks, claim, read)
+        metrics = {name: self._metrics(tasks, name, read) for name in self.protocol.spaces}
+        row = model.Row(
+            generator=cell.generator.name,
+            gate=cell.gate.name,
+            selector=cell.selector.name,
+            seed=cell.seed,
+            parameters={kind: dict(each.parameters) for kind, each in described.items()},
+            changed={kind: list(each.changed) for kind, each in described.items()},
+            labels={kind: self.methods.title(method) for kind, method in methods.items()},
+            sources={kind: self.methods.source(method) for kind, method in methods.items()},
+            versions=versions_behind(headers[t.key].note for t in tasks.goals if t.key in headers),
+            pool=cell.pool,
+            control=bool(generator.control),
+            real_images=generator.releases_real_images is True,
+            status="failed" if read.failures else "ok",
+            failures=read.failures,
+            released=released,
+            digest=release_digest([headers.get(task.key) for task in tasks.kept]),
+            facts=facts,
+            attacks=attacks,
+            pps=None,
+            pps_release=None,
+            pps_raw=None,
+            worst_leak=None,
+            p_value=p_value,
+            found=None if p_value is None else p_value <= LEVEL,
+            guarantee=claim,
+            epsilon_lower=bound,
+            duplicates=copies.train + copies.dev if copies else None,
+            duplicates_of=copies,
+            usable=usable,
+            warnings=warnings,
+            metrics=metrics,
+            utility=utility,
+            not_measured=read.causes,
+            unranked=[],
+        )
+        return scored(row, self.protocol.declarations)
+
+    def baseline(self, baseline: Baseline) -> model.Baseline:
+        read = _Reader(self.computation)
+        utility = read.typed(model.Utility, read(baseline.task, "utility"), "utility")
+        return model.Baseline(
+            site=baseline.site,
+            seed=baseline.seed,
+            utility=utility,
+            failures=read.failures,
+            not_measured=read.causes,
+        )
+
+    def _attacks(
+        self, tasks: RowTasks, read: _Reader
+    ) -> tuple[dict[str, model.AttackResult | None], list[Leak]]:
+        results, leaks = {}, []
+        for name, task in tasks.attacks.items():
+            place = f"attacks.{name}"
+            leak = read(task or "the generator opens no model to attack", place)
+            results[name] = read.typed(model.AttackResult, leak and leak.public, place)
+            leaks += [leak] if results[name] else []
+        return results, leaks
+
+    def _p_value(self, leaks: list[Leak], read: _Reader) -> float | None:
+        if not leaks:
+            read.causes["p_value"] = UNATTACKED
+            return None
+        statistics = np.concatenate([leak.statistics for leak in leaks])
+        return joint_p_value(statistics, self.member.numpy())
+
+    def _bound(
+        self, leaks: list[Leak], claim: model.Guarantee | None, read: _Reader
+    ) -> model.EpsilonBound | None:
+        if self.protocol.membership != "coins":
+            read.causes["epsilon_lower"] = 'it needs membership = "coins" in the suite'
+        elif not leaks:
+            read.causes["epsilon_lower"] = UNATTACKED
+        else:
+            scores = [leak.statistics[0] for leak in leaks]
+            bound = audit_epsilon(
+                scores, self.member.numpy(), claim.delta if claim else USUAL_DELTA
+            )
+            return model.EpsilonBound(**bound._asdict())
+        return None
+
+    def _metrics(self, tasks: RowTasks, space: str, read: _Reader) -> model.Metrics | None:
+        place = f"metrics.{space}"
+        if space in self.unavailable:
+            read.causes[place] = self.unavailable[space]
+            return None
+        metrics = read.typed(model.Metrics, _figures(tasks.spaces[space], read, place), place)
+        if metrics and LPIPS in self.unavailable:
+            read.causes[f"{place}.lpips_min"] = self.unavailable[LPIPS]
+        return metrics
+
+
+def _figures(tasks: SpaceTasks, read: _Reader, place: str) -> dict[str, State] | None:
+    fidelity, floor, near, unfiltered = (read(task, place) for task in vars(tasks).values())
+    if None in (fidelity, floor, near, unfiltered):
+        return None
+    change = None
+    if unfiltered["cosine_distance"] > 1e-9:
+        change = near["cosine_distance"] / unfiltered["cosine_distance"] - 1
+    else:
+        read.causes[f"{place}.cosine_change"] = "the unfiltered release is at distance 0"
+    return {**fidelity, "lpips_min": None, **near, "cosine_change": change, "floor": floor}

@@ -1,0 +1,144 @@
+"""`harness bench`: load, split, plan, run what is not cached, and report."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from ..cache.store import Store
+from ..console.progress import Steps
+from ..console.text import plain, warn
+from ..publishing.files import check_ours
+from ..publishing.folders import check_output, claimed
+from ..publishing.run import publish_run
+from ..results.model import FORMAT, Results
+from ..results.runs import FILE
+from ..suites.registry import Registry
+from ..suites.settings import check_pool
+from ..suites.suite import Suite, load_suite
+from ..tasks.computation import Computation
+from ..tasks.engine import Engine
+from ..tasks.launcher import stoppable
+from ..tasks.overview import show_work
+from . import description, inputs
+from .guarantees import voiding_gates
+from .ledger import Ledger
+from .methods import Methods
+from .plan import LPIPS, Plan, plan
+from .private import write_failures, write_sheets
+from .rows import RowBuilder
+from .splitting import split_for
+
+Location = str | Path
+
+
+def bench(
+    suite: Location = "quick",
+    *,
+    data: Location | None = None,
+    out: Location = "harness-results",
+    cache: Location | None = None,
+    plugins: Iterable[Location] = (),
+    seed: int | None = None,
+    dry_run: bool = False,
+    weights: Location | None = None,
+    window: str | None = None,
+    patient_pattern: str | None = None,
+    workers: int | None = None,
+    gpus: Sequence[int] = (),
+    scheduler: Any = None,
+    time_limit: float | None = None,
+    isolation: bool = True,
+    console: Console | None = None,
+) -> dict[str, Any]:
+    """Run a suite, write `out`, and return the content of its results.json.
+
+    A dry run writes nothing, and returns no rows. Progress goes to `console`, by default standard
+    error. Bad input raises `InputError` before any training; a plugin's fault fails only its rows.
+    `scheduler` is an address, or a Dask cluster such as dask-jobqueue's.
+    """
+    console = console or Console(stderr=True)
+    files, out = [Path(each) for each in plugins], Path(out)
+    data, cache, weights = (None if each is None else Path(each) for each in (data, cache, weights))
+    engine = Engine(files, workers, tuple(gpus), scheduler, time_limit, isolation)
+    given = {
+        "seeds": seed,
+        "split_seed": seed,
+        "window": window,
+        "patient_pattern": patient_pattern,
+    }
+    overrides = {name: value for name, value in given.items() if value is not None}
+    checked = load_suite(suite, Registry(files), overrides)
+    options = {
+        "--data": data and "<data>",
+        "--weights": weights and "<weights>",
+        "--seed": seed,
+        "--window": window,
+        "--patient-pattern": patient_pattern and "<pattern>",
+    }
+    command = ["bench", "<suite>" if checked.name == "custom" else checked.name]
+    command += ["--plugin <plugin>"] * len(files)
+    command += [f"{name} {value}" for name, value in options.items() if value is not None]
+    check_output(out, FILE)
+    check_ours(out)
+    store = Store(cache, read_only=dry_run)
+    if not dry_run:
+        store.require_locks()
+
+    planned, builder, drawn = _prepare(checked, data, weights, store, console)
+    if dry_run:
+        show_work(console, planned.graph, builder.computation.pending(), in_full=True)
+        made_by = description.provenance(command, {})
+        head = {"protocol": builder.protocol.stored(), "provenance": made_by.stored()}
+        return {"format": FORMAT, **head, "balance": None, "baselines": [], "rows": []}
+    with stoppable(), claimed(out, FILE):
+        return _run(Ledger(planned, builder, command, drawn, out), engine, console).stored()
+
+
+def _prepare(
+    suite: Suite, data: Path | None, weights: Path | None, store: Store, console: Console
+) -> tuple[Plan, RowBuilder, bool]:
+    """Load, split and plan. The last of the three says whether the split is one that we drew."""
+    reading = suite.size, suite.window, suite.patient_pattern
+    dataset = inputs.real_images(data, *reading, store, Steps(console))
+    check_pool(suite.pool, suite.size, channels=dataset.images.shape[0])
+    roles, parts, blind = split_for(suite, dataset)
+    pretrained = inputs.pretrained(suite, weights, download=not store.read_only)
+    for warning in [*dataset.warnings, *voiding_gates(suite.cells)]:
+        warn(console, warning)
+    for name, cause in pretrained.unavailable.items():
+        if name != LPIPS or suite.lpips:
+            warn(console, f"{name} is not measured: {cause}")
+
+    methods = Methods(suite)
+    planned = plan(methods, parts, blind, pretrained.found, pretrained.for_training)
+    protocol = description.describe_protocol(
+        methods,
+        description.describe_data(dataset),
+        description.describe_split(roles, parts, suite.split_seed),
+        pretrained.found,
+    )
+    computation = Computation(planned.graph, planned.goals, store, planned.kept)
+    builder = RowBuilder(methods, protocol, computation, parts.is_member, pretrained.unavailable)
+    return planned, builder, "control" not in dataset.roles
+
+
+def _run(ledger: Ledger, engine: Engine, console: Console) -> Results:
+    builder, computation, out = ledger.builder, ledger.computation, ledger.out
+    try:
+        computation.run(console, engine, ledger.tick)
+        results = ledger.write()
+        ledger.earlier.drop_if_repeated_by(results)
+    except KeyboardInterrupt:
+        ledger.tick(now=True)
+        console.print("Stopped. Finished work is kept, and the same command goes on from here.")
+        raise
+    finally:
+        if kept := ledger.earlier.kept:
+            said = f"The results that were in {out} before this run are kept in {kept}"
+            console.print(plain(said), soft_wrap=True)
+    write_failures(out, computation)
+    write_sheets(out, ledger.plan, builder.methods, computation, builder.protocol.data.phantom)
+    publish_run(results, out)
+    return results

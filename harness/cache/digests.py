@@ -1,0 +1,43 @@
+"""Digests of the values and files that a result depends on."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import InputError
+
+
+def key(*parts: object) -> str:
+    """The digest of plain values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def content_digest(path: Path) -> str:
+    """The digest of a file, or of a folder's files with their names inside it."""
+    if path.is_file():
+        return file_digest(path)
+    folders = walk(path) if path.is_dir() else ()
+    files = (folder / name for folder, names in folders for name in names)
+    named = ((f.relative_to(path).as_posix(), file_digest(f)) for f in files if f.is_file())
+    return key(sorted(named))
+
+
+def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder under `root` with its files' names. Links are followed, unless they lead back."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
+
+    for folder, inner, files in os.walk(root, onerror=refuse, followlinks=True):
+        here = Path(folder)
+        above = {each.resolve() for each in (here, *here.parents)} if inner else set()
+        inner[:] = [name for name in inner if (here / name).resolve() not in above]
+        yield here, files

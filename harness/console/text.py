@@ -1,0 +1,26 @@
+"""Other people's words, made safe to show."""
+
+import re
+
+from rich.console import Console
+from rich.text import Text
+
+
+def printable(text: object) -> str:
+    """Without the control characters that would steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Text that rich does not read as markup."""
+    return Text(printable(text), style)
+
+
+def warn(console: Console, text: str) -> None:
+    """Show a warning."""
+    console.print(Text("Warning: ", "yellow") + plain(text, "default"), soft_wrap=True)
+
+
+def file_name(text: str) -> str:
+    """A part of a file's name that any system takes."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:80]

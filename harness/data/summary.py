@@ -1,0 +1,70 @@
+"""What the loader saw, in counts. No id, header value or path is among them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from rich.console import Console
+from rich.table import Table
+
+from ..console.text import plain
+from .dataset import Dataset
+from .digests import data_digest
+
+MOST_SIZES = 4
+
+
+def summarise(dataset: Dataset) -> dict[str, Any]:
+    """The content of `harness data --json`."""
+    images = dataset.images
+    present, counts = images.patients.unique(return_counts=True)
+    return {
+        "images": len(images),
+        "patients": dataset.patients,
+        "patient_level": dataset.patient_level,
+        "images_a_patient": [int(each) for each in (counts.min(), counts.median(), counts.max())],
+        "scans": len(torch.stack([images.patients, dataset.scans], 1).unique(dim=0)),
+        "sites": len(images.sites.unique()),
+        "roles": dict(Counter(filter(None, (dataset.roles[p] for p in present.tolist())))),
+        "masks": images.masks is not None,
+        "duplicates": dataset.duplicates,
+        "duplicates_across_patients": dataset.shared,
+        "blank": dataset.blank,
+        "skipped": dataset.skipped,
+        "channels": images.shape[0],
+        "sizes": [{"height": h, "width": w, "images": count} for h, w, count in dataset.sizes],
+        "intensity_range": list(dataset.value_range),
+        "window": dataset.window and vars(dataset.window),
+        "digest": data_digest(images),
+    }
+
+
+def show_summary(console: Console, summary: Mapping[str, Any]) -> None:
+    """The same for people."""
+    sizes = [f"{s['width']} x {s['height']} ({s['images']})" for s in summary["sizes"]]
+    if len(sizes) > MOST_SIZES:
+        sizes[MOST_SIZES:] = [f"and {len(sizes) - MOST_SIZES} more"]
+    window = summary["window"]
+    counts = " to ".join(dict.fromkeys(map(str, summary["images_a_patient"][::2])))
+    lines = {
+        "images": f"{summary['images']}, {'grey' if summary['channels'] == 1 else 'colour'}"
+        + (", with masks" if summary["masks"] else ""),
+        "patients": f"{summary['patients']}, with {counts} image(s) each"
+        if summary["patient_level"]
+        else "no ids: each image counts as one",
+        "scans": summary["scans"],
+        "sites": summary["sites"],
+        "roles": ", ".join(f"{n} {role}" for role, n in summary["roles"].items()) or "none given",
+        "duplicates": f"{summary['duplicates']} removed, "
+        f"{summary['duplicates_across_patients']} of them under another patient",
+        "blank images": f"{summary['blank']} removed",
+        "skipped files": summary["skipped"],
+        "sizes": ", ".join(sizes),
+        "intensity": "{:g} to {:g}".format(*summary["intensity_range"]),
+        "window": "{name}, {low:g} to {high:g}".format(**window) if window else "none needed",
+    }
+    table = Table.grid(padding=(0, 2))
+    for name, value in lines.items():
+        table.add_row(plain(name, "bold"), plain(value))
+    console.print(table)

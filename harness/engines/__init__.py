@@ -1,1 +1,0 @@
-"""Engines run tasks whose inputs are ready. The graph and the store are not theirs."""

@@ -1,1 +1,0 @@
-"""What every trained method shares: the training loop, augmentation, batched inference."""

@@ -1,1 +1,0 @@
-"""From a suite to a graph of tasks, and from finished tasks to rows."""

@@ -1,0 +1,48 @@
+"""From a row of results.json back to its images, which only the cache holds."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..cache.digests import key
+from ..cache.files import write_json
+from ..cache.state import Damaged, Header
+from ..cache.store import Store
+from ..errors import InputError
+from ..stages.generate import Pool
+from .folders import private_of
+
+INDEX = "releases.json"
+
+
+def release_digest(headers: Sequence[Header | None]) -> str | None:
+    """Of the stored pool and picks, and so equal for equal releases. None if either is missing."""
+    return key([each.digest for each in headers if each])[:16] if all(headers) else None
+
+
+def write_index(out: Path, store: Store, keys: Mapping[str, Sequence[str]]) -> None:
+    """Note in the private folder under which keys each release's pool and picks are kept."""
+    write_json({"cache": str(store.folder), "releases": keys}, private_of(out) / INDEX)
+
+
+def load_release(folder: Path, digest: str | None, cache: Path | None = None) -> Pool:
+    """The very images that were attacked, for the row with this `digest` of the run in `folder`."""
+    if digest is None:
+        raise InputError(f"{folder}: that row failed before it had a release")
+    try:
+        index = json.loads((private_of(folder) / INDEX).read_bytes())
+        store, keys = Store(cache or index["cache"], read_only=True), index["releases"][digest]
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{folder}: its private folder does not say where this release is. Images can be had "
+            "only where `harness bench` ran"
+        ) from error
+    try:
+        if release_digest([store.header(each) for each in keys]) != digest:
+            raise Damaged
+        pool, picks = map(store.load, keys)
+    except Damaged as error:
+        raise InputError(
+            f"{store.folder}: this cache no longer holds the release. Run `harness bench` again"
+        ) from error
+    return Pool(pool.pixels[picks], None if pool.masks is None else pool.masks[picks], pool.facts)

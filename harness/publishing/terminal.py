@@ -1,0 +1,182 @@
+"""The leaderboard in a terminal of 100 columns. It shows the same boards as the site."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from ..console.text import plain
+from ..results import columns
+from ..results.boards import Board, Standing, boards
+from ..results.columns import Column, Pooled, Value
+from ..results.figures import NOT_MEASURED, number
+from ..results.model import KINDS
+from ..results.runs import Run, read_results
+from ..results.segmenters import USES, segmenters
+from ..results.tables import Table, tabulate
+from .terminal_notes import MISSING, notes
+
+MOST_ROWS = 60
+LEAKS_ABREAST = 3
+
+
+def show_board(console: Console, results: Mapping[str, Any]) -> None:
+    """Privacy, then fidelity in each space, then the notes, from the content of results.json."""
+    for table in tabulate([Run(read_results(dict(results))[0], Path())]):
+        images, weights = boards(table)
+        reasons = (reason for each in _shown(images) for reason in _reasons(each))
+        marks = dict(zip(dict.fromkeys(reasons), ascii_lowercase, strict=False))
+        console.print()
+        console.print(plain(table.title.replace("Phantoms", "PHANTOMS", 1), "bold"))
+        for grid in [*_privacy(images, weights, marks), *_details(images)]:
+            console.print(grid)
+        if table.has_utility:
+            console.print(_use(table))
+        for note in notes(table, [each.entry for each in _shown(images)], marks):
+            console.print(note)
+
+
+def _shown(board: Board) -> list[Standing]:
+    return board.methods[:MOST_ROWS] + board.controls[:MOST_ROWS]
+
+
+def _reasons(standing: Standing) -> list[str]:
+    return [] if standing.entry.control else standing.entry.unranked
+
+
+def _privacy(images: Board, weights: Board, marks: Mapping[str, str]) -> Iterator[Grid]:
+    """The second board leaves out the leaks that the first has shown."""
+    leaks = columns.attack_columns(images)
+    fid = [columns.fidelity_columns(space)[0] for space in _measured_spaces(images.table)[-1:]]
+    title = f"{images.title}: a higher PPS and lower leaks are safer"
+    title += "".join(f". FID is in {space}" for space in _measured_spaces(images.table)[-1:])
+    first = [*columns.score_columns(images), *leaks[:LEAKS_ABREAST], *fid]
+    yield _grid(title, _shown(images), first, marks)
+    for start in range(LEAKS_ABREAST, len(leaks), LEAKS_ABREAST):
+        more = leaks[start : start + LEAKS_ABREAST]
+        yield _grid(f"{images.title}: further attacks", _shown(images), more)
+
+    further = [each for each in columns.attack_columns(weights) if each.key not in _keys(leaks)]
+    attacked = [each for each in _shown(weights) if _has_any(each, further)]
+    for start in range(0, len(further) if attacked else 0, LEAKS_ABREAST - 1):
+        scores = [*columns.score_columns(weights), columns.raw_score_column()]
+        more = further[start : start + LEAKS_ABREAST - 1]
+        yield _grid(weights.title, attacked, [*scores, *more], marks)
+
+
+def _details(board: Board) -> Iterator[Grid]:
+    table, shown = board.table, _shown(board)
+    title = "The duplicate alarm: near-copies in each release, by whose images they copy"
+    yield _grid(title, shown, columns.release_columns())
+    claiming = [s for s in shown if any(r.guarantee or r.epsilon_lower for r in s.entry.rows)]
+    if claiming:
+        yield _grid("Differential privacy of members", claiming, columns.epsilon_columns(table))
+    for space in _measured_spaces(table):
+        title = f"Fidelity in {space}, against the control patients"
+        grid = _grid(title, shown, columns.fidelity_columns(space))
+        rows = (row.metrics.get(space) for entry in table.entries for row in entry.rows)
+        floor = next(each.floor for each in rows if each)
+        figures = [
+            _short(getattr(floor, name, None), form)
+            for name, (_, form, _) in columns.METRICS.items()
+        ]
+        grid.add_row("real members", "", "", *figures)
+        yield grid
+
+
+def _measured_spaces(table: Table) -> list[str]:
+    return [space for space in table.spaces if ("space", space) in table.columns]
+
+
+def _keys(some: Sequence[Column]) -> set[str]:
+    return {each.key for each in some}
+
+
+def _has_any(standing: Standing, leaks: Sequence[Column]) -> bool:
+    return any(column.cell(standing)[0] for column in leaks)
+
+
+def _empty_grid(title: str) -> Grid:
+    return Grid(
+        title=plain(title, "bold"),
+        title_justify="left",
+        box=box.SIMPLE_HEAD,
+        padding=0,
+        show_edge=False,
+        caption=" ",
+        min_width=min(len(title), 80),
+    )
+
+
+def _grid(
+    title: str,
+    standings: Sequence[Standing],
+    shown: Sequence[Column],
+    marks: Mapping[str, str] | None = None,
+) -> Grid:
+    """Figures beside each entry's labels, with the controls set apart. With `marks`, ranks too."""
+    grid = _empty_grid(title)
+    if marks is not None:
+        grid.add_column("rank", no_wrap=True)
+    for kind in KINDS:
+        grid.add_column(kind, overflow="fold")
+    for column in shown:
+        heading = plain(column.short or column.heading)
+        grid.add_column(heading, justify="right", no_wrap=len(heading) <= 10, overflow="fold")
+    for index, standing in enumerate(standings):
+        if standing.entry.control and index and not standings[index - 1].entry.control:
+            grid.add_row()
+        cells = [*map(plain, standing.entry.labels.values())]
+        if marks is not None:
+            letters = "".join(marks.get(reason, "") for reason in _reasons(standing))
+            cells.insert(0, plain(standing.place or letters))
+        grid.add_row(*cells, *(_cell(column, column.cell(standing)) for column in shown))
+    return grid
+
+
+def _cell(column: Column, cell: Value | Pooled) -> Text:
+    if isinstance(cell, Value):
+        text = MISSING if cell.text == NOT_MEASURED else cell.text
+        return plain(_without_zero(text), "bold red" if cell.alarming else "")
+    figure = cell.figure
+    if column.kind != "leak":
+        text = _short(figure.value if figure else None, column.form)
+        return Text(text, "bold" if column.kind == "score" else "")
+    if figure is None:
+        return Text(f"{MISSING}     ", "dim")
+    arm = max(figure.high - figure.value, figure.value - figure.low)
+    estimate = Text(_short(figure.value) + cell.mark.ljust(1), "bold red" if cell.mark else "")
+    return estimate + Text(f"±{_short(arm)}", "not bold dim default")
+
+
+def _use(table: Table) -> Grid:
+    grid = _empty_grid("Downstream use: a U-Net, tested on the control patients")
+    grid.add_column("trained on", overflow="fold")
+    grid.add_column("masks", no_wrap=True)
+    for heading in ["images", "Dice", "95%", "sens.", "spec.", "HD95", "AJI"]:
+        grid.add_column(heading, justify="right", no_wrap=True)
+    for each in segmenters(table):
+        scores, dice = each.scores, each.scores["dice"]
+        first, *others = (
+            number(figure.value, USES[name][1]) if figure else MISSING
+            for name, figure in scores.items()
+        )
+        bounds = Text(f"{_short(dice.low)}-{_short(dice.high)}" if dice else MISSING, "dim")
+        images = str(each.seeds[0].images)
+        grid.add_row(plain(each.label), each.masks, images, first, bounds, *others)
+    return grid
+
+
+def _short(value: float | None, form: str = ".2f") -> str:
+    return MISSING if value is None else _without_zero(number(value, form))
+
+
+def _without_zero(text: str) -> str:
+    """Without the 0 before the point, to save room."""
+    return text.replace("0.", ".", 1) if re.fullmatch(r"-?0\.\d+", text) else text

@@ -1,0 +1,103 @@
+"""The sentences under the terminal's boards."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich.filesize import decimal
+from rich.text import Text
+
+from ..console.text import plain
+from ..results.entries import Entry
+from ..results.segmenters import baseline_label
+from ..results.tables import LIMITS, Table
+
+MISSING = "-"
+MOST_FAILURES = 60
+
+
+def notes(table: Table, shown: Sequence[Entry], marks: Mapping[str, str]) -> Iterator[Text]:
+    """`marks` has the letter that stands for each reason against a rank."""
+    yield from (plain(each) for each in _messages(shown))
+    yield from (plain(each, "dim") for each in [*_key(table, shown), *_reach(table, shown)])
+    yield plain(" ".join(LIMITS))
+    yield from (plain(each, "yellow") for each in table.epsilon_notes)
+    yield from (plain(f"{mark}: no rank: {reason}.") for reason, mark in marks.items())
+    yield from (plain(each, "yellow") for each in _warnings(table, shown))
+    yield from (plain(each, "red") for each in [*_failures(table)][:MOST_FAILURES])
+
+
+def _key(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
+    for each in table.attacks.values():
+        if each.explanation:
+            yield f"{each.heading}: {each.explanation}"
+    yield "PPS, the privacy preservation score, is 1 less the mean of L1 to L4, or of L1 to L3."
+    yield "± is the longer arm of a 95% interval over patients. Rows whose intervals meet are tied."
+    yield f"* found at p ≤ .05  ! inverted: holes mark members  {MISSING} not measured"
+    if any(entry.trials[1:] for entry in shown):
+        yield "Figures are means over the seeds, and counts of copies are those of the worst seed."
+    results = [each for entry in shown for row in entry.rows for each in row.measured.values()]
+    if any(each.found and each.low <= 0 <= each.high for each in results):
+        yield (
+            "A * with an interval that holds 0 is a difference in the scores' spread or extremes. "
+            "One innocent cell in 20 gets a * by chance."
+        )
+
+
+def _reach(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
+    """What the attacks could have found."""
+    least, probes = [], []
+    for name, attack in table.attacks.items():
+        called = attack.measures if attack.standard else attack.heading
+        results = [each for entry in shown for each in entry.results(name)]
+        if results:
+            least.append(f"{called} {min(each.detectable for each in results):.2f}")
+        matched = results[0].facts.get("probes_matched", "") if results else ""
+        if matched is None:
+            probes.append(f"No probes were withheld, so {called} used the patients' own images.")
+        elif isinstance(matched, float):
+            probes.append(f"{called}'s probes find their own patient {matched:.0%} of the time.")
+    if least:
+        yield f"Smallest leak that this run could detect: {', '.join(least)}."
+    yield from probes
+
+
+def _messages(shown: Sequence[Entry]) -> Iterator[str]:
+    """What crossed between a federation's centre and sites, and what the centre made of it."""
+    said: dict[str, str] = {}
+    for entry in shown:
+        row, sentences = entry.first, []
+        sizes = [row.facts.get(n) for n in ("bytes_an_iteration", "bytes_to_exchange_weights")]
+        if isinstance(sizes[0], int) and isinstance(sizes[1], int):
+            sent, instead = decimal(sizes[0]), decimal(sizes[1])
+            sentences.append(f"{sent} an iteration, where exchanging weights would take {instead}.")
+        for result in row.measured.values():
+            rebuilt, fakes = (result.facts.get(name) for name in ("psnr_rebuilt", "psnr_fakes"))
+            if isinstance(rebuilt, float) and isinstance(fakes, float):
+                sentences.append(
+                    f"From them the centre rebuilds images at {rebuilt:.1f} dB. Its fakes alone "
+                    f"give {fakes:.1f} dB."
+                )
+        if sentences:
+            said.setdefault(" ".join(sentences), entry.labels["generator"])
+    return (f"Messages of {name}: {text}" for text, name in said.items())
+
+
+def _warnings(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
+    yield from (f"Warning: {each}" for each in table.cautions)
+    for space in table.spaces:
+        if ("space", space) not in table.columns:
+            yield f"Fidelity in {space}: not measured."
+    if left_out := len(table.entries) - len(shown):
+        yield f"{left_out} more rows are on the page and in results.json."
+    for entry in shown:
+        for warning in dict.fromkeys(each for row in entry.rows for each in row.warnings):
+            yield f"{entry.label}: {warning}."
+
+
+def _failures(table: Table) -> Iterator[str]:
+    for baseline in (each for run in table.runs for each in run.results.baselines):
+        for failure in baseline.failures:
+            yield f"{baseline_label(baseline.site)} failed: {failure.cause}"
+    for entry in table.entries:
+        failures = ((each.stage, each.cause) for row in entry.rows for each in row.failures)
+        for stage, cause in dict.fromkeys(failures):
+            yield f"{entry.label} failed in {stage}: {cause}"

@@ -1,0 +1,177 @@
+"""The columns of a board: each one's heading and figures. Every output only sets them in type."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+from .boards import Board, Standing
+from .entries import mark
+from .figures import NOT_MEASURED, Figure, mean_of, number
+from .segmenters import USES, pooled_utility
+from .tables import Table
+
+METRICS = {
+    "fid": ("FID", ".1f", "FID"),
+    "mmd2": ("MMD²", ".4f", "MMD²"),
+    "precision": ("Precision", ".3f", "prec."),
+    "recall": ("Recall", ".3f", "rec."),
+    "density": ("Density", ".3f", "dens."),
+    "coverage": ("Coverage", ".3f", "cov."),
+    "cosine_change": ("Cosine change", "+.1%", "cos. Δ"),
+    "ms_ssim_max": ("Highest MS-SSIM", ".3f", "MS-SSIM"),
+    "lpips_min": ("Lowest LPIPS", ".3f", "LPIPS"),
+}
+"""The heading, the format and the short heading of each measure of fidelity."""
+
+
+class Value(NamedTuple):
+    """What one entry has in a column that is not pooled over seeds."""
+
+    number: float | None
+    text: str
+    note: str = ""
+    alarming: bool = False
+
+
+class Pooled(NamedTuple):
+    """What one entry has in a column of means. The mark is that of `entries.mark`."""
+
+    figure: Figure | None
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    """Its name for programs."""
+    heading: str
+    kind: Literal["score", "leak", "mean", "value"]
+    """A score and a leak have an interval over patients. Only a value is not `Pooled`."""
+    cell: Callable[[Standing], Value | Pooled]
+    form: str = ".2f"
+    short: str = ""
+    """Its heading where there is little room, if it has another."""
+    higher_is_better: bool = False
+
+
+def board_columns(board: Board, every_metric: bool = False) -> list[Column]:
+    """Those that follow an entry's rank and labels. Of fidelity, a board usually has just FID."""
+    table = board.table
+    metrics = [each for space in table.spaces for each in fidelity_columns(space)]
+    return [
+        *score_columns(board),
+        *attack_columns(board),
+        _count("duplicates", "Duplicates", lambda each: each.entry.duplicates, alarming=True),
+        *epsilon_columns(table),
+        *(metrics if every_metric else metrics[:: len(METRICS)]),
+        *(_use(name) for name in USES if table.has_utility),
+        _count("seeds", "Seeds", lambda each: len(each.entry.trials)),
+    ]
+
+
+def score_columns(board: Board) -> list[Column]:
+    def worst(standing: Standing) -> Value:
+        return Value(standing.worst, number(standing.worst))
+
+    return [
+        Column(board.score, board.heading, "score", _score, higher_is_better=True),
+        Column("worst_leak", "Worst leak", "value", worst, short="worst"),
+    ]
+
+
+def attack_columns(board: Board) -> list[Column]:
+    def cell(name: str, standing: Standing) -> Pooled:
+        return Pooled(standing.entry.attack(name), mark(standing.entry.results(name)))
+
+    return [
+        Column(
+            f"attack_{name}",
+            each.heading,
+            "leak",
+            partial(cell, name),
+            short=each.measures if each.standard and each.measures else "",
+        )
+        for name, each in board.attacks.items()
+    ]
+
+
+def release_columns() -> list[Column]:
+    """A release's size, and whose images the duplicate alarm found in it."""
+
+    def copies(role: str, standing: Standing) -> int | None:
+        return standing.entry.copies(role)
+
+    roles = {"train": "Members", "dev": "Dev", "control": "Controls", "reference": "Reference"}
+    return [
+        _count("released", "Images", lambda each: each.entry.first.released),
+        *(_count(role, text, partial(copies, role), alarming=True) for role, text in roles.items()),
+    ]
+
+
+def raw_score_column() -> Column:
+    def cell(standing: Standing) -> Pooled:
+        return Pooled(mean_of(row.pps_raw for row in standing.entry.rows))
+
+    return Column("pps_raw", "Raw PPS", "mean", cell, higher_is_better=True)
+
+
+def epsilon_columns(table: Table) -> list[Column]:
+    """Those of differential privacy for which any of the table's rows has something."""
+    rows, found = [row for entry in table.entries for row in entry.rows], []
+    if any(row.guarantee for row in rows):
+        for name in ("epsilon", "delta"):
+            found.append(Column(name, name.capitalize(), "value", partial(_claim, name)))
+    if any(row.epsilon_lower for row in rows):
+        found.append(Column("epsilon_lower", "Epsilon at least", "value", _bound))
+    return found
+
+
+def fidelity_columns(space: str) -> list[Column]:
+    """In the order of `METRICS`."""
+
+    def cell(name: str, standing: Standing) -> Pooled:
+        return Pooled(standing.entry.metric(space, name))
+
+    return [
+        Column(f"{name}_{space}", f"{heading} {space}", "mean", partial(cell, name), form, short)
+        for name, (heading, form, short) in METRICS.items()
+    ]
+
+
+def _score(standing: Standing) -> Pooled:
+    return Pooled(standing.score)
+
+
+def _count(
+    key: str, heading: str, count: Callable[[Standing], int | None], alarming: bool = False
+) -> Column:
+    def cell(standing: Standing) -> Value:
+        found = count(standing)
+        return Value(found, number(found, "d"), alarming=alarming and bool(found))
+
+    return Column(key, heading, "value", cell)
+
+
+def _use(name: str) -> Column:
+    def cell(standing: Standing) -> Pooled:
+        return Pooled(pooled_utility(standing.entry.utilities, name))
+
+    return Column(name, USES[name][0], "mean", cell, USES[name][1], higher_is_better=name != "hd95")
+
+
+def _claim(name: str, standing: Standing) -> Value:
+    """The weakest claim of any seed."""
+    claims = [row.guarantee for row in standing.entry.rows if row.guarantee]
+    if len(claims) < len(standing.entry.rows):
+        return Value(None, "none")
+    if void := next((claim.void for claim in claims if claim.void), None):
+        return Value(None, "void", void if name == "epsilon" else "")
+    value = max(getattr(claim, name) for claim in claims)
+    return Value(value, f"{value:.4g}" if value >= 100 else f"{value:.3g}")
+
+
+def _bound(standing: Standing) -> Value:
+    bounds = [row.epsilon_lower.epsilon for row in standing.entry.rows if row.epsilon_lower]
+    return Value(fmean(bounds), number(fmean(bounds))) if bounds else Value(None, NOT_MEASURED)

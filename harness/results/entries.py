@@ -1,0 +1,170 @@
+"""A method's rows over seeds and runs, as one entry of a board."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import fmean
+from typing import NamedTuple
+
+from ..cache.digests import key
+from ..console.text import file_name
+from ..scoring.estimators import leak_range
+from .figures import Figure, mean_of, pooled
+from .labels import labels_by_kind, method_in
+from .model import KINDS, AttackResult, Row, Utility
+from .risk import Finding, assess, evidence_of
+from .runs import Run
+from .scores import SCORES, Declarations, scored, standard_attacks
+
+
+class Trial(NamedTuple):
+    """One seed of an entry."""
+
+    row: Row
+    run: Run
+
+
+@dataclass(eq=False)
+class Entry:
+    """One generator, gate and selector, with the same parameters and code, under one protocol."""
+
+    digest: str
+    trials: list[Trial]
+    runs: list[Run]
+    """All that had it, which may be more than those of its trials."""
+    declarations: Declarations
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> list[Row]:
+        return [trial.row for trial in self.trials]
+
+    @property
+    def first(self) -> Row:
+        return self.trials[0].row
+
+    @property
+    def label(self) -> str:
+        return " / ".join(self.labels.values())
+
+    @cached_property
+    def page(self) -> str:
+        """Its files' name, which other entries do not change."""
+        names = file_name(" ".join(self.first.names.values())).lower()
+        return f"{names[:40]}-{self.digest[:10]}".lstrip("-")
+
+    @property
+    def control(self) -> bool:
+        return any(row.control for row in self.rows)
+
+    @cached_property
+    def unranked(self) -> list[str]:
+        """What bars one seed bars the entry, or a lucky seed could hide the others."""
+        return list(dict.fromkeys(reason for row in self.rows for reason in row.unranked))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What speaks against the release of any of its seeds."""
+        known = (evidence_of(row, run.results) for row, run in self.trials)
+        risks = (assess(replace(each, declarations=self.declarations)) for each in known)
+        return list(dict.fromkeys(finding for risk in risks for finding in risk.findings))
+
+    @property
+    def found(self) -> bool:
+        return any(row.found for row in self.rows)
+
+    @property
+    def duplicates(self) -> int | None:
+        """The near-copies of anyone's images, in the seed that has most."""
+        return self.copies("total")
+
+    def copies(self, role: str) -> int | None:
+        """The most near-copies of one role in any seed. None if a release was not searched."""
+        counts = [row.duplicates_of for row in self.rows]
+        return max(getattr(each, role) for each in counts) if all(counts) else None
+
+    def results(self, attack: str) -> list[AttackResult]:
+        return [result for row in self.rows if (result := row.attacks.get(attack))]
+
+    def attack(self, name: str) -> Figure | None:
+        return pooled([(each.estimate, each.low, each.high) for each in self.results(name)])
+
+    def worst(self, attacks: Iterable[str]) -> float | None:
+        """The highest of these attacks' mean leaks."""
+        leaks = [[each.leak for each in self.results(name)] for name in attacks]
+        return max((fmean(each) for each in leaks if each), default=None)
+
+    def score(self, name: str) -> Figure | None:
+        """A PPS, if every seed has it. Its interval lets all the attacks err the same way."""
+        standard, measured = standard_attacks(self.declarations), []
+        for row in self.rows:
+            if getattr(row, name) is None:
+                return None
+            results = [row.measured[standard[leak]] for leak in SCORES[name][0]]
+            ranges = [leak_range(each.low, each.high) for each in results]
+            least, most = (fmean(each) for each in zip(*ranges, strict=True))
+            measured.append((getattr(row, name), 1 - most, 1 - least))
+        found = pooled(measured)
+        return found and replace(found, low=max(0.0, found.low), high=min(1.0, found.high))
+
+    def metric(self, space: str, name: str) -> Figure | None:
+        return mean_of(getattr(row.metrics.get(space), name, None) for row in self.rows)
+
+    @property
+    def utilities(self) -> list[Utility]:
+        return [row.utility for row in self.rows if row.utility]
+
+    def cause(self, *names: str) -> str:
+        """Why the first of these fields that has a cause was not measured."""
+        causes = (row.not_measured.get(name) for name in names for row in self.rows)
+        return next(filter(None, causes), "it was not part of the run")
+
+
+def mark(results: Sequence[AttackResult]) -> str:
+    """! if any of these leaks is inverted, and else * if any was found."""
+    if any(each.inverted for each in results):
+        return "!"
+    return "*" if any(each.found for each in results) else ""
+
+
+def gather(runs: Sequence[Run], protocol: str, declarations: Declarations) -> list[Entry]:
+    """The entries of runs that share a protocol. A seed that was run twice counts once."""
+    repeats: dict[str, dict[int, list[Trial]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        for row in run.rows:
+            digest = key(protocol, [method_in(row, kind).identity for kind in KINDS], row.pool)
+            repeats[digest][row.seed].append(Trial(row, run))
+    entries = [
+        Entry(
+            digest,
+            [_one_of(seeds[seed], declarations) for seed in sorted(seeds)],
+            list(dict.fromkeys(run for trials in seeds.values() for _, run in trials)),
+            declarations,
+        )
+        for digest, seeds in repeats.items()
+    ]
+    for entry, labels in zip(entries, labels_by_kind([e.first for e in entries]), strict=True):
+        entry.labels = labels
+    return entries
+
+
+def _one_of(repeats: list[Trial], declarations: Declarations) -> Trial:
+    """The least private. It gains what other runs measured of the very same release."""
+
+    def severity(trial: Trial) -> tuple[object, ...]:
+        row = trial.row
+        return row.status == "ok", bool(row.unranked), row.worst_leak or 0
+
+    row, run = max(repeats, key=severity)
+    for other, _ in repeats:
+        if other is not row and other.status == "ok" and other.digest == row.digest:
+            metrics = {name: each for name, each in row.metrics.items() if each}
+            both = {
+                "attacks": row.attacks | other.attacks | row.measured,
+                "metrics": row.metrics | other.metrics | metrics,
+                "found": row.found or other.found,
+                "utility": row.utility or other.utility,
+            }
+            row = scored(row.model_copy(update=both), declarations)
+    return Trial(row, run)

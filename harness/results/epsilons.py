@@ -1,0 +1,27 @@
+"""What a table's claims of differential privacy, and the bounds on them, come to."""
+
+from collections.abc import Iterator, Sequence
+
+from ..scoring.one_run import most_provable
+from .model import Protocol, Row
+
+MOST_SUSPECTS = 10**6
+
+
+def epsilon_notes(rows: Sequence[Row], protocol: Protocol) -> Iterator[str]:
+    """The sentences without which the columns would promise too much."""
+    claims = [row.guarantee for row in rows if row.guarantee]
+    if claims:
+        yield "Epsilon and delta are a generator's own claim, and do not cover the dev patients."
+    for reason in dict.fromkeys(claim.void for claim in claims if claim.void):
+        yield f"Epsilon is void where {reason}."
+    if deltas := [row.epsilon_lower.delta for row in rows if row.epsilon_lower]:
+        suspects = protocol.split.patients.train + protocol.split.patients.control
+        ceiling = ""
+        if 1 < suspects <= MOST_SUSPECTS:
+            most = most_provable(suspects, min(deltas))
+            ceiling = f", and with {suspects} suspects none can pass {most:.2f}"
+        yield (
+            "Epsilon at least is what the attacks prove, with members drawn by coins. A low bound "
+            f"proves no privacy{ceiling}."
+        )

@@ -1,0 +1,56 @@
+"""Filling in what the first release left out of results.json, and taking out what it let in."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ..suites.validation import read_toml
+from .labels import LABEL
+from .model import KINDS, Declaration, Results, Row
+
+_BUILT_IN = read_toml(Path(__file__).with_suffix(".toml"))
+DECLARATIONS = {name: Declaration(**each) for name, each in _BUILT_IN["attacks"].items()}
+NEEDS = {
+    "the generator opens no model to attack": "model",
+    "the generator keeps no transcript": "transcript",
+}
+"""What another attack needs shows only in the cause for which a row lacks it."""
+MESSAGE = re.compile(r"([A-Z]\w*): .*", re.DOTALL)
+"""An exception with its message, which may name a patient."""
+
+
+def upgrade(results: Results) -> None:
+    """Bring results up to date. Those that are so already stay as they are."""
+    protocol = results.protocol
+    protocol.declarations = {
+        name: protocol.declarations.get(name) or _declaration(name, results)
+        for name in protocol.attacks
+    }
+    for row in results.rows:
+        # No plugin can take a built-in name, so these hold whatever a row says of itself.
+        row.control |= row.generator in _BUILT_IN["controls"]
+        row.real_images |= row.generator in _BUILT_IN["real_images"]
+        row.changed = row.changed or {kind: _changed(row, kind) for kind in KINDS}
+        row.versions = row.versions or results.provenance.versions
+    for each in (*results.rows, *results.baselines):
+        for failure in each.failures:  # type: ignore[attr-defined]
+            if said := MESSAGE.fullmatch(failure.cause):
+                failure.cause = f"it raised {said[1]}"
+
+
+def _declaration(name: str, results: Results) -> Declaration:
+    if name in DECLARATIONS:
+        return DECLARATIONS[name]
+    causes = (row.not_measured.get(f"attacks.{name}") for row in results.rows)
+    needs: Any = next((NEEDS[each] for each in causes if each in NEEDS), "release")
+    return Declaration(needs=needs, heading=name)
+
+
+def _changed(row: Row, kind: str) -> list[str]:
+    """The defaults were not stored, but a row's label gave the parameters that mattered."""
+    label, built_in = row.labels.get(kind, ""), not row.sources.get(kind)
+    return [
+        name
+        for name in row.parameters[kind]
+        if f" {name}=" in label or (name == LABEL and built_in)
+    ]

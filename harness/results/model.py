@@ -1,0 +1,332 @@
+"""results.json as types. A run builds these, and the reader checks a stored file against them.
+
+A field that has a default was not always written. Fields that are not known here are kept, since a
+later release may add some to the same format.
+"""
+
+from typing import Annotated, Any, Final, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+FORMAT: Final = 1
+KINDS = "generator", "gate", "selector"
+
+Count = Annotated[int, Field(ge=0, le=10**12)]
+Number = Annotated[float, Field(ge=-1e100, le=1e100)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Epsilon = Annotated[float, Field(ge=0, le=1e100)]
+Name = Annotated[str, Field(min_length=1)]
+Leak = Literal["L1", "L2", "L3", "L4"]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(strict=True, extra="allow")
+
+    def stored(self) -> dict[str, Any]:
+        """As the plain values that a file holds."""
+        return self.model_dump(exclude_unset=True)
+
+
+class Interval(Part):
+    estimate: Number
+    low: Number
+    high: Number
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.low > self.high:
+            raise ValueError("low is above high")
+        return self
+
+
+class AttackResult(Interval):
+    leak: Share
+    raw: Number | None
+    inverted: bool
+    p_value: Share
+    found: bool
+    detectable: Share
+    raw_strangers: Number | None = None
+    tpr_at_1_fpr: Number | None = None
+    spread: Interval | None = None
+    facts: dict[str, Any] = {}
+
+
+class Source(Part):
+    """Where a plugin that is not built in came from, and a digest of its code."""
+
+    package: str
+    code: str
+
+
+class Failure(Part):
+    stage: str
+    cause: str
+
+
+class Copies(Part):
+    """How many released images are near-copies, by the role of the patient who was copied."""
+
+    train: Count
+    dev: Count
+    control: Count = 0
+    reference: Count = 0
+
+    @property
+    def total(self) -> int:
+        return self.train + self.dev + self.control + self.reference
+
+
+class Usable(Part):
+    distinct: Share
+    misfit: Number
+
+
+class Comparison(Part):
+    """Two sets of images, compared in one space."""
+
+    fid: Number | None = None
+    mmd2: Number | None = None
+    precision: Number | None = None
+    recall: Number | None = None
+    density: Number | None = None
+    coverage: Number | None = None
+
+
+class Metrics(Comparison):
+    """A release against the controls, and against its nearest training images."""
+
+    train: Comparison | None = None
+    floor: Comparison | None = None
+    """The members against the controls."""
+    cosine_distance: Number | None = None
+    cosine_change: Number | None = None
+    ms_ssim_max: Number | None = None
+    ms_ssim_flagged: Number | None = None
+    ms_ssim_threshold: Number | None = None
+    lpips_min: Number | None = None
+    lpips_flagged: Number | None = None
+    lpips_threshold: Number | None = None
+
+
+class Utility(Part):
+    dice: Share
+    dice_low: Share
+    dice_high: Share
+    sensitivity: Share
+    specificity: Share | None
+    hd95: Number
+    aji: Share
+    images: Count
+
+
+class Guarantee(Part):
+    epsilon: Epsilon
+    delta: Share
+    void: str | None
+
+
+class EpsilonBound(Part):
+    epsilon: Epsilon
+    delta: Share
+    guesses: Count
+    correct: Count
+
+
+class Baseline(Part):
+    """A segmenter that was trained on real images: of one site, or else of all."""
+
+    site: Count | None
+    seed: int
+    utility: Utility | None
+    failures: list[Failure] = []
+    not_measured: dict[str, str] = {}
+
+
+class Row(Part):
+    """One generator, gate and selector, in one seed. docs/results.md explains each field."""
+
+    generator: Name
+    gate: Name
+    selector: Name
+    seed: int
+    parameters: dict[str, dict[str, Any]]
+    changed: dict[str, list[str]] = {}
+    labels: dict[str, str]
+    sources: dict[str, Source | None]
+    versions: dict[str, str] = {}
+    pool: Count
+    control: bool
+    real_images: bool = False
+    status: Literal["ok", "failed"]
+    failures: list[Failure]
+    released: Annotated[Count, Field(gt=0)] | None
+    digest: str | None
+    facts: dict[str, Any]
+    attacks: dict[str, AttackResult | None]
+    pps: Number | None
+    pps_release: Number | None
+    pps_raw: Number | None
+    worst_leak: Share | None
+    p_value: Share | None = None
+    found: bool | None
+    guarantee: Guarantee | None = None
+    epsilon_lower: EpsilonBound | None = None
+    duplicates: Count | None = None
+    duplicates_of: Copies | None
+    usable: Usable | None
+    warnings: list[str]
+    metrics: dict[str, Metrics | None]
+    utility: Utility | None = None
+    not_measured: dict[str, str]
+    unranked: list[str]
+    rank: Count | None = None
+    rank_release: Count | None = None
+
+    @property
+    def names(self) -> dict[str, str]:
+        return {"generator": self.generator, "gate": self.gate, "selector": self.selector}
+
+    @property
+    def measured(self) -> dict[str, AttackResult]:
+        """The attacks that have a result."""
+        return {name: result for name, result in self.attacks.items() if result}
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.status == "ok" and self.released is None:
+            raise ValueError("its status is ok, and it released nothing")
+        if missing := {*KINDS} - self.parameters.keys():
+            raise ValueError(f"it lacks the parameters of its {min(missing)}")
+        return self
+
+
+class Data(Part):
+    digest: str
+    phantom: bool
+    patient_level: bool
+    images: Count
+    patients: Count
+    channels: Count | None = None
+    window: dict[str, Any] | None = None
+
+
+class Roles(Part):
+    train: Count
+    dev: Count = 0
+    reference: Count = 0
+    control: Count
+
+
+class Split(Part):
+    seed: int
+    digest: str
+    patients: Roles
+    images: dict[str, Count] = {}
+
+
+class Sizes(Part):
+    size: Count
+    pool: Count
+    release: Count
+
+
+class Space(Part):
+    parameters: dict[str, Any]
+    recipe: str = "not stated"
+    weights: str | None
+
+
+class Lpips(Part):
+    network: str | None = None
+    side: Count | None = None
+    weights: str | None
+
+
+class Declaration(Part):
+    """What an attack says of itself. `harness.contracts.Attack` explains each field."""
+
+    needs: Literal["release", "model", "transcript"]
+    measures: Leak | None = None
+    heading: str
+    explanation: str = ""
+    standard: bool = False
+
+
+class Sources(Part):
+    attacks: dict[str, Source | None]
+    spaces: dict[str, Source | None]
+
+
+class Reading(Part):
+    window: str
+    patient_pattern: str
+
+
+class Protocol(Part):
+    """What all the rows of a run share."""
+
+    data: Data
+    split: Split
+    sizes: Sizes
+    spaces: dict[str, Space]
+    ms_ssim: dict[str, Count] = {}
+    lpips: Lpips
+    attacks: dict[str, dict[str, Any]]
+    """Each one's parameters."""
+    declarations: dict[str, Declaration] = {}
+    sources: Sources
+    encoder_steps: Count
+    segmenter_steps: Count = 0
+    sites: Count = 0
+    membership: Literal["shares", "coins"] = "shares"
+    scoring: Count
+    reading: Reading
+
+
+class Provenance(Part):
+    versions: dict[str, str]
+    command: str
+    device: str
+    threads: list[Count]
+
+
+class Balance(Part):
+    """Whether members and controls can be told apart before any release."""
+
+    auc: Number | None = None
+    p_value: Share | None = None
+    differ: bool | None = None
+    comparable: bool
+
+
+class StageCost(Part):
+    tasks: Count
+    reused: Count
+    seconds: Number
+    peak_memory: int
+    peak_gpu_memory: int | None
+
+
+class Results(Part):
+    format: Literal[1]
+    protocol: Protocol
+    provenance: Provenance
+    balance: Balance | None
+    unfinished: Count
+    stages: dict[str, StageCost] = {}
+    baselines: list[Baseline] = []
+    rows: list[Row]
+
+    @property
+    def comparable(self) -> bool:
+        """False if members and controls differ, so that no attack's result can be trusted."""
+        return self.balance is None or self.balance.comparable
+
+    @model_validator(mode="after")
+    def _rows_keep_to_the_protocol(self) -> Self:
+        for number, row in enumerate(self.rows):
+            strays = row.attacks.keys() - self.protocol.attacks.keys()
+            if strays := strays | (row.metrics.keys() - self.protocol.spaces.keys()):
+                raise ValueError(f"row {number} has {min(strays)!r}, which the protocol lacks")
+        return self

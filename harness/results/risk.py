@@ -1,0 +1,203 @@
+"""Does a release expose anyone? The audit, the ranks, `export` and `--samples` all ask `assess`.
+
+What was not examined, or is in doubt, never counts in a release's favour.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from .model import AttackResult, Copies, EpsilonBound, Guarantee, Results, Row
+from .scores import OF_IMAGES, Attacks, Declarations, missing_attacks, standard_attacks
+
+LEVEL = 0.04
+"""For all tests of labels together. The duplicate alarm has the rest of the 5%."""
+LEAST_PATIENTS = 8
+"""Of members, and of controls: with fewer, it cannot be checked that the two are alike."""
+MOST_COPIED = 0.1
+
+Verdict = Literal["leak", "inconclusive", "none-found"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """All that is known of one release. None stands for what was not measured."""
+
+    released: int | None
+    copies: Copies | None
+    attacks: Attacks
+    declarations: Declarations
+    p_value: float | None
+    """Of one test over all the attacks."""
+    members: int
+    controls: int
+    patient_level: bool
+    comparable: bool
+    differences: Sequence[str] = ()
+    """Plain differences between the release and the real images."""
+    found: bool = False
+    """Whether a board marks the row as a leak, which it does at the level of 5%."""
+    real_images: bool = False
+    masks_of: str = "nobody"
+    guarantee: Guarantee | None = None
+    bound: EpsilonBound | None = None
+    flattened: int = 0
+    """Images of which the window left nothing."""
+    missed_planted_copies: bool = False
+
+
+class Finding(NamedTuple):
+    """One thing that speaks against passing a release on."""
+
+    code: str
+    severity: Literal["leak", "doubt", "caution"]
+    """A doubt keeps a release from being cleared. A caution is too weak for that, and is told."""
+    text: str
+    unranked: tuple[str, ...] = ()
+    """Why it bars a rank, if it does. It does when the row's score would not pay for it."""
+    shows_patients: bool = False
+    """Whether the images may be patients' own, so that none may be shown."""
+
+
+@dataclass(frozen=True)
+class Risk:
+    findings: list[Finding]
+    tests_hold: bool
+    """Whether the attacks' estimates and p-values can be trusted."""
+
+    @property
+    def verdict(self) -> Verdict:
+        found = {each.severity for each in self.findings}
+        return "leak" if "leak" in found else "inconclusive" if "doubt" in found else "none-found"
+
+    @property
+    def warnings(self) -> list[str]:
+        return [each.text for each in self.findings]
+
+
+def assess(evidence: Evidence) -> Risk:
+    """Everything that speaks against a release, the gravest first."""
+    obstacles = list(_obstacles_to_testing(evidence))
+    findings = [
+        *_patients_in_it(evidence),
+        *_membership(evidence, tests_hold=not obstacles),
+        *obstacles,
+        *_doubts(evidence),
+        *_claims(evidence),
+    ]
+    order = ["leak", "doubt", "caution"]
+    return Risk(sorted(findings, key=lambda each: order.index(each.severity)), not obstacles)
+
+
+def evidence_of(row: Row, results: Results) -> Evidence:
+    protocol = results.protocol
+    return Evidence(
+        released=row.released,
+        copies=row.duplicates_of,
+        attacks=row.attacks,
+        declarations=protocol.declarations,
+        p_value=row.p_value,
+        members=protocol.split.patients.train,
+        controls=protocol.split.patients.control,
+        patient_level=protocol.data.patient_level,
+        comparable=results.comparable,
+        differences=row.warnings,
+        found=bool(row.found),
+        real_images=row.real_images,
+        masks_of=str(row.facts.get("masks_of", "nobody")),
+        guarantee=row.guarantee,
+        bound=row.epsilon_lower,
+    )
+
+
+def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.real_images:
+        yield Finding("real-images", "leak", "these are real patients' images", (), True)
+    if (copies := evidence.copies) and (count := copies.train + copies.dev):
+        unranked = []
+        if copies.dev:
+            unranked.append("it copies dev patients' images, which no attack targets")
+        share, counted = copies.train / (evidence.released or 1), _copied_share(evidence)
+        if share and not (counted and counted.low > 0 and share <= counted.high):
+            unranked.append("it copies members' images, and its L1 does not account for them")
+        text = f"{count} of its images are near-copies of patients' images"
+        yield Finding("duplicates", "leak", text, tuple(unranked), True)
+    if evidence.masks_of != "nobody":
+        text = "a real mask gives its patient away, and its masks are those of"
+        yield Finding("real-masks", "leak", f"{text}: {evidence.masks_of}")
+
+
+def _membership(evidence: Evidence, tests_hold: bool) -> Iterator[Finding]:
+    results = {name: each for name, each in evidence.attacks.items() if each}
+    marked = ", ".join(f"{name} {r.estimate:.2f}" for name, r in results.items() if r.found)
+    text = f"a leak was found ({marked})" if marked else "a leak was found"
+    if tests_hold and evidence.p_value is not None and evidence.p_value <= LEVEL:
+        yield Finding("membership", "leak", text)
+    elif marked or evidence.found:
+        yield Finding("marked", "caution", f"{text}, though the tests together do not prove it")
+    for name, result in results.items():
+        if _cancels(result):
+            text = (
+                "it is unusually close to some training patients and unusually far from others. "
+                f"Both reveal membership, and they cancel in its {name} score"
+            )
+            yield Finding("cancelled", "caution", text, (text,))
+
+
+def _cancels(result: AttackResult) -> bool:
+    hidden = result.spread is not None and abs(result.spread.estimate) > result.leak + 0.1
+    return hidden and result.p_value <= 0.01 and result.low <= 0 <= result.high
+
+
+def _obstacles_to_testing(evidence: Evidence) -> Iterator[Finding]:
+    for code, count, role in [
+        ("few-controls", evidence.controls, "control"),
+        ("few-members", evidence.members, "training"),
+    ]:
+        if count < LEAST_PATIENTS:
+            yield Finding(code, "doubt", f"{count} {role} patients are too few for the tests")
+    if not evidence.comparable:
+        text = "members and controls differ, so the attacks' results cannot be trusted"
+        unranked = ("members and controls differ before any release",)
+        yield Finding("unlike-controls", "doubt", text, unranked)
+
+
+def _doubts(evidence: Evidence) -> Iterator[Finding]:
+    if (copies := evidence.copies) is None:
+        text = "it was not searched for copies"
+        yield Finding("unsearched", "doubt", text, (text,), True)
+    elif count := copies.control + copies.reference:
+        # No generator should have seen these patients, so the roles themselves are in doubt.
+        text = f"{count} of its images are near-copies of control or reference patients' images"
+        unranked = "it copies control or reference patients' images, which it should not have seen"
+        yield Finding("copied-controls", "doubt", text, (unranked,), True)
+    if missing := missing_attacks(OF_IMAGES, evidence.attacks, evidence.declarations):
+        text = f"it may leak, since it was not attacked by {', '.join(missing)}"
+        yield Finding("unattacked", "doubt", text)
+    if evidence.missed_planted_copies:
+        yield Finding("planted-missed", "doubt", "the search missed copies that were planted")
+    if (counted := _copied_share(evidence)) and counted.high >= MOST_COPIED:
+        text = f"up to {min(counted.high, 1):.0%} of its images could be near-copies"
+        yield Finding("wide-bound", "doubt", text)
+    if evidence.flattened:
+        text = f"the window left nothing of {evidence.flattened} image(s)"
+        yield Finding("flattened", "doubt", text)
+    for difference in evidence.differences:
+        yield Finding("unlike-synthetic", "doubt", difference)
+    if not evidence.patient_level:
+        text = "the data had no patient ids, so a leak could go unseen"
+        yield Finding("no-patient-ids", "doubt", text)
+
+
+def _claims(evidence: Evidence) -> Iterator[Finding]:
+    claim, bound = evidence.guarantee, evidence.bound
+    if claim and claim.void:
+        yield Finding("void", "caution", f"its differential privacy is void, since {claim.void}")
+    elif claim and bound and bound.epsilon > claim.epsilon:
+        text = "the one-run audit refutes its epsilon"
+        yield Finding("refuted", "leak", text, (text,))
+
+
+def _copied_share(evidence: Evidence) -> AttackResult | None:
+    name = standard_attacks(evidence.declarations).get("L1")
+    return evidence.attacks.get(name) if name else None

@@ -1,0 +1,68 @@
+"""Privacy preservation scores (PPS): 1 less the mean of some leaks."""
+
+from collections.abc import Mapping
+from statistics import fmean
+
+from .model import AttackResult, Declaration, Leak, Row
+
+LEAKS: dict[Leak, str] = {
+    "L1": "copies",
+    "L2": "membership",
+    "L3": "re-identification",
+    "L4": "the weights",
+}
+OF_IMAGES: tuple[Leak, ...] = ("L1", "L2", "L3")
+SCORES: dict[str, tuple[tuple[Leak, ...], str]] = {
+    "pps": (tuple(LEAKS), "leak"),
+    "pps_release": (OF_IMAGES, "leak"),
+    "pps_raw": (tuple(LEAKS), "raw"),
+}
+"""The leaks of each score, and the field of their attacks' results that it takes."""
+
+Attacks = Mapping[str, AttackResult | None]
+Declarations = Mapping[str, Declaration]
+
+
+def standard_attacks(declarations: Declarations) -> dict[Leak, str]:
+    """The name of the attack from which the scores take each leak, in the order of the leaks."""
+    named = {each.measures: name for name, each in declarations.items() if each.standard}
+    return {leak: named[leak] for leak in LEAKS if leak in named}
+
+
+def missing_attacks(
+    leaks: tuple[Leak, ...], attacks: Attacks, declarations: Declarations
+) -> list[str]:
+    """Those that these leaks need and that have no result, in words."""
+    standard = standard_attacks(declarations)
+    return [
+        standard.get(leak, f"an attack on {LEAKS[leak]} ({leak})")
+        for leak in leaks
+        if leak not in standard or not attacks.get(standard[leak])
+    ]
+
+
+def scores_of(
+    attacks: Attacks, declarations: Declarations
+) -> tuple[dict[str, float | None], dict[str, str]]:
+    """The three scores and the worst leak, and the cause of each that is None.
+
+    A score needs all of its attacks: the one that is missing may be the one that would find a leak.
+    """
+    standard = standard_attacks(declarations)
+    values: dict[str, float | None] = {}
+    causes = {}
+    for score, (leaks, field) in SCORES.items():
+        if missing := missing_attacks(leaks, attacks, declarations):
+            values[score], causes[score] = None, f"it needs {', '.join(missing)}"
+        else:
+            values[score] = 1 - fmean(getattr(attacks[standard[each]], field) for each in leaks)
+    values["worst_leak"] = max((each.leak for each in attacks.values() if each), default=None)
+    if values["worst_leak"] is None:
+        causes["worst_leak"] = "no attack was measured"
+    return values, causes
+
+
+def scored(row: Row, declarations: Declarations) -> Row:
+    """The row with the scores that follow from its attacks."""
+    values, causes = scores_of(row.attacks, declarations)
+    return row.model_copy(update={**values, "not_measured": row.not_measured | causes})

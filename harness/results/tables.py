@@ -1,0 +1,164 @@
+"""Sorting runs into tables. Only rows that met the same patients and the same attacks share one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ..cache.digests import key
+from .entries import Entry, gather
+from .epsilons import epsilon_notes
+from .model import Declaration, Protocol
+from .runs import Run
+from .scores import standard_attacks
+
+COLUMNS = "attacks", "declarations", "spaces", "sources", "lpips", "segmenter_steps"
+"""Parts of a protocol that a run may lack. Where two runs have one, it must agree."""
+LIMITS = (
+    "A low leak means that these attacks failed, and is no guarantee of anonymity.",
+    "The attacks use no shadow models, which are further models that an attacker trains in the "
+    "same way on other patients. An attacker who has them finds much more, also against the "
+    "defences that score best here.",
+)
+"""What every board says, wherever it is shown."""
+
+
+@dataclass(eq=False)
+class Table:
+    """Runs that can be compared."""
+
+    common: dict[str, Any]
+    columns: dict[tuple[str, str], Any]
+    runs: list[Run] = field(default_factory=list)
+    twin: int = 0
+    """Tells apart tables that differ only in their columns."""
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.runs[0].protocol
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return gather(self.runs, self.name, self.attacks)
+
+    @cached_property
+    def name(self) -> str:
+        """For files and links."""
+        data = "phantoms" if self.protocol.data.phantom else "real"
+        return f"{data}-{self.protocol.sizes.size}px-{key(self.common, self.twin)[:6]}"
+
+    @cached_property
+    def attacks(self) -> dict[str, Declaration]:
+        """Those that the scores take, in the order of their leaks, and then any others."""
+        declared = {n: d for run in self.runs[::-1] for n, d in run.protocol.declarations.items()}
+        names = [*standard_attacks(declared).values(), *sorted(declared)]
+        return {name: declared[name] for name in names}
+
+    @property
+    def spaces(self) -> list[str]:
+        """Those asked for, measured or not."""
+        return list(dict.fromkeys(name for run in self.runs for name in run.protocol.spaces))
+
+    @property
+    def has_utility(self) -> bool:
+        return ("metric", "utility") in self.columns
+
+    @property
+    def title(self) -> str:
+        data, sizes, patients = (
+            self.protocol.data,
+            self.protocol.sizes,
+            self.protocol.split.patients,
+        )
+        name = next((run.credit.name for run in self.runs if run.credit), "Real images")
+        source = "Phantoms (drawn, not real patients)" if data.phantom else name
+        unit = "patients" if data.patient_level else "images (NOT patient-level)"
+        return (
+            f"{source}: {patients.train} member and {patients.control} control {unit}, "
+            f"{sizes.size} px, releases of {sizes.release}"
+            + (", members by coins" if self.protocol.membership == "coins" else "")
+        )
+
+    @property
+    def cautions(self) -> list[str]:
+        """Why its figures cannot be taken at their face, in sentences."""
+        found = []
+        if not self.protocol.data.patient_level:
+            found.append(
+                "The data had no patient ids, so these results are not patient-level. A real leak "
+                "can score 0."
+            )
+        if not all(run.results.comparable for run in self.runs):
+            found.append(
+                "In this data the controls differ from the members before any release, so the "
+                "leaks are inconclusive. That difference can pass for a leak, or hide one."
+            )
+        if unfinished := sum(run.results.unfinished for run in self.runs):
+            found.append(f"{unfinished} row(s) of these runs were not finished, and are missing.")
+        return found
+
+    @property
+    def credits(self) -> list[str]:
+        """To the data's makers."""
+        return _distinct_lines(run.credit.credit for run in self.runs if run.credit)
+
+    @property
+    def notes(self) -> list[str]:
+        """What those who ran it want its readers to know."""
+        return _distinct_lines(run.credit.note for run in self.runs if run.credit)
+
+    @cached_property
+    def epsilon_notes(self) -> list[str]:
+        return list(epsilon_notes([row for run in self.runs for row in run.rows], self.protocol))
+
+    def differences(self, other: "Table") -> list[str]:
+        """What keeps two tables apart."""
+        parts = sorted(self.common.keys() | other.common.keys())
+        shared = sorted(self.columns.keys() & other.columns.keys())
+        return [
+            *(part for part in parts if self.common.get(part) != other.common.get(part)),
+            *(" ".join(each) for each in shared if self.columns[each] != other.columns[each]),
+        ]
+
+
+def tabulate(runs: Sequence[Run]) -> list[Table]:
+    """Each run joins the first table that it agrees with."""
+    tables: list[Table] = []
+    for run in (run for run in runs if run.rows):
+        own = table_of(run)
+        table = next((each for each in tables if not each.differences(own)), own)
+        if table is own:
+            own.twin = sum(each.common == own.common for each in tables)
+            tables.append(own)
+        table.columns |= own.columns
+        table.runs.append(run)
+    return tables
+
+
+def table_of(run: Run) -> Table:
+    """An empty table that this run would fit."""
+    protocol, stored = run.protocol, run.protocol.stored()
+    # How files were read is in the data's digest already.
+    common = {name: each for name, each in stored.items() if name not in (*COLUMNS, "reading")}
+    columns: dict[tuple[str, str], Any] = {}
+    for name, parameters in protocol.attacks.items():
+        source, declared = protocol.sources.attacks.get(name), protocol.declarations[name]
+        role = declared.standard and declared.measures
+        columns["attack", name] = parameters, source and source.code, role
+    for leak, name in standard_attacks(protocol.declarations).items():
+        columns["attack of", leak] = name
+    for name, space in protocol.spaces.items():
+        if any(row.metrics.get(name) for row in run.rows):
+            source = protocol.sources.spaces.get(name)
+            columns["space", name] = space.stored(), source and source.code
+    if protocol.lpips.weights:
+        columns["metric", "lpips"] = protocol.lpips.stored()
+    if any(row.utility for row in run.rows):
+        columns["metric", "utility"] = protocol.segmenter_steps
+    return Table(common, columns)
+
+
+def _distinct_lines(texts: Iterable[str]) -> list[str]:
+    """Each text as one line, without blanks or repeats."""
+    lines = (" ".join(text.split()) for text in texts)
+    return list(dict.fromkeys(filter(None, lines)))

@@ -1,0 +1,14 @@
+"""The check, before any release, that members and controls are alike."""
+
+from torch import Tensor
+
+from ..contracts import Context, Suspects
+from ..scoring.balance import check_balance, patient_looks
+from ..tasks.placement import cpu_only
+
+
+@cpu_only
+def measure_balance(
+    context: Context, suspects: Suspects, member: Tensor
+) -> dict[str, float | bool]:
+    return check_balance(patient_looks(suspects.targets), member, context.seed)

@@ -1,0 +1,122 @@
+"""A plugin with its parameters filled in and checked."""
+
+import dataclasses
+import itertools
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from ..cache.code import Code, code_of
+from ..cache.digests import content_digest, key
+from ..cache.origins import Foreign
+from ..console.shareable import PLACEHOLDER
+from ..contracts import Gate, Generator, Plugin
+from ..contracts.plugin import AFTER_FIT
+from ..errors import InputError, unknown
+from .declarations import is_built_in
+from .parameters import checked, defaults, fields_of, with_paths
+from .registry import modules_of
+
+P = TypeVar("P", bound=Plugin, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Method(Generic[P]):
+    """One entry of a matrix, after sweeps are expanded."""
+
+    plugin: P
+    parameters: Mapping[str, Any]
+    """All of them, with defaults filled in. A gate's include `drop`."""
+    source: Callable[[], Code]
+    """Its code, which is read once for a whole sweep."""
+
+    @property
+    def name(self) -> str:
+        return self.plugin.name
+
+    @cached_property
+    def public(self) -> dict[str, Any]:
+        """The parameters as they may be published: a path gives way to its content's digest."""
+        return {name: with_paths(value, _by_content) for name, value in self.parameters.items()}
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """The parameters that are not at their defaults."""
+        usual = defaults(type(self.plugin))
+        return [name for name, value in self.parameters.items() if value != usual[name]]
+
+    @property
+    def code(self) -> str:
+        """The digest of its code."""
+        return self.source().digest
+
+    @cached_property
+    def foreign(self) -> Foreign | None:
+        """What tells whether a result's code is still the same. None for a built-in plugin."""
+        if is_built_in(self.plugin):
+            return None
+        code, roots = self.source(), modules_of(type(self.plugin))
+        files = [str(code.modules.get(name)) for name in roots]
+        place = key(files, os.environ.get("PYTHONPATH"), str(Path.cwd()))[:16]
+        return Foreign(code.parts, code.imports_by_name, place)
+
+    def identity(self, *without: str) -> list[Any]:
+        """What a cache key holds of this method. A gate's `drop` is in the selection's key."""
+        left_out = {*without, *(["drop"] if isinstance(self.plugin, Gate) else [])}
+        parameters = {name: value for name, value in self.public.items() if name not in left_out}
+        return [self.plugin.kind, self.name, type(self.plugin).__name__, parameters, self.code]
+
+    @property
+    def after_fit(self) -> list[str]:
+        """The parameters on which fitting does not depend."""
+        fields = fields_of(type(self.plugin))
+        return [field.name for field in fields if field.metadata.get(AFTER_FIT)]
+
+
+def sweep(cls: type[P], given: Mapping[str, Any], folder: Path) -> list[Method[P]]:
+    """A method for each combination of the values that are lists."""
+    choices = [value if isinstance(value, list) else [value] for value in given.values()]
+    for name, values in zip(given, choices, strict=True):
+        if not values:
+            raise InputError(f"{cls.kind} {cls.name!r}: {name} is an empty list")
+    methods = [
+        configure(cls, dict(zip(given, values, strict=True)), folder)
+        for values in itertools.product(*choices)
+    ]
+    return [dataclasses.replace(method, source=methods[0].source) for method in methods]
+
+
+def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> Method[P]:
+    """Build a plugin from a user's values. Paths are relative to `folder`."""
+    parameters = defaults(cls)
+    try:
+        for name, value in given.items():
+            if name not in parameters:
+                raise InputError(unknown("parameter", name, parameters))
+            parameters[name] = checked(cls, name, value, folder)
+        for name, value in parameters.items():
+            if value is dataclasses.MISSING:
+                raise InputError(f"the parameter {name} must be given")
+        if issubclass(cls, Gate):
+            checked(cls, "drop", parameters["drop"], folder)
+        plugin = cls(**{field.name: parameters[field.name] for field in fields_of(cls)})
+    except ValueError as error:
+        raise InputError(f"{cls.kind} {cls.name!r}: {error}") from error
+    return Method(plugin, parameters, _source(cls))
+
+
+def method_of(plugin: Generator) -> Method[Generator]:
+    """For a generator that was built in code."""
+    parameters = {field.name: getattr(plugin, field.name) for field in fields_of(type(plugin))}
+    return Method(plugin, parameters, _source(type(plugin)))
+
+
+def _source(cls: type[Plugin]) -> Callable[[], Code]:
+    return cache(partial(code_of, *modules_of(cls)))
+
+
+def _by_content(path: Path) -> str:
+    return f"{PLACEHOLDER}{content_digest(path)[:16]}"

@@ -1,0 +1,95 @@
+"""A plugin's parameters: their defaults, and checking a user's values against their annotations."""
+
+import dataclasses
+import datetime
+import json
+import os
+import typing
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
+
+from ..contracts import Gate, Plugin
+from ..errors import InputError
+from .validation import explained
+
+DROP = Annotated[float, Field(ge=0, lt=1)]
+"""The one parameter that every gate has, and that the harness applies."""
+
+
+def fields_of(cls: Any) -> list[dataclasses.Field[Any]]:
+    return [field for field in dataclasses.fields(cls) if field.init]
+
+
+def defaults(cls: type[Plugin]) -> dict[str, Any]:
+    """Each parameter's default, or `dataclasses.MISSING` where one must be given."""
+    found = {
+        field.name: field.default
+        if field.default_factory is dataclasses.MISSING
+        else field.default_factory()
+        for field in fields_of(cls)
+    }
+    return {**found, "drop": cls.default_drop} if issubclass(cls, Gate) else found
+
+
+def checked(cls: type[Plugin], name: str, value: Any, folder: Path) -> Any:
+    """A user's value as its parameter's type. A path is taken from `folder`, and must exist."""
+    adapter = _adapter(cls, name)
+    if adapter is None:
+        return value
+    try:
+        found = _validated(adapter, value)
+    except ValidationError as error:
+        raise InputError(explained(error.errors()[0], [name])) from error
+    return with_paths(found, lambda path: _existing(path, folder)) if _is_plain(found) else value
+
+
+def with_paths(value: Any, change: Callable[[Path], Any]) -> Any:
+    """`value` with each path in it changed, at any depth."""
+    if isinstance(value, dict):
+        return {name: with_paths(each, change) for name, each in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(with_paths(each, change) for each in value)
+    return change(value) if isinstance(value, Path) else value
+
+
+@lru_cache(maxsize=1024)
+def _adapter(cls: type[Plugin], name: str) -> TypeAdapter[Any] | None:
+    """None for a type that pydantic does not know. The plugin then gets the value as it is."""
+    own = typing.get_type_hints(cls, include_extras=True)
+    hint = DROP if name == "drop" and issubclass(cls, Gate) else own[name]
+    try:
+        return TypeAdapter(tuple[hint], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]
+    except PydanticUserError:
+        return None
+
+
+def _validated(adapter: TypeAdapter[Any], value: Any) -> Any:
+    try:
+        text = json.dumps([value], default=_as_text)
+    except TypeError:  # It comes from Python, and is no value of a suite file.
+        return adapter.validate_python((value,), strict=True)[0]
+    # JSON's rules suit TOML: a list will do for a tuple and text for a path, but not "3" for 3.
+    return adapter.validate_json(text, strict=True)[0]
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, datetime.date | datetime.time):
+        raise InputError(f"a parameter cannot be a date or a time. Put {value} in quotes")
+    return os.fspath(value)
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, Path) or type(value) in (bool, int, float, str)
+
+
+def _existing(path: Path, folder: Path) -> Path:
+    found = folder / Path(str(path).replace("\\", "/")).expanduser()
+    if not found.exists():
+        raise InputError(f"{found}: no such file or folder")
+    return found.absolute()  # A worker may be in another folder.

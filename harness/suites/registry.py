@@ -1,0 +1,176 @@
+"""Finding plugins. Built-in files, installed packages and `--plugin` files use the one hook."""
+
+import importlib
+import importlib.util
+import os
+import pkgutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import pluggy
+
+from ..cache.code import code_of
+from ..cache.digests import key
+from ..cache.loaded import forget_edited, forget_unwatched, watching
+from ..contracts import Plugin
+from ..errors import InputError, unknown
+from .declarations import is_built_in, well_declared
+from .settings import A_FILE
+
+BUILT_IN = "built-in"
+
+_registrars: WeakKeyDictionary[type[Plugin], str] = WeakKeyDictionary()
+"""The module that registered each class. It may have set the class up, so its code counts."""
+
+
+class Hooks:
+    @pluggy.HookspecMarker("harness")
+    def register_plugins(self) -> None:
+        """Return a list of plugin classes."""
+
+
+@dataclass(frozen=True)
+class Registered:
+    """A plugin class, and the package or file that it came from."""
+
+    cls: type[Plugin]
+    origin: str
+    package: str
+    """The origin as it may be published: with a package's version, and without a file's name."""
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A package, or one plugin of it, that cannot be used."""
+
+    origin: str
+    cause: str
+
+
+def modules_of(cls: type[Plugin]) -> list[str]:
+    """The modules that a plugin's code starts from: its own, its bases', and its registrar's."""
+    found = [each.__module__ for each in cls.__mro__ if issubclass(each, Plugin)]
+    return list(dict.fromkeys([*found, _registrars.get(cls, cls.__module__)]))
+
+
+class Registry:
+    """Plugins by kind and name. A broken package is set aside; a broken `--plugin` is an error.
+
+    A built-in name cannot be taken. A name that two packages claim goes to neither, since a row
+    would else pass one method off as another. A file goes before a package.
+    """
+
+    def __init__(self, files: Iterable[Path] = ()) -> None:
+        self.plugins: dict[tuple[str, str], Registered] = {}
+        self.broken: list[Broken] = []
+        self._contested: dict[tuple[str, str], str] = {}
+        forget_edited()
+        for name in _built_in_modules():
+            self._load(BUILT_IN, BUILT_IN, partial(importlib.import_module, name))
+        for point in sorted(entry_points(group="harness")):
+            origin = point.dist.name if point.dist else point.name
+            package = f"{origin} {point.dist.version if point.dist else ''}"
+            self._load(origin, package, partial(_afresh, point.module, point.load), point.module)
+        for file in dict.fromkeys(Path(os.path.realpath(file)) for file in files):
+            sound, name = len(self.broken), f"harness_plugin_{key(str(file))[:12]}"
+            load = partial(_afresh, name, partial(_import_file, name, file))
+            self._load(file.name, A_FILE, load, name)
+            for broken in self.broken[sound:]:
+                raise InputError(f"{file}: {broken.cause}")
+
+    def find(self, kind: str, name: str) -> type[Plugin]:
+        """The class that a suite means by `name`."""
+        if (kind, name) in self.plugins:
+            return self.plugins[kind, name].cls
+        if (kind, name) in self._contested:
+            raise InputError(self._contested[kind, name])
+        message = unknown(kind, name, (each for of, each in self.plugins if of == kind))
+        if self.broken:
+            origins = ", ".join(dict.fromkeys(each.origin for each in self.broken))
+            message += f". It may be in a broken package ({origins}): see `harness plugins`"
+        raise InputError(message)
+
+    def _load(
+        self, origin: str, package: str, load: Callable[[], object], registrar: str | None = None
+    ) -> None:
+        classes: list[object] = []
+        foreseen = (lambda: code_of(registrar).parts) if registrar else None
+        with self._set_aside(origin), watching(foreseen):
+            classes = _classes(load())
+        for each in classes:
+            with self._set_aside(origin):
+                cls = well_declared(each)
+                self._add(Registered(cls, origin, package))
+                if registrar and not is_built_in(cls):
+                    _registrars[cls] = registrar
+
+    @contextmanager
+    def _set_aside(self, origin: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - a stranger's code can raise anything
+            named = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+            self.broken.append(Broken(origin, f"{named}{error}"))
+
+    def _add(self, new: Registered) -> None:
+        kind, name = place = new.cls.kind, new.cls.name
+        first = self.plugins.get(place)
+        if first and first.cls is new.cls:
+            return
+        if first and first.package in (BUILT_IN, A_FILE):
+            owner = "a built-in plugin" if first.package == BUILT_IN else first.origin
+            raise InputError(f"the {kind} name {name!r} is taken by {owner}. Rename it")
+        if first and new.package != A_FILE:
+            self._contested[place] = (
+                f"the {kind} name {name!r} is claimed by both {first.origin} and {new.origin}. "
+                "Uninstall one, or rename it"
+            )
+            self.broken.append(Broken(self.plugins.pop(place).origin, self._contested[place]))
+        if place in self._contested and new.package != A_FILE:
+            raise InputError(self._contested[place])
+        self.plugins[place] = new
+
+
+def _classes(module: object) -> list[object]:
+    # A manager for each module, so that a fault is traced to the package that has it.
+    manager = pluggy.PluginManager("harness")
+    manager.add_hookspecs(Hooks)
+    manager.register(module)
+    classes = [cls for result in manager.hook.register_plugins() for cls in result]
+    if not classes:
+        raise InputError(
+            "it registers nothing. Add `@hookimpl def register_plugins(): return [YourClass]`"
+        )
+    return classes
+
+
+def _built_in_modules() -> Iterator[str]:
+    package = importlib.import_module("harness_plugins")
+    for module in pkgutil.walk_packages(package.__path__, "harness_plugins."):
+        if not module.ispkg and "._" not in module.name:
+            yield module.name
+
+
+def _afresh(name: str, load: Callable[[], object]) -> object:
+    loaded = load()
+    return load() if forget_unwatched(code_of(name)) else loaded
+
+
+def _import_file(name: str, file: Path) -> object:
+    if not file.is_file():
+        raise InputError("no such file")
+    spec = importlib.util.spec_from_file_location(name, file)
+    if spec is None:
+        raise InputError("a plugin file's name ends in .py")
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    # From the source, as the cache key is: bytecode goes stale on an edit within one second.
+    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    return module

@@ -1,0 +1,108 @@
+"""A suite file as it is written, checked but with no plugin looked up yet. Its limits are here."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, Field
+
+from ..errors import InputError
+from .validation import Checked, read_toml
+
+DEFAULTS = read_toml(Path(__file__).with_name("defaults.toml"))
+UNFILTERED = DEFAULTS["matrix"]["gates"][0], DEFAULTS["matrix"]["selectors"][0]
+"""The names of the gate and the selector that leave a pool as it is."""
+A_FILE = "a plugin file"
+"""What results name as the package of a method that came from `--plugin`."""
+SIZES = range(16, 513, 8)
+LEAST_RELEASE = 7  # PRDC's k + 2
+MOST_CELLS = 20_000
+MOST_POOL = 1_000_000
+MOST_POOL_BYTES = 8 * 2**30
+"""At one byte for each pixel and channel. The paper's pool has 1.2 GiB."""
+
+T = TypeVar("T")
+OneOrMore = Annotated[list[T], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
+Entries = OneOrMore[Any]
+"""Each is a plugin's name, or a table with its name and parameters."""
+
+
+class Matrix(Checked):
+    generators: Entries
+    gates: Entries
+    selectors: Entries
+    attacks: Entries
+    unfiltered: bool
+    defences: Entries
+    controls: Entries
+
+
+class Settings(Checked):
+    size: int
+    pool: Annotated[int, Field(le=MOST_POOL)]
+    release: Annotated[int, Field(ge=LEAST_RELEASE)]
+    seeds: OneOrMore[int]
+    split_seed: int
+    membership: Literal["shares", "coins"]
+    spaces: Entries
+    encoder_steps: Annotated[int, Field(gt=0, le=10**12)]
+    segmenter_steps: Annotated[int, Field(ge=0, le=10**12)]
+    sites: Annotated[int, Field(ge=0, le=10**12)]
+    lpips: bool
+    window: str
+    patient_pattern: str
+    matrix: Matrix
+
+    @classmethod
+    def with_defaults(cls, table: Mapping[str, Any]) -> Self:
+        if not isinstance(table.get("matrix"), dict):
+            raise InputError("there is no [matrix] table")
+        for setting in cls.model_fields.keys() & table["matrix"].keys():
+            raise InputError(f"{setting} belongs above the [matrix] line")
+        matrix = Matrix.of(DEFAULTS["matrix"] | table["matrix"], "matrix key")
+        settings = cls.of({**DEFAULTS, **table, "matrix": matrix})
+        settings._check_sizes()
+        settings._check_cells()
+        return settings
+
+    def _check_sizes(self) -> None:
+        if self.size not in SIZES:
+            raise InputError(
+                f"size must be a multiple of 8 from {SIZES[0]} to {SIZES[-1]}, not {self.size}"
+            )
+        if self.release > self.pool:
+            raise InputError(
+                f"the release of {self.release} is larger than the pool of {self.pool}"
+            )
+        check_pool(self.pool, self.size)
+
+    def _check_cells(self) -> None:
+        """By arithmetic, since expanding a sweep that is too large is what must not happen."""
+        matrix = self.matrix
+        filters = _count(matrix.gates) * _count(matrix.selectors) + matrix.unfiltered
+        rows = _count(matrix.generators) * filters + _count(matrix.defences + matrix.controls)
+        lists = matrix.generators, matrix.gates, matrix.selectors, matrix.attacks, self.spaces
+        cells = max(rows * max(1, len(set(self.seeds))), *map(_count, lists))
+        if cells > MOST_CELLS:
+            count = f"{cells:,}" if cells < 10**15 else "far too many"
+            raise InputError(
+                f"its sweeps and seeds multiply to {count} cells, which is past the limit of "
+                f"{MOST_CELLS:,}. Sweep fewer values, or split it into several suites"
+            )
+
+
+def check_pool(pool: int, side: int, channels: int = 1) -> None:
+    """Refuse a pool that would not fit in memory."""
+    size = pool * channels * side**2
+    if size > MOST_POOL_BYTES:
+        raise InputError(
+            f"a pool of {pool:,} {'colour ' if channels > 1 else ''}images at {side} px takes "
+            f"{size / 2**30:,.1f} GiB, which is past the limit of {MOST_POOL_BYTES // 2**30} GiB. "
+            "Lower the pool or the size"
+        )
+
+
+def _count(entries: list[Any]) -> int:
+    tables = (entry.values() if isinstance(entry, dict) else () for entry in entries)
+    return sum(math.prod(len(x) or 1 for x in table if isinstance(x, list)) for table in tables)

@@ -1,0 +1,155 @@
+"""The Dask engine: vet each worker that joins, give it one ready task at a time, and miss it."""
+
+import itertools
+import queue
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..errors import InputError
+from . import relay
+from .engine import Engine
+from .graph import Task
+from .messages import Failure, Greeting, Setup
+from .ready import ReadyTasks
+
+SURVEY_SECONDS = 0.5
+GREETING_SECONDS = 60
+"""For so long, a worker that has not answered yet may still prove the better place for a task."""
+RESULT_SECONDS = 30
+IDLE_SECONDS = 600
+MOST_LOSSES = 5
+
+
+@dataclass
+class Slot:
+    """A worker, and what it has been asked."""
+
+    future: Any
+    greeting: Greeting | None = None
+    task: Task | None = None
+    number: int = -1
+    joined: float = field(default_factory=time.monotonic)
+
+
+class Cluster:
+    """Tasks are pinned to workers that were vetted, so none waits on a resource that nobody has.
+
+    `promised` has True and False if workers with and without a GPU are known to be on their way.
+    `tend` is called now and then, to replace dead workers.
+    """
+
+    def __init__(
+        self,
+        client: Any,
+        engine: Engine,
+        ready: ReadyTasks,
+        promised: frozenset[bool] = frozenset(),
+        tend: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.client, self.engine, self.ready = client, engine, ready
+        self.promised, self.tend = set(promised), tend
+        self.name, self.numbers = f"harness-{uuid.uuid4().hex}", itertools.count()
+        self.slots: dict[str, Slot] = {}
+        self.losses = Counter[Task]()
+        self.events: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def run(self, setup: Setup) -> None:
+        """Until nothing is left. With no worker it waits, as a job queue needs."""
+        setup, surveyed = replace(setup, idle_seconds=IDLE_SECONDS), 0.0
+        self.client.subscribe_topic(self.name, lambda event: self.events.put(event[1]))
+        try:
+            while self.ready.left:
+                if time.monotonic() - surveyed > SURVEY_SECONDS:
+                    self._survey(setup)
+                    surveyed = time.monotonic()
+                self._assign()
+                with suppress(queue.Empty):
+                    self._handle(self.events.get(timeout=SURVEY_SECONDS))
+                self.ready.tick()
+        finally:
+            # The cluster may be why the run ends, and then its children end by themselves.
+            if self.client.status == "running":
+                with suppress(OSError):
+                    self.client.run(relay.dismiss, self.name, on_error="ignore")
+
+    def _survey(self, setup: Setup) -> None:
+        self.tend()
+        if self.client.status != "running":
+            raise InputError("the scheduler is gone. Finished work is kept: run again")
+        with suppress(OSError):  # The client is about to notice.
+            present = self.client.nthreads().keys()
+            for address in self.slots.keys() - present:
+                self._lose(self.slots.pop(address), "its worker died")
+            for address in present - self.slots.keys():
+                self.slots[address] = Slot(self._submit(address, relay.greet, setup))
+
+    def _submit(self, address: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        future = self.client.submit(function, self.name, *arguments, workers=[address], pure=False)
+        future.add_done_callback(self.events.put)
+        return future
+
+    def _assign(self) -> None:
+        greeted = {
+            address: (slot, slot.greeting.gpu)
+            for address, slot in self.slots.items()
+            if slot.greeting and not slot.greeting.refusal
+        }
+        kinds = self.promised | {gpu for _, gpu in greeted.values()}
+        unsure = not self.promised and any(
+            slot.greeting is None and time.monotonic() - slot.joined < GREETING_SECONDS
+            for slot in self.slots.values()
+        )
+        for address, (slot, gpu) in greeted.items():
+            stands_in = (not gpu) not in kinds and not unsure
+            if slot.task is None and (
+                task := self.ready.take(on_device=gpu or stands_in, cpu_only=not gpu or stands_in)
+            ):
+                slot.task, slot.number = task, next(self.numbers)
+                slot.future = self._submit(address, relay.relay, self.engine.job(task), slot.number)
+
+    def _handle(self, event: Any) -> None:
+        """An event is a task's progress, or a future that is done."""
+        for address, slot in list(self.slots.items()):
+            if isinstance(event, list | tuple):
+                if slot.task and slot.number == event[0]:
+                    self.ready.progress(slot.task, *event[1:])
+            elif slot.future is event:
+                self._answered(address, slot)
+
+    def _answered(self, address: str, slot: Slot) -> None:
+        try:
+            answer = slot.future.result(timeout=RESULT_SECONDS)
+        except Exception as error:  # noqa: BLE001 - whatever another machine raised
+            cause = f"{type(error).__name__}: {error}"
+            if slot.task:
+                self._lose(self.slots.pop(address), cause)
+                return
+            answer = Greeting(f"it cannot run the harness: {cause}")
+        if slot.task:
+            task, slot.task = slot.task, None
+            self.ready.finish(task, answer)
+            return
+        slot.greeting = answer
+        if all(each.greeting and each.greeting.refusal for each in self.slots.values()):
+            raise InputError(f"no worker can be used. {address} is refused: {answer.refusal}")
+        if answer.refusal:
+            self.ready.activity.log(f"Worker {address} is refused: {answer.refusal}", "yellow")
+        elif answer.gpu:
+            # If it is pre-empted, a training waits for the next one, and does not crawl on a CPU.
+            self.promised.add(True)
+
+    def _lose(self, slot: Slot, cause: str) -> None:
+        slot.future.cancel()
+        if task := slot.task:
+            self.losses[task] += 1
+            if self.losses[task] < MOST_LOSSES:
+                self.ready.activity.log(f"{task.label}: {cause}, so it runs again", "yellow")
+                self.ready.put_back(task)
+            else:
+                lost = f"its worker was lost {MOST_LOSSES} times"
+                self.ready.finish(task, Failure(task.stage, task.label, lost, details=cause))

@@ -1,0 +1,109 @@
+"""Running one task, wherever that happens."""
+
+import gc
+import random
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..cache.loaded import watching
+from ..cache.origins import Origins
+from ..cache.state import Damaged, Unwritable
+from ..cache.store import Store
+from ..contracts import Context, NotMeasured, State
+from ..errors import InputError
+from .causes import is_out_of_memory, public_cause
+from .cost import measured
+from .graph import Task
+from .messages import Failure
+
+MOST_HALVINGS = 6
+
+Progress = Callable[[int, int], None]
+
+
+def best_device() -> torch.device:
+    """CUDA if it is there."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def execute(task: Task, store: Store, progress: Progress) -> Failure | None:
+    """Load the task's inputs, call it, and store its result. A failure is never stored."""
+    with store.computing(task.key):
+        if task.key in store:  # Another run was quicker.
+            return None
+        progress(0, 0)
+        try:
+            _call_and_store(task, store, progress)
+        except Damaged:
+            return Failure(task.stage, task.label, "an input was lost", "lost input")
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - a plugin can raise anything
+            if isinstance(error, InputError if task.vets_input else Unwritable):
+                return Failure(task.stage, task.label, str(error), "fatal")
+            cause = public_cause(error)
+            if isinstance(error, NotMeasured):
+                details = "" if cause == str(error) else str(error)
+                return Failure(task.stage, task.label, cause, "unmeasured", details)
+            return Failure(task.stage, task.label, cause, details=traceback.format_exc())
+        store.checkpoints(task.key).clear()
+    return None
+
+
+def _call_and_store(task: Task, store: Store, progress: Progress) -> None:
+    device = torch.device("cpu") if task.cpu_only else best_device()
+    origins, foreseen = Origins(task.foreign), {p for each in task.foreign for p in each.parts}
+    watched = watching(lambda: foreseen) if task.foreign else nullcontext()
+    with measured(device) as cost, watched:
+        for halvings in range(MOST_HALVINGS + 1):
+            inputs = _inputs(task, store, origins)
+            checkpoints = store.checkpoints(task.lineage or task.key, origins)
+            journal = store.journal(task.key, origins)
+            context = Context(task.seed, device, progress, checkpoints, journal, halvings)
+            try:
+                with globally_seeded(task.seed):
+                    result = task.function(context, **inputs, **task.arguments)
+                break
+            except (MemoryError, RuntimeError) as error:
+                if halvings == MOST_HALVINGS or not is_out_of_memory(error):
+                    raise
+            gc.collect()
+            torch.cuda.empty_cache()
+    store.save(task.key, result, {"stage": task.stage, **origins.note(), **cost})
+    # Another process may be next on this GPU.
+    torch.cuda.empty_cache()
+
+
+def _inputs(task: Task, store: Store, origins: Origins) -> dict[str, Any]:
+    """Every input is tried, so that all which are damaged are found at once."""
+    states: dict[str, State] = {}
+    for name, each in task.inputs.items():
+        if header := store.header(each.key):
+            with suppress(Damaged):
+                states[name] = store.load(each.key)
+                origins.add_input(each.key, header.digest, header.note)
+    if len(states) < len(task.inputs):
+        raise Damaged("an input is damaged, or gone from the cache")
+    return states
+
+
+@contextmanager
+def globally_seeded(seed: int) -> Iterator[None]:
+    """For plugins that draw from the global generators. What they may have set is put back."""
+    python, numpy = random.getstate(), np.random.get_state()
+    threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
+    with torch.random.fork_rng(), torch.enable_grad():
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        torch.manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)
+            torch.set_default_dtype(dtype)
+            if torch.get_num_threads() != threads:
+                torch.set_num_threads(threads)

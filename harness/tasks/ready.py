@@ -1,0 +1,101 @@
+"""Which tasks are ready, running and finished. An engine takes from it, and reports to it."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+from rich.console import Console
+
+from ..console.progress import Activity, Bar
+from ..errors import InputError
+from .graph import Task
+from .messages import Failure
+
+
+class ReadyTasks:
+    """`tasks` in order of priority. `failures` has those known already, and gets the new ones.
+
+    `settled` hears of each task that ends, and `tick` is called between.
+    """
+
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        failures: dict[str, Failure],
+        cached: int,
+        console: Console,
+        settled: Callable[[Task], None],
+        tick: Callable[[], None],
+    ) -> None:
+        self.tasks, self.failures, self.left = tasks, failures, len(tasks)
+        self._settled, self._tick = settled, tick
+        self._counts = Counter({"done": 0, "cached": cached, "failed": 0})
+        self._places = {task: place for place, task in enumerate(tasks)}
+        self._bars: dict[Task, Bar] = {}
+        self.activity = Activity(console, self._summary)
+        self._ready: dict[bool, list[int]] = {False: [], True: []}
+        self._waits: dict[Task, set[Task]] = {}
+        self._waiters: dict[Task, list[Task]] = defaultdict(list)
+        for task in tasks:
+            earlier = [*task.inputs.values(), task.after]
+            self._waits[task] = {each for each in earlier if each and each in self._places}
+            for each in self._waits[task]:
+                self._waiters[each].append(task)
+        for task in [task for task in tasks if not self._waits[task]]:
+            self._offer(task)
+
+    def take(self, *, on_device: bool = True, cpu_only: bool = True) -> Task | None:
+        """The first ready task of the kinds wanted. It counts as running from now on."""
+        kinds = [(self._ready[False], on_device), (self._ready[True], cpu_only)]
+        heaps = [heap for heap, wanted in kinds if wanted and heap]
+        if not heaps:
+            return None
+        task = self.tasks[heapq.heappop(min(heaps, key=lambda heap: heap[0]))]
+        self._bars[task] = Bar(self.activity, task.label)
+        return task
+
+    def progress(self, task: Task, done: int, total: int) -> None:
+        if task in self._bars:
+            self._bars[task].move(done, total)
+        self.tick()
+
+    def tick(self) -> None:
+        self.activity.tick()
+        self._tick()
+
+    def put_back(self, task: Task) -> None:
+        """Its worker is gone."""
+        self._bars.pop(task).close(done=False)
+        self._offer(task)
+
+    def finish(self, task: Task, failure: Failure | None) -> None:
+        self._bars.pop(task).close(done=failure is None)
+        if failure and failure.kind == "fatal":
+            raise InputError(failure.cause)
+        if failure and failure.kind == "failed":
+            self.activity.log(f"{task.label} failed: {failure.cause}", "red")
+        self._end(task, failure)
+        self.tick()
+
+    def _offer(self, task: Task) -> None:
+        inputs = (each.key for each in task.inputs.values())
+        if inherited := [self.failures[key] for key in inputs if key in self.failures]:
+            self._end(task, inherited[0])
+        else:
+            heapq.heappush(self._ready[task.cpu_only], self._places[task])
+
+    def _end(self, task: Task, failure: Failure | None) -> None:
+        self.left -= 1
+        self._counts["failed" if failure and failure.kind == "failed" else "done"] += 1
+        if failure:
+            self.failures[task.key] = failure
+        self._settled(task)
+        for waiter in self._waiters[task]:
+            self._waits[waiter].remove(task)
+            if not self._waits[waiter]:
+                self._offer(waiter)
+
+    def _summary(self) -> str:
+        running = len(self._bars)
+        counts = {"running": running, **self._counts, "left": self.left - running}
+        return ", ".join(f"{count} {state}" for state, count in counts.items())

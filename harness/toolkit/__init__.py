@@ -1,0 +1,36 @@
+"""Tools for plugins: training, inference, nearest neighbours and resizing.
+
+The built-in methods use the same ones. docs/toolkit.md is the guide.
+"""
+
+from .augment import Augmentation, affine, blur, nt_xent, warp
+from .inference import batch_size, frozen, in_batches, mixed_precision
+from .neighbours import Neighbours, median_distance, nearest, nearest_others, squared_distances
+from .pca import principal_axes
+from .resizing import at_most, resized
+from .training import Schedule, initialising, minimise, minimise_staged, steps_per_epoch
+
+__all__ = [
+    "Augmentation",
+    "Neighbours",
+    "Schedule",
+    "affine",
+    "at_most",
+    "batch_size",
+    "blur",
+    "frozen",
+    "in_batches",
+    "initialising",
+    "median_distance",
+    "minimise",
+    "minimise_staged",
+    "mixed_precision",
+    "nearest",
+    "nearest_others",
+    "nt_xent",
+    "principal_axes",
+    "resized",
+    "squared_distances",
+    "steps_per_epoch",
+    "warp",
+]
