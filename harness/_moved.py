@@ -94,9 +94,18 @@ class _StandIn(ModuleType):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if found := self._find(name):
+            vars(self).setdefault("_replaced", {}).setdefault(name, getattr(*found))
             setattr(*found, value)
         else:
             super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        """This is how `mock.patch` undoes its work on an attribute that is not a module's own."""
+        if name in vars(self).get("_replaced", ()):
+            setattr(self, name, self._replaced[name])
+            del self._replaced[name]
+        else:
+            super().__delattr__(name)
 
 
 class _Finder(MetaPathFinder, Loader):

@@ -8,7 +8,7 @@ hook reports each of those as it runs.
 import importlib
 import sys
 import time
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -23,6 +23,8 @@ _ran: dict[Path, bytes] = {}
 """Each file, as it was when it ran."""
 _unforeseen: set[Path] = set()
 """Those of them that no import statement of the plugin led to."""
+_joined: set[str] = set()
+"""The folders that were added to `sys.path` for plugin files."""
 _watches: list[tuple[float, set[Path]]] = []
 
 
@@ -49,13 +51,12 @@ def ran_beyond(parts: Container[str], imports_by_name: bool) -> dict[str, str]:
 
     Python runs a module only for the first who imports it, so this includes other plugins' finds.
     """
-    built_in = package_folder("harness_plugins")
     running = {file for _, files in _watches for file in files}
     return {
         str(file): digest
         for file, content in _ran.items()
         if imports_by_name or file in _unforeseen or file in running
-        if not file.is_relative_to(built_in) and (digest := parse(content).digest) not in parts
+        if not _is_built_in(file) and (digest := parse(content).digest) not in parts
     }
 
 
@@ -74,9 +75,19 @@ def forget_edited() -> None:
         return
     edited = [file for file, content in _ran.items() if _content(file) != content]
     if edited:
-        built_in = package_folder("harness_plugins")
-        everything = any(file.is_relative_to(built_in) for file in edited)
-        _forget({file for file in _ran if everything or not file.is_relative_to(built_in)})
+        _forget(set(_ran) if any(map(_is_built_in, edited)) else _strangers())
+
+
+def import_from(folders: Sequence[str]) -> None:
+    """Let plugin files import from their own folders, and not from those of an earlier run."""
+    if folders and not _watches and _joined - {*folders}:
+        sys.path[:] = [each for each in sys.path if each not in _joined]
+        _joined.clear()
+        _forget(_strangers())
+    for folder in folders:
+        if folder not in sys.path:
+            sys.path.append(folder)
+            _joined.add(folder)
 
 
 def forget_unwatched(code: Code) -> bool:
@@ -91,6 +102,14 @@ def forget_unwatched(code: Code) -> bool:
     if doubtful:
         _forget(set(own.values()))
     return doubtful
+
+
+def _is_built_in(file: Path) -> bool:
+    return file.is_relative_to(package_folder("harness_plugins"))
+
+
+def _strangers() -> set[Path]:
+    return {file for file in _ran if not _is_built_in(file)}
 
 
 def _content(file: Path) -> bytes | None:

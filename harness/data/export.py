@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 from PIL import Image
 
+from ..cache.files import check_empty as check_empty  # It was here, and stays importable.
 from ..cache.files import filling
 from ..toolkit.pictures import picture
 from .dataset import Dataset

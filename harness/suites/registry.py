@@ -15,9 +15,9 @@ from weakref import WeakKeyDictionary
 
 import pluggy
 
-from ..cache.code import code_of
+from ..cache.code import code_of, is_ours
 from ..cache.digests import key
-from ..cache.loaded import forget_edited, forget_unwatched, watching
+from ..cache.loaded import forget_edited, forget_unwatched, import_from, watching
 from ..contracts import Plugin
 from ..errors import InputError, unknown
 from .declarations import is_built_in, well_declared
@@ -70,14 +70,16 @@ class Registry:
         self.plugins: dict[tuple[str, str], Registered] = {}
         self.broken: list[Broken] = []
         self._contested: dict[tuple[str, str], str] = {}
+        files = list(dict.fromkeys(Path(os.path.realpath(file)) for file in files))
         forget_edited()
+        import_from([str(file.parent) for file in files])
         for name in _built_in_modules():
             self._load(BUILT_IN, BUILT_IN, partial(importlib.import_module, name))
         for point in sorted(entry_points(group="harness")):
             origin = point.dist.name if point.dist else point.name
             package = f"{origin} {point.dist.version if point.dist else ''}"
             self._load(origin, package, partial(_afresh, point.module, point.load), point.module)
-        for file in dict.fromkeys(Path(os.path.realpath(file)) for file in files):
+        for file in files:
             sound, name = len(self.broken), f"harness_plugin_{key(str(file))[:12]}"
             load = partial(_afresh, name, partial(_import_file, name, file))
             self._load(file.name, A_FILE, load, name)
@@ -168,9 +170,16 @@ def _import_file(name: str, file: Path) -> object:
     spec = importlib.util.spec_from_file_location(name, file)
     if spec is None:
         raise InputError("a plugin file's name ends in .py")
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     # From the source, as the cache key is: bytecode goes stale on an edit within one second.
     exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    _refuse_a_namesake(name, file.parent)
     return module
+
+
+def _refuse_a_namesake(name: str, folder: Path) -> None:
+    """Python has one module of each name, so a plugin could run another's helper for its own."""
+    for module, used in code_of(name).modules.items():
+        for own in (folder / f"{module}.py", folder / module / "__init__.py"):
+            if own.is_file() and not is_ours(module) and own.read_bytes() != used.read_bytes():
+                raise InputError(f"it would import {used} in place of {own}. Rename one of the two")

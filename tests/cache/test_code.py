@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import InputError
 from harness.cache import origins
 from harness.cache.code import code_of
 from harness.suites.method import configure
@@ -114,12 +115,20 @@ def test_a_helper_on_the_path_or_in_an_installed_package_counts(run, monkeypatch
     assert run() == (12, 1)
 
 
-def test_a_copy_of_a_plugin_with_another_helper_is_not_taken_for_it(run):
-    plant("a file run by its path", "one")
+@pytest.mark.parametrize("route", ["a file run by its path", "an import in a function"])
+def test_a_copy_of_a_plugin_with_another_helper_is_not_taken_for_it(run, route):
+    plant(route, "one")
     assert run("one/mine.py") == (0, 1)
     shutil.copytree("one", "two")
-    Path("two/lib/helper.py").write_text(COPIES)
+    Path("two", ROUTES[route][0]).write_text(COPIES)
     assert run("two/mine.py") == (12, 1)
+
+
+def test_two_plugins_with_different_helpers_of_one_name_are_refused():
+    plant("an import in a function", "one")
+    plant("an import in a function", "two").write_text(COPIES)
+    with pytest.raises(InputError, match=r"one/helper\.py in place of .*two/helper\.py"):
+        Registry([Path("one/mine.py"), Path("two/mine.py")])
 
 
 def test_a_helper_that_a_notebook_imported_before_the_edit_is_imported_again(run, monkeypatch):

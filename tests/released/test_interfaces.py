@@ -5,6 +5,7 @@ import importlib
 import json
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from harness.method import defaults
@@ -94,3 +95,12 @@ def test_a_renamed_name_answers_to_its_old_one():
     from harness.tasks.messages import Failure
 
     assert Setback is Failure
+
+
+def test_a_patch_under_an_old_name_reaches_the_new_home_and_is_undone():
+    from harness.toolkit import training
+
+    before = training.WARMUP_STEPS
+    with mock.patch("harness.learning.loop.WARMUP_STEPS", 1):
+        assert training.WARMUP_STEPS == 1
+    assert before == training.WARMUP_STEPS
