@@ -128,14 +128,15 @@ def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _membership(evidence: Evidence, tests_hold: bool) -> Iterator[Finding]:
-    results = {name: each for name, each in evidence.attacks.items() if each}
-    marked = ", ".join(f"{name} {r.estimate:.2f}" for name, r in results.items() if r.found)
-    text = f"a leak was found ({marked})" if marked else "a leak was found"
+    headings = {name: each.heading for name, each in evidence.declarations.items()}
+    results = [(headings.get(name, name), each) for name, each in evidence.attacks.items() if each]
+    marked = ", ".join(f"{name} {each.estimate:.2f}" for name, each in results if each.found)
+    text = f"a leak was found in {marked}" if marked else "a leak was found"
     if tests_hold and evidence.p_value is not None and evidence.p_value <= LEVEL:
         yield Finding("membership", "leak", text)
     elif marked or evidence.found:
         yield Finding("marked", "caution", f"{text}, though the tests together do not prove it")
-    for name, result in results.items():
+    for name, result in results:
         if _cancels(result):
             text = (
                 "it is unusually close to some training patients and unusually far from others. "

@@ -17,8 +17,8 @@ COLUMNS = "attacks", "declarations", "spaces", "sources", "lpips", "segmenter_st
 LIMITS = (
     "A low leak means that these attacks failed, and is no guarantee of anonymity.",
     "The attacks use no shadow models, which are further models that an attacker trains in the "
-    "same way on other patients. An attacker who has them finds much more, also against the "
-    "defences that score best here.",
+    "same way on other patients. An attacker who has them can find much more, also against a "
+    "defence that scores well here.",
 )
 """What every board says, wherever it is shown."""
 
