@@ -6,6 +6,7 @@ from pathlib import Path
 from ..cache.digests import key
 from ..errors import InputError
 from ..publishing.folders import drop_earlier, keep_earlier
+from ..results import credits
 from ..results.labels import method_in
 from ..results.model import KINDS, Results
 from ..results.runs import FILE, Run, read_run
@@ -27,7 +28,8 @@ class EarlierResults:
         """Call this before the new results are first written."""
         files = private_files(self.out)
         if self.exist and not self._are_in(results):
-            self.kept = keep_earlier(self.out, [self.out / FILE], files)
+            shared = (self.out / name for name in (FILE, credits.FILE))
+            self.kept = keep_earlier(self.out, filter(Path.is_file, shared), files)
         for file in files:
             file.unlink(missing_ok=True)
 

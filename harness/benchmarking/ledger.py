@@ -1,15 +1,18 @@
 """Keeping results.json up to date while a run goes on."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ..cache.files import write_json
+from ..cache.origins import found_code
 from ..publishing.files import write_site
 from ..publishing.releases import write_index
-from ..results.model import FORMAT, Balance, Results, Row
+from ..results.model import FORMAT, Balance, Results, Row, Source, Sources
 from ..results.ranks import fill_in_ranks
 from ..results.runs import FILE
+from ..suites.method import Method
 from .description import provenance, stage_costs
 from .earlier import EarlierResults
 from .plan import Plan, RowTasks
@@ -69,9 +72,18 @@ class Ledger:
 
     def _results(self, finished: dict[int, RowTasks]) -> Results:
         computation, headers = self.computation, self.computation.headers
+        methods, found = self.builder.methods, found_code(each.note for each in headers.values())
+
+        def sources(plugins: Mapping[str, Method[Any]]) -> dict[str, Source | None]:
+            return {name: methods.source(method, found) for name, method in plugins.items()}
+
+        of_columns = Sources(
+            attacks=sources({each.name: each for each in methods.suite.attacks}),
+            spaces=sources({each.name: each for each in methods.suite.spaces}),
+        )
         results = Results(
             format=FORMAT,
-            protocol=self.builder.protocol,
+            protocol=self.builder.protocol.model_copy(update={"sources": of_columns}),
             provenance=provenance(self.command, headers),
             balance=self._balance(),
             unfinished=len(self.plan.rows) - len(finished),
@@ -81,7 +93,10 @@ class Ledger:
                 for each in self.plan.baselines
                 if computation.settled(each.task)
             ],
-            rows=[self._row(number, tasks).model_copy() for number, tasks in finished.items()],
+            rows=[
+                self._row(number, tasks).model_copy(update={"sources": sources(tasks.cell.methods)})
+                for number, tasks in finished.items()
+            ],
         )
         fill_in_ranks(results)
         return results

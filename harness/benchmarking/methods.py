@@ -1,6 +1,7 @@
 """A suite's plugins as results describe them: parameters that may be published, and labels."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,6 @@ from ..console.shareable import PLACEHOLDER, shareable
 from ..contracts import Generator
 from ..results.labels import Described, labels
 from ..results.model import KINDS, Source
-from ..suites.declarations import is_built_in
 from ..suites.method import Method
 from ..suites.suite import Cell, Suite
 
@@ -31,12 +31,17 @@ class Methods:
                 told[exact] = self._describe(method, _numbered(parameters, alike[seen]))
             self.described[method] = told[exact]
 
-    def source(self, method: Method[Any]) -> Source | None:
-        """Where a method that is not built in came from, and a digest of its code."""
-        if is_built_in(method.plugin):
+    def source(self, method: Method[Any], found: Mapping[str, list[str]] = {}) -> Source | None:
+        """Where a method that is not built in came from, and a digest of its code.
+
+        That takes in the code that was `found` as it ran, or two versions would be pooled as one.
+        """
+        if method.foreign is None:
             return None
+        more = found.get(method.foreign.place)
+        code = key(method.code, more) if more else method.code
         package = self.suite.registry.plugins[method.plugin.kind, method.name].package
-        return Source(package=package, code=method.code[:16])
+        return Source(package=package, code=code[:16])
 
     def title(self, method: Method[Any]) -> str:
         """A short name that tells a method from the suite's others."""

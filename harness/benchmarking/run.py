@@ -12,6 +12,7 @@ from ..console.text import plain, warn
 from ..publishing.files import check_ours
 from ..publishing.folders import check_output, claimed
 from ..publishing.run import publish_run
+from ..results import credits
 from ..results.model import FORMAT, Results
 from ..results.runs import FILE
 from ..suites.registry import Registry
@@ -137,6 +138,8 @@ def _run(ledger: Ledger, engine: Engine, console: Console) -> Results:
     finally:
         if kept := ledger.earlier.kept:
             said = f"The results that were in {out} before this run are kept in {kept}"
+            if (out / credits.FILE).exists():
+                said += f". Check that {out / credits.FILE} is true of the new ones too"
             console.print(plain(said), soft_wrap=True)
     write_failures(out, computation)
     write_sheets(out, ledger.plan, builder.methods, computation, builder.protocol.data.phantom)

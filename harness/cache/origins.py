@@ -72,6 +72,15 @@ def is_current(note: Note, places: Container[str]) -> bool:
     )
 
 
+def found_code(notes: Iterable[Note]) -> dict[str, list[str]]:
+    """By a plugin's place, the digests of the code that was only found as results were made."""
+    found: dict[str, set[str]] = {}
+    for note in notes:
+        for place, files in note.get("loaded", {}).items():
+            found.setdefault(place, set()).update(files.values())
+    return {place: sorted(digests) for place, digests in found.items()}
+
+
 @cache
 def installed_versions() -> dict[str, str]:
     packages = {name: version(name) for name in (DISTRIBUTION, *LIBRARIES)}

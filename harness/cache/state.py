@@ -132,8 +132,8 @@ def _encode(value: State, tensors: dict[str, Tensor]) -> Any:
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return _encode(Fields(type(value).__name__, fields), tensors)
     raise ContractError(
-        f"a {type(value).__name__} cannot be stored. State is tensors, arrays and plain values in "
-        "dicts, lists and tuples; for a network, return its state_dict()"
+        f"the type {type(value).__name__} cannot be stored. State is tensors, arrays and plain "
+        "values in dicts, lists and tuples; for a network, return its state_dict()"
     )
 
 

@@ -18,7 +18,7 @@ PATH = re.compile(
     | \.(dcm|ima|nii|nrrd|mha|png|jpe?g|tiff?|bmp|np[yz]|h5|csv)\b  # or names a file of data.""",
     re.VERBOSE | re.IGNORECASE,
 )
-IN_A_FOLDER = re.compile(r"\w\w/\S|\S/\w{3}")
+IN_A_FOLDER = re.compile(r"\w{3}/\S|\S/\w{3}")
 """This would take a model's name on a hub for a path too, and so it is not used for parameters."""
 
 Fact = float | int | str | bool | None

@@ -17,6 +17,7 @@ from ..results.risk import assess, evidence_of
 from ..results.runs import Run, read_run
 from ..stages.generate import Pool
 from ..toolkit.pictures import picture
+from .folders import private_of
 from .releases import load_release
 
 
@@ -46,6 +47,9 @@ def export(
     warnings, label = risks(run.rows[row], run), row_labels(run.rows)[row]
     for each in warnings:
         complain(f"row {row}, {label}: {each}")
+    folder, place = run.path.parent.resolve(), out.resolve()
+    if warnings and place.is_relative_to(folder) and not place.is_relative_to(private_of(folder)):
+        complain(f"with {out} in it, {run.path.parent} is no longer safe to share")
     with filling(out):
         # First, so that not even a killed export leaves images without their warning.
         if warnings:

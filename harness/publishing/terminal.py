@@ -135,7 +135,7 @@ def _grid(
         cells = [*map(plain, standing.entry.labels.values())]
         if marks is not None:
             letters = "".join(marks.get(reason, "") for reason in _reasons(standing))
-            cells.insert(0, plain(standing.place or letters))
+            cells.insert(0, plain(standing.place or (letters and f"none {letters}")))
         grid.add_row(*cells, *(_cell(column, column.cell(standing)) for column in shown))
     return grid
 

@@ -130,7 +130,11 @@ def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
 def _membership(evidence: Evidence, tests_hold: bool) -> Iterator[Finding]:
     headings = {name: each.heading for name, each in evidence.declarations.items()}
     results = [(headings.get(name, name), each) for name, each in evidence.attacks.items() if each]
-    marked = ", ".join(f"{name} {each.estimate:.2f}" for name, each in results if each.found)
+    marked = ", ".join(
+        f"{name} {each.estimate:.2f}" + " (further from members than from others)" * each.inverted
+        for name, each in results
+        if each.found
+    )
     text = f"a leak was found in {marked}" if marked else "a leak was found"
     if tests_hold and evidence.p_value is not None and evidence.p_value <= LEVEL:
         yield Finding("membership", "leak", text)
@@ -177,8 +181,10 @@ def _doubts(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("unattacked", "doubt", text)
     if evidence.missed_planted_copies:
         yield Finding("planted-missed", "doubt", "the search missed copies that were planted")
-    if (counted := _copied_share(evidence)) and counted.high >= MOST_COPIED:
-        text = f"up to {min(counted.high, 1):.0%} of its images could be near-copies"
+    counted = _copied_share(evidence)
+    if counted and counted.high >= MOST_COPIED and not (copies and copies.total):
+        most = f"{min(counted.high, 1):.0%}"
+        text = f"the tests cannot rule out that up to {most} of its images are near-copies"
         yield Finding("wide-bound", "doubt", text)
     if evidence.flattened:
         text = f"the window left nothing of {evidence.flattened} image(s)"

@@ -52,7 +52,14 @@ class Table:
         """Those that the scores take, in the order of their leaks, and then any others."""
         declared = {n: d for run in self.runs[::-1] for n, d in run.protocol.declarations.items()}
         names = [*standard_attacks(declared).values(), *sorted(declared)]
-        return {name: declared[name] for name in names}
+        attacks: dict[str, Declaration] = {}
+        for name in dict.fromkeys(names):
+            own = declared[name]
+            taken = any(each.heading == own.heading for each in attacks.values())
+            attacks[name] = own.model_copy(
+                update={"heading": f"{own.heading}, by {name}"} if taken else {}
+            )
+        return attacks
 
     @property
     def spaces(self) -> list[str]:

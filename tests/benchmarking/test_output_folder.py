@@ -87,7 +87,9 @@ def test_files_that_a_user_adds_to_a_runs_folder_outlive_the_next_run(run):
 
 def test_another_suite_keeps_the_earlier_results_and_their_images(run):
     run("noise")
+    Path("out/credit.toml").write_text('name = "First"')
     said = run("copy")
+    assert Path("out/earlier/1/credit.toml").read_text() == 'name = "First"'
     assert (generators_in("out"), generators_in("out/earlier/1")) == (["copy"], ["noise"])
     assert "are kept in out/earlier/1" in said
     assert harness.export("out/earlier/1", 0, out="images").images == 12
@@ -153,6 +155,12 @@ def test_an_export_that_cannot_finish_leaves_no_images_without_their_warning(run
     with pytest.raises(harness.InputError, match="images: cannot be written: No space"):
         harness.export("out", 0, out="images")
     assert not list(Path("images").iterdir())
+
+
+def test_an_export_into_the_folder_that_is_safe_to_share_is_warned_of(run, command):
+    run("copy")
+    assert "no longer safe to share" in command("export", "out", "--row", 0, "--out", "out/a")[2]
+    assert "safe to share" not in command("export", "out", "--row", 0, "--out", "out/private/a")[2]
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS])

@@ -118,6 +118,6 @@ def test_a_path_is_hidden_wherever_it_stands_in_a_text(text):
     assert shareable({"p": [text]}) == {"p": ["<path>"]}
 
 
-@pytest.mark.parametrize("text", ["n/a", "1 / members", "lung, -1350 to 150", "0.5", "1/2"])
+@pytest.mark.parametrize("text", ["n/a", "1 / members", "lung, -1350 to 150", "0.5", "mg/ml"])
 def test_text_that_is_no_path_is_kept(text):
     assert checked_facts({"note": text}) == {"note": text}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import harness
 from harness import InputError
 from harness.cache import origins
 from harness.cache.code import code_of
@@ -88,6 +89,15 @@ def test_a_helper_that_is_edited_from_noise_to_copying_is_run_again(run, route):
     assert run() == (0, 0)
     helper.write_text(COPIES)
     assert run() == (12, 1)
+
+
+def test_two_versions_of_a_helper_that_is_found_as_it_runs_are_two_methods_on_a_board(run):
+    helper = plant("a computed name")
+    run(out="out")
+    helper.write_text(COPIES)
+    run(out="out")
+    harness.publish(["out", "out/earlier"], out="site")
+    assert len(list(Path("site/rows").glob("*.html"))) == 2
 
 
 @pytest.mark.slow

@@ -52,15 +52,21 @@ class Listen(Attack):
 @dataclass(frozen=True)
 class Again(Registry().find("attack", "mia")):
     pass
+
+@dataclass(frozen=True)
+class Twin(Again):
+    heading = "Membership (L2)"
 """
 
 
 @pytest.fixture(scope="module")
 def run(few_patients, tmp_path_factory):
     out = tmp_path_factory.mktemp("strangers")
-    attacks = ["nnd", "mia", "reid", "peek", "listen", "again"]
+    attacks = ["nnd", "mia", "reid", "peek", "listen", "again", "twin"]
     suite = write_suite(out / "suite.toml", generators=["keeper"], attacks=attacks)
-    plugins = [write_plugins(STRANGERS, "Keeper", "Peek", "Listen", "Again", path=out / "mine.py")]
+    plugins = [
+        write_plugins(STRANGERS, "Keeper", "Peek", "Listen", "Again", "Twin", path=out / "mine.py")
+    ]
     return bench(suite, data=few_patients, plugins=plugins, isolation=False, out=out)[0], out
 
 
@@ -87,6 +93,7 @@ def test_its_heading_and_sentence_reach_the_page_and_the_terminal(run):
     show_board(console, run[0])
     page, terminal = (run[1] / "index.html").read_text(), console.file.getvalue()
     assert "<button>A &lt;b&gt;look</button>" in page
+    assert "<button>Membership (L2), by twin</button>" in page
     assert "A <b>look" in terminal.split("Images with weights")[1]
     for text in (page, terminal):
         assert "Do the weights hold the images?" in text
