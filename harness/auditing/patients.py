@@ -12,6 +12,7 @@ from ..console.progress import Steps
 from ..contracts import ImageSet, Window
 from ..data.comparison import in_channels_of
 from ..data.dataset import Dataset, fingerprint, without_repeats
+from ..data.options import USUAL, ReadingOptions
 from ..data.spelling import look_of
 from ..errors import InputError
 
@@ -30,11 +31,12 @@ def load_patients(
     pattern: str,
     store: Store,
     steps: Steps,
+    options: ReadingOptions = USUAL,
 ) -> Dataset:
     """`paths` has the sets "train", "control" and maybe "reference". All get one window."""
     parts = []
     for option, path in paths.items():
-        whole = real_images(path, side, window, pattern, store, steps)
+        whole = real_images(path, side, window, pattern, store, steps, options)
         window = window or whole.window
         takes = [role for role in TAKES[option] if role == option or role not in paths]
         roles = tuple(role or option for role in whole.roles)
@@ -77,6 +79,7 @@ def _joined(parts: list[Dataset], window: Window | None) -> Dataset:
         patient_level=all(part.patient_level for part in parts),
         flattened=sum({part.source: part.flattened for part in parts}.values()),
         window=window,
+        doubts=tuple(dict.fromkeys(doubt for part in parts for doubt in part.doubts)),
         warnings=tuple(
             dict.fromkeys(f"{part.source}: {text}" for part in parts for text in part.warnings)
         ),

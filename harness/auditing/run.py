@@ -1,5 +1,6 @@
 """`harness audit`: the benchmark's attacks on a ready set of images, and one verdict."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ from ..cache.files import write_json
 from ..cache.state import digest
 from ..cache.store import Store
 from ..console.progress import Steps
+from ..console.shareable import shareable
 from ..console.text import plain, warn
 from ..data.comparison import in_channels_of, plain_differences
 from ..data.dataset import NOT_PATIENT_LEVEL
 from ..data.load import load
+from ..data.options import READING, ReadingOptions
 from ..data.roles import true_roles
 from ..data.split import split
 from ..data.window import parse_window
@@ -54,6 +57,9 @@ def audit(
     seed: int = 0,
     window: str | None = None,
     patient_pattern: str | None = None,
+    columns: str | None = None,
+    array: str | None = None,
+    axes: str | None = None,
     encoder_steps: int | None = None,
     console: Console | None = None,
 ) -> dict[str, Any]:
@@ -70,7 +76,10 @@ def audit(
     check_output(out, *SHARED)
     store, wanted, reading = Store(cache), parse_window(window or "auto"), Steps(console)
     store.require_locks()
-    real = load_patients(paths, SIDE, wanted, patient_pattern or "", store, reading)
+    told = ReadingOptions(columns or "", array or "", axes or "")
+    real = load_patients(paths, SIDE, wanted, patient_pattern or "", store, reading, told)
+    for warning in real.warnings:
+        warn(console, warning)
     roles = true_roles(real, seed, LEAST)
     if real.patients < LEAST_IN_ALL:
         raise InputError(f"{real.source}: too few patients. An audit needs {LEAST_IN_ALL} in all")
@@ -82,15 +91,17 @@ def audit(
             synthetic=True,
             store=store,
             progress=progress,
+            options=replace(told, array=""),  # The other arrays would leave unexamined.
         )
     # Whatever is in the corners leaves the hospital too, so nothing is masked.
     parts = split(real, roles, seed, withhold=False, mask=None)
     differences = plain_differences(parts.training.members.pixels, made.images.pixels)
     unread = [f"{made.skipped} files are not images, and were not audited"] if made.skipped else []
     notes = [f"{synthetic}: {text}" for text in [*made.warnings, *unread]]
-    for warning in [*real.warnings, *notes, *differences]:
+    for warning in [*notes, *differences]:
         warn(console, warning)
     options = {"--window": window, "--patient-pattern": patient_pattern and "<pattern>"}
+    options |= {f"--{name}": shareable(value) for name, value in told.given.items()}
     command = ["audit", *(f"--{name} <{name}>" for name in [*paths, "synthetic", "out"])]
     command += [f"{name} {value}" for name, value in options.items() if value]
     command += [f"--seed {seed} --encoder-steps {steps}"]
@@ -121,6 +132,7 @@ def audit(
                 "data": describe_data(real).stored(),
                 "split": describe_split(roles, parts, seed).stored(),
                 "declarations": {name: each.stored() for name, each in declarations.items()},
+                "reading": {"version": READING, "doubts": list(real.doubts)},
                 "size": SIDE,
                 "encoder_steps": steps,
             },

@@ -47,6 +47,7 @@ def _evidence(measured: Measured) -> Evidence:
         patient_level=protocol["data"]["patient_level"],
         comparable=not measured["balance"]["differ"],
         differences=measured["synthetic"]["differences"],
+        id_doubts=protocol.get("reading", {}).get("doubts", ()),
         flattened=measured["flattened"],
         missed_planted_copies=not measured["planted"]["detected"],
     )
@@ -128,6 +129,12 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
             return (
                 f"{sentence} That can hide a leak.",
                 "Save both sets in the same way, or name the window with --window.",
+            )
+        case "doubtful-ids":
+            return (
+                sentence,
+                "Run `harness data` on the real images. It says what it saw, and how to name the "
+                "patients.",
             )
         case "no-patient-ids":
             return (

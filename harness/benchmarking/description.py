@@ -1,7 +1,7 @@
 """The parts of results.json that describe a run, as against its rows."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from ..cache.origins import installed_versions, versions_behind
@@ -10,6 +10,7 @@ from ..cache.state import Header
 from ..console.shareable import MOST_CHARACTERS, shareable
 from ..data.dataset import Dataset
 from ..data.digests import data_digest, split_digest
+from ..data.options import READING
 from ..data.roles import Roles
 from ..data.split import Split
 from ..metrics.perceptual import lpips_side, ms_ssim_scales
@@ -55,6 +56,7 @@ def describe_protocol(
     data: model.Data,
     split: model.Split,
     weights: Mapping[str, WeightsFile | None],
+    doubts: Sequence[str],
 ) -> model.Protocol:
     suite = methods.suite
     digests = {name: file.digest for name, file in weights.items() if file}
@@ -87,7 +89,11 @@ def describe_protocol(
         segmenter_steps=suite.segmenter_steps,
         scoring=SCORING,
         reading=model.Reading(
-            window=suite.window_setting, patient_pattern=suite.patient_pattern and "<pattern>"
+            window=suite.window_setting,
+            patient_pattern=suite.patient_pattern and "<pattern>",
+            version=READING,
+            options=shareable(suite.reading.given),
+            doubts=list(doubts),
         ),
     )
     # These are written only if they were chosen, or else stored runs would not share the table.

@@ -11,6 +11,7 @@ from ..console.progress import Steps
 from ..contracts import Generator, Weights, Window
 from ..data.dataset import Dataset
 from ..data.load import load
+from ..data.options import USUAL, ReadingOptions
 from ..data.phantoms import phantoms
 from ..errors import InputError, NotMeasured
 from ..metrics.perceptual import LPIPS_TRUNK
@@ -29,7 +30,13 @@ class Pretrained:
 
 
 def real_images(
-    path: Path | None, side: int, window: Window | None, pattern: str, store: Store, steps: Steps
+    path: Path | None,
+    side: int,
+    window: Window | None,
+    pattern: str,
+    store: Store,
+    steps: Steps,
+    options: ReadingOptions = USUAL,
 ) -> Dataset:
     """A user's data, or else the phantoms. Patients who are only a guess are refused."""
     if path is None:
@@ -38,7 +45,13 @@ def real_images(
             return store.remember(made, lambda: phantoms(side, progress=progress))
     with steps("read the real images") as progress:
         found = load(
-            path, side, window=window, patient_pattern=pattern, store=store, progress=progress
+            path,
+            side,
+            window=window,
+            patient_pattern=pattern,
+            store=store,
+            progress=progress,
+            options=options,
         )
     if found.unidentified:
         raise InputError(f"{path}: {found.unidentified}")

@@ -46,6 +46,9 @@ def bench(
     weights: Location | None = None,
     window: str | None = None,
     patient_pattern: str | None = None,
+    columns: str | None = None,
+    array: str | None = None,
+    axes: str | None = None,
     workers: int | None = None,
     gpus: Sequence[int] = (),
     scheduler: Any = None,
@@ -68,6 +71,9 @@ def bench(
         "split_seed": seed,
         "window": window,
         "patient_pattern": patient_pattern,
+        "columns": columns,
+        "array": array,
+        "axes": axes,
     }
     overrides = {name: value for name, value in given.items() if value is not None}
     checked = load_suite(suite, Registry(files), overrides)
@@ -102,12 +108,12 @@ def _prepare(
 ) -> tuple[Plan, RowBuilder, bool]:
     """Load, split and plan. The last of the three says whether the split is one that we drew."""
     reading = suite.size, suite.window, suite.patient_pattern
-    dataset = inputs.real_images(data, *reading, store, Steps(console))
+    dataset = inputs.real_images(data, *reading, store, Steps(console), suite.reading)
     check_pool(suite.pool, suite.size, channels=dataset.images.shape[0])
-    roles, parts, blind = split_for(suite, dataset)
-    pretrained = inputs.pretrained(suite, weights, download=not store.read_only)
     for warning in [*dataset.warnings, *voiding_gates(suite.cells)]:
         warn(console, warning)
+    roles, parts, blind = split_for(suite, dataset)
+    pretrained = inputs.pretrained(suite, weights, download=not store.read_only)
     for name, cause in pretrained.unavailable.items():
         if name != LPIPS or suite.lpips:
             warn(console, f"{name} is not measured: {cause}")
@@ -119,6 +125,7 @@ def _prepare(
         description.describe_data(dataset),
         description.describe_split(roles, parts, suite.split_seed),
         pretrained.found,
+        dataset.doubts,
     )
     computation = Computation(planned.graph, planned.goals, store, planned.kept)
     builder = RowBuilder(methods, protocol, computation, parts.is_member, pretrained.unavailable)

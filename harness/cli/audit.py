@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Cache, PatientPattern, WindowName, terminal
+from .options import ArrayName, Axes, Cache, Columns, PatientPattern, WindowName, terminal
 
 EXIT_STATUS = {"none-found": 0, "leak": 1, "inconclusive": 3}
 
@@ -30,6 +30,9 @@ def audit(
     seed: Annotated[int, typer.Option(metavar="N", help="For all random draws.")] = 0,
     window: WindowName = None,
     patient_pattern: PatientPattern = None,
+    columns: Columns = None,
+    array: ArrayName = None,
+    axes: Axes = None,
     encoder_steps: Annotated[
         int | None,
         typer.Option(
@@ -54,6 +57,9 @@ def audit(
         seed=seed,
         window=window,
         patient_pattern=patient_pattern,
+        columns=columns,
+        array=array,
+        axes=axes,
         encoder_steps=encoder_steps,
         console=terminal(errors=True),
     )

@@ -6,7 +6,17 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .options import Cache, PatientPattern, PluginFiles, WeightsFolder, WindowName, terminal
+from .options import (
+    ArrayName,
+    Axes,
+    Cache,
+    Columns,
+    PatientPattern,
+    PluginFiles,
+    WeightsFolder,
+    WindowName,
+    terminal,
+)
 
 
 def bench(
@@ -31,6 +41,9 @@ def bench(
     weights: WeightsFolder = None,
     window: WindowName = None,
     patient_pattern: PatientPattern = None,
+    columns: Columns = None,
+    array: ArrayName = None,
+    axes: Axes = None,
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Start so many workers without a GPU.")
     ] = None,
@@ -68,6 +81,9 @@ def bench(
         weights=weights,
         window=window,
         patient_pattern=patient_pattern,
+        columns=columns,
+        array=array,
+        axes=axes,
         workers=workers,
         gpus=_numbers(gpus),
         scheduler=scheduler,

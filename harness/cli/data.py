@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Cache, PatientPattern, WindowName, terminal
+from .options import ArrayName, Axes, Cache, Columns, PatientPattern, WindowName, terminal
 
 
 def data(
@@ -23,16 +23,20 @@ def data(
     cache: Cache = None,
     window: WindowName = None,
     patient_pattern: PatientPattern = None,
+    columns: Columns = None,
+    array: ArrayName = None,
+    axes: Axes = None,
 ) -> None:
     """Show what the loader sees in a data set."""
     from ..cache.files import check_empty, write_whole
     from ..cache.store import Store
-    from ..console.contact_sheet import contact_sheet
+    from ..console.contact_sheet import patient_sheet
     from ..console.progress import Steps
     from ..console.text import plain, warn
     from ..data.export import export_dataset
     from ..data.load import load
-    from ..data.summary import show_summary, summarise
+    from ..data.options import ReadingOptions
+    from ..data.summary import in_sentences, show_summary, summarise
     from ..data.window import parse_window
     from ..publishing.folders import apart_from, check_output, private_part
 
@@ -50,8 +54,12 @@ def data(
             patient_pattern=patient_pattern or "",
             store=Store(cache),
             progress=progress,
+            options=ReadingOptions(columns or "", array or "", axes or ""),
         )
-    for warning in [*dataset.warnings, *filter(None, [dataset.unidentified])]:
+    warnings = [*dataset.warnings, *filter(None, [dataset.unidentified])]
+    if not as_json:
+        console.print(plain(in_sentences(dataset)), "")
+    for warning in warnings:
         warn(errors, warning)
     if export:
         export_dataset(dataset, export)
@@ -61,6 +69,6 @@ def data(
         return
     show_summary(console, summarise(dataset))
     sheet = private_part(out) / "data.png"
-    title = f"{len(dataset.images)} images, in order"
-    write_whole(sheet, contact_sheet(dataset.images.pixels, title))
+    names = dataset.patient_names if dataset.patient_level else None
+    write_whole(sheet, patient_sheet(dataset.images, names))
     console.print(plain(f"Contact sheet, not to be shared: {sheet}"), soft_wrap=True)

@@ -31,7 +31,7 @@ WindowName = Annotated[
         "--window",
         metavar="WINDOW",
         help="For images that are not 8-bit: lung, soft-tissue, or CENTRE,WIDTH. By default lung "
-        "for CT, and else the range of the whole set.",
+        "for CT, a radiograph's own window, and else the range of the whole set.",
     ),
 ]
 PatientPattern = Annotated[
@@ -39,6 +39,26 @@ PatientPattern = Annotated[
     typer.Option(
         metavar="REGEX",
         help="Takes each patient's id from the file's path inside its folder, as in '^(.+?)_'.",
+    ),
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PAIRS", help="Which of a table's columns is which, as in 'path=File,patient=MRN'."
+    ),
+]
+ArrayName = Annotated[
+    str | None,
+    typer.Option(
+        "--array", metavar="NAME", help="The array of an .npz file that holds the images."
+    ),
+]
+Axes = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LETTERS",
+        help="The axes of NumPy arrays: h, w, c for colour, and n for each that counts images, as "
+        "in hwn.",
     ),
 ]
 

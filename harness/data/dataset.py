@@ -51,6 +51,13 @@ class Dataset:
     """For the terminal only: they may name files."""
     unidentified: str | None = None
     """Set when some files' patients are a guess: the message with which a run refuses them."""
+    skipped_as: tuple[tuple[str, int], ...] = ()
+    """What the skipped files are, with the count of each kind."""
+    ids_from: str = ""
+    doubts: tuple[str, ...] = ()
+    """Why the ids may not be people, in words that may be published."""
+    places: torch.Tensor | None = None
+    """A number for each image, shared by those that show one place of one scan in several ways."""
 
     @property
     def patients(self) -> int:
@@ -60,7 +67,9 @@ class Dataset:
         """The images that a list of indices or a boolean mask picks."""
         rows = torch.arange(len(self.images))[index].tolist() if self.files else []
         files = tuple(self.files[row] for row in rows)
-        return replace(self, images=self.images.take(index), scans=self.scans[index], files=files)
+        places = None if self.places is None else self.places[index]
+        images, scans = self.images.take(index), self.scans[index]
+        return replace(self, images=images, scans=scans, files=files, places=places)
 
 
 def without_repeats(dataset: Dataset, fingerprints: list[str]) -> Dataset:

@@ -1,9 +1,9 @@
 """From files to small 8-bit images, a few files at a time, so that the originals never pile up."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,16 +15,18 @@ from ..errors import InputError
 from .dataset import fingerprint
 from .limits import check_set
 from .manifest import Entry
-from .readers import read
-from .readers.stack import Stack
-from .window import DISPLAY, LEAST_UNSIGNED, NAMED, UNSIGNED_OFFSET, for_bare_values, is_unsigned_ct
+from .readers import is_picture, read
+from .readers.stack import Exam, Frames, Request, Skipped, Stack
+from .shading import Extent, common_window, extent_of, shaded
+from .window import DISPLAY, NAMED
 
 A = TypeVar("A")
 B = TypeVar("B")
 Progress = Callable[[int, int], None]
+Shading = tuple[Window, float]
+"""A window, and what to take off the values first."""
 MOST_THREADS = 8
-FLAT = 2
-"""Shades between an image's darkest and lightest pixel."""
+NEARLY_SQUARE = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,9 @@ class Slice:
     position: float
     flattened: bool
     """The file holds a picture, and the window left next to nothing of it."""
+    lined_up: bool = False
+    """Other images of its scan at the same position show the same place."""
+    exam: Exam | None = None
 
 
 @dataclass
@@ -57,6 +62,10 @@ class Decoded:
     high: float = 0
     slices: list[Slice] = field(default_factory=list)
     warning: str | None = None
+    extent: Extent | None = None
+    bits: int = 0
+    skipped: str = ""
+    """What the file is, if it is no picture of anatomy."""
 
 
 def in_parallel(function: Callable[[A], B], items: Sequence[A], progress: Progress) -> Iterator[B]:
@@ -74,113 +83,138 @@ def in_parallel(function: Callable[[A], B], items: Sequence[A], progress: Progre
 
 
 def decode_all(
-    entries: Sequence[Entry], side: int, wanted: Window | None, progress: Progress
+    entries: Sequence[Entry],
+    side: int,
+    wanted: Window | None,
+    progress: Progress,
+    request: Request | None = None,
 ) -> tuple[list[Decoded], Window | None]:
-    """Each file's slices, and the one window that was applied, if any file needed it."""
+    """Each file's slices, and the set's window, if any file needed one."""
+    asked = (request or Request())._replace(own_window=not (wanted and wanted.name == "custom"))
     for_ct = wanted if wanted and wanted.name != "range" else NAMED["lung"]
-    files, count = [], 0
-    for file in in_parallel(lambda entry: _decode(entry, side, for_ct, None), entries, progress):
-        files.append(file)
-        count += len(file.slices)
-        check_set(entries[0].path.parent, count, side)
-    window = for_ct if any(file.units == "hounsfield" for file in files) else None
+    files, count = [Decoded()] * len(entries), 0
 
-    # Values of no stated unit are read twice: their window hangs on the range of them all.
-    bare = [index for index, file in enumerate(files) if file.units == "bare"]
-    if bare:
-        offsets = _offsets({index: files[index] for index in bare})
-        low = min(files[i].low - offsets[i] for i in bare)
-        high = max(files[i].high - offsets[i] for i in bare)
-        chosen, common = for_bare_values(low, high, window or wanted)
-        if window and chosen.name not in (window.name, DISPLAY):
-            raise InputError(
-                f"{entries[bare[0]].path}: its values ({low:g} to {high:g}) are not in Hounsfield "
-                "units, as other files' are, so no one window fits the set"
-            )
-        again = in_parallel(
-            lambda i: _decode(entries[i], side, for_ct, (chosen, common + offsets[i])),
-            bare,
-            progress,
-        )
-        for index, file in zip(bare, again, strict=True):
-            files[index] = file
-            count += len(file.slices)
+    def decode(shadings: dict[int, Shading | None]) -> None:
+        def one(index: int) -> Decoded:
+            return _decode(entries[index], side, asked, for_ct, shadings[index])
+
+        nonlocal count
+        for index, file in zip(shadings, in_parallel(one, [*shadings], progress), strict=True):
+            files[index], count = file, count + len(file.slices)
             check_set(entries[0].path.parent, count, side)
-        window = window or (None if chosen.name == DISPLAY else chosen)
-    return files, window
+
+    decode(dict.fromkeys(range(len(entries))))
+    window = for_ct if any(file.units == "hounsfield" for file in files) else None
+    # Values of no fixed unit are read twice: their window hangs on the range of them all.
+    waiting = {index: file.extent for index, file in enumerate(files) if file.extent}
+    if not waiting:
+        return files, window
+    may_be_ct = any(files[index].units == "bare" for index in waiting)
+    chosen, offsets = common_window(waiting, window or wanted, may_be_ct)
+    if window and may_be_ct and chosen.name not in (window.name, DISPLAY):
+        first = min(index for index in waiting if files[index].units == "bare")
+        raise InputError(
+            f"{entries[first].path}: its values ({files[first].low:g} to {files[first].high:g}) "
+            "are not in Hounsfield units, as other files' are, so no one window fits the set"
+        )
+    shadings: dict[int, Shading | None] = {i: (chosen, offset) for i, offset in offsets.items()}
+    depths = {index: files[index].bits for index in waiting if files[index].bits}
+    if len(set(depths.values())) > 1 and chosen.name != "custom":
+        shadings |= {i: (Window("depth", 0, 2**bits - 1), 0) for i, bits in depths.items()}
+    decode(shadings)
+    return files, window or (None if chosen.name == DISPLAY else chosen)
 
 
-def _offsets(files: Mapping[int, Decoded]) -> dict[int, int]:
-    """What to take off each file's values where some, and not all, are HU + 32768."""
-    raised = [file for file in files.values() if file.low >= LEAST_UNSIGNED]
-    mixed = 0 < len(raised) < len(files) and is_unsigned_ct(
-        min(file.low for file in raised), max(file.high for file in raised)
-    )
-    return {i: UNSIGNED_OFFSET * (mixed and f.low >= LEAST_UNSIGNED) for i, f in files.items()}
-
-
-def _decode(entry: Entry, side: int, for_ct: Window, bare: tuple[Window, float] | None) -> Decoded:
-    stack = read(entry.path)
-    if stack is None:
-        return Decoded()
+def _decode(
+    entry: Entry, side: int, request: Request, for_ct: Window, shading: Shading | None
+) -> Decoded:
+    stack = read(entry.path, request)
+    if isinstance(stack, Skipped):
+        return Decoded(skipped=stack.what)
     check_set(entry.path, len(stack.frames), side)
-    low, high = float(stack.frames.min()), float(stack.frames.max())
-    if not np.isfinite([low, high]).all():
-        raise InputError(f"{entry.path}: it holds NaN or infinite values")
-    decoded = Decoded(stack.units, low, high, warning=stack.warning)
-    shading = (for_ct, 0.0) if stack.units == "hounsfield" else bare
-    if stack.units == "bare" and bare is None:
+    decoded = _measured(entry, stack)
+    if stack.units == "hounsfield":
+        shading = for_ct, 0.0
+    if stack.units != "display" and shading is None:
         return decoded
-    masks = _masks(entry, stack)
+    masks, count = _masks(entry, stack, request), len(stack.frames)
+    lined_up = bool(entry.layout) or stack.repeats > 1
     for index, frame in enumerate(stack.frames):
-        flattened = False
-        if shading and stack.units != "display":
-            varied, frame = frame.min() < frame.max(), shading[0].apply(frame, shading[1])
-            flattened = bool(varied and np.ptp(frame) <= FLAT)
+        flattened, aspect = False, stack.aspects[index] if stack.aspects else 1.0
+        if shading:
+            frame, flattened = shaded(frame, *shading, is_signal=stack.units == "signal")
         if frame.shape[-1] == 3 and (frame[..., :1] == frame).all():
             frame = frame[..., :1]
+        position = float(index // stack.repeats) if lined_up else 0.0
         decoded.slices.append(
             Slice(
                 entry,
-                f"{entry.name} #{index + 1}" if len(stack.frames) > 1 else entry.name,
-                np.stack([_square(plane, side) for plane in frame.transpose(2, 0, 1)]),
-                None if masks is None else _square(masks[index].astype(np.int32), side),
+                f"{entry.name} #{index + 1}" if count > 1 else entry.name,
+                np.stack([_square(plane, side, aspect) for plane in frame.transpose(2, 0, 1)]),
+                None if masks is None else _square(masks[index], side, aspect),
                 fingerprint(str(frame.shape).encode() + frame.tobytes()),
                 frame.shape[:2],
                 stack.patients[index] if stack.patients else None,
                 stack.series,
-                stack.positions[index] if stack.positions else 0.0,
+                stack.positions[index] if stack.positions else position,
                 flattened,
+                lined_up,
+                stack.exam,
             )
         )
-    return decoded
+    return replace(decoded, extent=None)
 
 
-def _masks(entry: Entry, stack: Stack) -> npt.NDArray[Any] | None:
-    source = entry.mask or entry.path
-    if entry.mask is None:
-        labels = stack.masks
-    elif found := read(entry.mask, labels=True):
+def _measured(entry: Entry, stack: Stack) -> Decoded:
+    """A file's range, without its slices."""
+    frames, warning = stack.frames, stack.warning
+    if stack.units == "display":
+        low, high = min(map(np.min, frames)), max(map(np.max, frames))
+        return Decoded(stack.units, float(low), float(high), warning=warning)
+    series = stack.series or str(entry.path.parent if is_picture(entry.path) else entry.path)
+    extent = extent_of(frames, series)
+    if extent is None and not stack.exam:
+        raise InputError(f"{entry.path}: it holds NaN or infinite values, and nothing else")
+    if not stack.exam and any(f.dtype.kind == "f" and not np.isfinite(f).all() for f in frames):
+        warning = "it holds NaN or infinite values, which are shown as black"
+    extent = extent or Extent(series, 0, 0, 0, whole=True)  # A slice that is all padding.
+    return Decoded(stack.units, extent.low, extent.high, [], warning, extent, stack.bits)
+
+
+def _masks(entry: Entry, stack: Stack, request: Request) -> list[npt.NDArray[np.int32]] | None:
+    source, labels = entry.mask or entry.path, stack.masks
+    if entry.mask:
+        found = read(entry.mask, request._replace(labels=True))
+        if isinstance(found, Skipped):
+            raise InputError(f"{source}: it holds no label map")
         labels = found.frames
-    else:
-        raise InputError(f"{source}: it holds no label map")
     if labels is None:
         return None
-    if labels.shape[:3] != stack.frames.shape[:3]:
+    if len(labels) * stack.repeats == len(stack.frames):  # One map serves all of a 4D volume.
+        labels = [each for each in labels for _ in range(stack.repeats)]
+    if [each.shape[:2] for each in labels] != [each.shape[:2] for each in stack.frames]:
         raise InputError(
-            f"{source}: its masks are {labels.shape[:3]} and the images of {entry.name} are "
-            f"{stack.frames.shape[:3]} (count, height, width)"
+            f"{source}: its masks are {_shape(labels)} and the images of {entry.name} are "
+            f"{_shape(stack.frames)} (count, height, width)"
         )
-    if labels.dtype.kind == "f" and not np.allclose(labels, np.rint(labels), atol=1e-3):
+    if any(
+        each.dtype.kind == "f" and not np.allclose(each, np.rint(each), atol=1e-3)
+        for each in labels
+    ):
         raise InputError(f"{source}: a mask holds whole numbers, and this has fractions")
-    if labels.shape[-1] == 3 and not (labels[..., :1] == labels).all():
-        return np.asarray(labels @ np.array([1 << 16, 1 << 8, 1]))
-    return np.rint(labels[..., 0]) if labels.dtype.kind == "f" else labels[..., 0]
+    if any(each.shape[-1] == 3 and not (each[..., :1] == each).all() for each in labels):
+        return [(each @ np.array([1 << 16, 1 << 8, 1])).astype(np.int32) for each in labels]
+    return [np.rint(each[..., 0].astype(float)).astype(np.int32) for each in labels]
 
 
-def _square(plane: npt.NDArray[Any], side: int) -> npt.NDArray[Any]:
-    """Fit into `side` x `side`, undistorted, on black. Labels (int32) are picked, never blended."""
-    height, width = (max(1, round(each * side / max(plane.shape))) for each in plane.shape)
+def _shape(frames: Frames) -> tuple[int, ...]:
+    return len(frames), *frames[0].shape[:2]
+
+
+def _square(plane: npt.NDArray[Any], side: int, aspect: float) -> npt.NDArray[Any]:
+    """Fit into `side` x `side` on black, in true proportions. Labels (int32) are never blended."""
+    extents = len(plane) * (aspect if abs(aspect - 1) > NEARLY_SQUARE else 1), plane.shape[1]
+    height, width = (max(1, round(each * side / max(extents))) for each in extents)
     method = Image.Resampling.BICUBIC if plane.dtype == np.uint8 else Image.Resampling.NEAREST
     fitted = Image.fromarray(np.ascontiguousarray(plane)).resize((width, height), method)
     square = np.zeros((side, side), plane.dtype)

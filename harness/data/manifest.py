@@ -4,12 +4,13 @@ import csv
 import difflib
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import InputError, unknown
 from .dataset import ROLES
 from .limits import check_set
+from .lookup import Files
 from .spelling import plain_label
 
 COLUMNS = ("path", "patient", "scan", "site", "mask", "role")
@@ -19,6 +20,13 @@ SYNONYMS = {
     **{"scanid": "scan", "siteid": "site", "maskpath": "mask"},
     **{"paths": "path", "scans": "scan", "sites": "site", "masks": "mask"},
 }
+OF_PUBLIC_SETS = {
+    **dict.fromkeys(("imageindex", "imagename", "isicid", "imageid", "image"), "path"),
+    "followup#": "scan",
+}
+"""These stand for a column only where the table has no other for it."""
+PATIENT_FOLDER = re.compile(r"(?:^|/)(patient\d+)/(?:(study\d+)/)?")
+"""CheXpert's table has its ids only in its paths."""
 
 
 @dataclass(frozen=True)
@@ -35,54 +43,97 @@ class Entry:
     role: str = ""
     folder: str = ""
     """The patient, if neither the user nor the file names one."""
+    layout: str = ""
+    """The known layout whose names gave the `folder` and the `scan`."""
+    by_pattern: bool = False
+    """Whether the `patient` was found in the path."""
 
 
-def read_manifest(manifest: Path) -> list[Entry]:
-    """The rows of a manifest. Paths are relative to its folder."""
+def read_manifest(manifest: Path, columns: str = "") -> list[Entry]:
+    """The rows of a manifest. Paths are relative to its folder.
+
+    `columns` says which of its columns is which, as in "path=File,patient=MRN".
+    """
+    named = _named_columns(columns)
     try:
-        rows = _rows(manifest.read_text(encoding="utf-8-sig"))
+        rows = _rows(manifest.read_text(encoding="utf-8-sig"), named)
     except UnicodeDecodeError as error:
         raise InputError(f'{manifest}: not UTF-8 text. Save it as "CSV UTF-8"') from error
     except (InputError, csv.Error, OSError) as error:
         raise InputError(f"{manifest}: {error}") from error
     check_set(manifest, len(rows))
-    named = any(row.get("patient") for row in rows.values())
-    entries = []
+    has_ids = any(row.get("patient") for row in rows.values())
+    entries, files = [], Files(manifest.parent)
     for line, row in rows.items():
         try:
-            entries.append(_entry(row, manifest.parent, named))
+            entries.append(_entry(row, files, has_ids))
         except InputError as error:
             raise InputError(f"{manifest}, line {line}: {error}") from error
     if not entries:
         raise InputError(f"{manifest}: it lists no files")
-    return entries
+    in_paths = [PATIENT_FOLDER.search(entry.name) for entry in entries]
+    if has_ids or not all(in_paths):
+        return entries
+    pairs = zip(entries, filter(None, in_paths), strict=True)
+    return [
+        replace(e, patient=found[1], scan=e.scan or found[2] or "", by_pattern=True)
+        for e, found in pairs
+    ]
 
 
-def _rows(text: str) -> dict[int, dict[str, str]]:
+def _rows(text: str, named: dict[str, str]) -> dict[int, dict[str, str]]:
     """Rows by line number. The header is the first line with a path column, under any titles."""
     lines = text.split("\n")
     for start, line in enumerate(lines[:20]):
         for delimiter in ",;\t|":
-            header = [_column(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]
+            header = _header(next(csv.reader([line], delimiter=delimiter), []), named)
             if "path" in header:
-                _check_header(header)
+                _check_header(header, named)
                 body = io.StringIO("\n".join(lines[start + 1 :]))
                 reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
                 rows = [(start + 1 + reader.line_num, [c.strip() for c in row]) for row in reader]
                 return {
                     number: _cells(row, header, number)
                     for number, row in rows
-                    if any(row) and [_column(cell) for cell in row] != header
+                    if any(row) and _header(row, named) != header
                 }
-    raise InputError(f"it has no header with a column 'path'. The columns are {', '.join(COLUMNS)}")
+    raise InputError(
+        f"it has no header with a column 'path'. The columns are {', '.join(COLUMNS)}. If yours "
+        "have other names, give them with --columns, as in 'path=File,patient=MRN'"
+    )
 
 
-def _column(cell: str) -> str:
-    plain = re.sub(r'[\s_"-]', "", cell).lower()
-    return SYNONYMS.get(plain, plain)
+def _named_columns(columns: str) -> dict[str, str]:
+    named = {}
+    for pair in filter(str.strip, columns.split(",")):
+        column, equals, heading = (each.strip() for each in pair.partition("="))
+        if not (equals and heading):
+            raise InputError(f"--columns takes pairs such as patient=MRN, and not {pair!r}")
+        if column not in COLUMNS:
+            raise InputError(f"--columns: {unknown('column', column, COLUMNS)}")
+        named[_plain(heading)] = column
+    return named
 
 
-def _check_header(header: list[str]) -> None:
+def _plain(cell: str) -> str:
+    return re.sub(r'[\s_"-]', "", cell).lower()
+
+
+def _header(cells: list[str], named: dict[str, str]) -> list[str]:
+    """What each cell of a header stands for. What the user `named` goes before any synonym."""
+    header = []
+    for cell in map(_plain, cells):
+        usual = SYNONYMS.get(cell, cell)
+        header.append(named.get(cell) or ("" if usual in named.values() else usual))
+    for heading, column in OF_PUBLIC_SETS.items():
+        if heading in header and column not in (*header, *named.values()):
+            header[header.index(heading)] = column
+    return header
+
+
+def _check_header(header: list[str], named: dict[str, str]) -> None:
+    for column in set(named.values()) - set(header):
+        raise InputError(f"it has no column of the name that --columns gives for {column!r}")
     for column in COLUMNS:
         if header.count(column) > 1:
             raise InputError(f"more than one column stands for {column!r}")
@@ -99,13 +150,7 @@ def _cells(row: list[str], header: list[str], line: int) -> dict[str, str]:
     return dict(zip(header, row, strict=False))
 
 
-def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
-    def file(column: str) -> Path:
-        path = folder / row[column].replace("\\", "/")
-        if not path.is_file():
-            raise InputError(f"{path}: no such file")
-        return path
-
+def _entry(row: dict[str, str], files: Files, named: bool) -> Entry:
     patient, role = plain_label(row.get("patient", "")), plain_label(row.get("role", "")).lower()
     if not row.get("path"):
         raise InputError("the path is empty")
@@ -119,11 +164,11 @@ def _entry(row: dict[str, str], folder: Path, named: bool) -> Entry:
     if role and role not in ROLES:
         raise InputError(unknown("role", role, ROLES))
     return Entry(
-        file("path"),
+        files.find(row["path"]),
         Path(row["path"].replace("\\", "/")).as_posix(),
         patient,
         plain_label(row.get("scan", "")),
         plain_label(row.get("site", "")),
-        file("mask") if row.get("mask") else None,
+        files.find(row["mask"]) if row.get("mask") else None,
         role,
     )

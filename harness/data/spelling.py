@@ -1,6 +1,8 @@
-"""Ids that look alike. Taken for two patients, one person could be both member and control."""
+"""How ids are spelt. If two that look alike were two patients, one person could have two roles."""
 
+import re
 import unicodedata
+from functools import lru_cache
 
 
 def plain_label(text: str) -> str:
@@ -9,8 +11,26 @@ def plain_label(text: str) -> str:
     return "".join(filter(str.isprintable, spaced))
 
 
+@lru_cache(maxsize=1024)
+def plain_id(patient: str) -> str:
+    """The same for an id, wherever it came from."""
+    # A file name's bytes that are not UTF-8 are unprintable, yet tell two names apart.
+    return plain_label(patient.encode(errors="backslashreplace").decode())
+
+
 def look_of(patient: str) -> str:
     """Equal for ids that are most likely one person's. Spreadsheets turn 12 into 12.0."""
-    # A file name's bytes that are not UTF-8 are unprintable, yet tell two names apart.
-    escaped = patient.encode(errors="backslashreplace").decode()
-    return plain_label(escaped).casefold().removesuffix(".0")
+    return plain_id(patient).casefold().removesuffix(".0")
+
+
+def id_in(name: str, pattern: str) -> str | None:
+    """What a patient pattern finds: its group `patient`, or its first, or the whole match."""
+    compiled = re.compile(pattern)
+    found = compiled.search(name)
+    return found[compiled.groupindex.get("patient", min(1, compiled.groups))] if found else None
+
+
+def natural(text: str) -> tuple[list[str | int], str]:
+    """A sort key under which 2 comes before 10."""
+    parts = re.split(r"([0-9]{1,100})", text.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], text

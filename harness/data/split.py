@@ -36,7 +36,9 @@ def split(
     everyone = dataset.images
     has = {role: torch.isin(everyone.patients, torch.tensor(roles[role]).long()) for role in ROLES}
     suspected = has["train"] | has["control"]
-    probe = suspected & (probes(everyone.patients, dataset.scans) if withhold else False)
+    probe = suspected & (
+        probes(everyone.patients, dataset.scans, dataset.places) if withhold else False
+    )
 
     inside = torch.ones(everyone.shape[1:], dtype=torch.bool)
     if mask and roles[mask]:
@@ -67,8 +69,11 @@ def split(
     )
 
 
-def probes(patients: Tensor, scans: Tensor) -> Tensor:
-    """Each patient's last scan if there are several, else a contiguous fifth from the middle."""
+def probes(patients: Tensor, scans: Tensor, places: Tensor | None = None) -> Tensor:
+    """Each patient's last scan if there are several, else a contiguous fifth from the middle.
+
+    Images that share one of the `places` are withheld together, unless that would leave none.
+    """
     withheld = torch.zeros(len(patients), dtype=torch.bool)
     counts = patients.unique(return_counts=True)[1].tolist()
     for own in patients.argsort(stable=True).split(counts):
@@ -78,7 +83,10 @@ def probes(patients: Tensor, scans: Tensor) -> Tensor:
         elif len(own) > 1:
             count = max(1, round(len(own) / 5))
             start = (len(own) - count) // 2
-            withheld[own[start : start + count]] = True
+            middle = own[start : start + count]
+            if places is not None and not (same := torch.isin(places[own], places[middle])).all():
+                middle = own[same]
+            withheld[middle] = True
     return withheld
 
 

@@ -11,6 +11,7 @@ from rich.table import Table
 from ..console.text import plain
 from .dataset import Dataset
 from .digests import data_digest
+from .options import READING
 
 MOST_SIZES = 4
 
@@ -32,12 +33,44 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "duplicates_across_patients": dataset.shared,
         "blank": dataset.blank,
         "skipped": dataset.skipped,
+        "skipped_as": dict(dataset.skipped_as),
+        "ids_from": dataset.ids_from or None,
+        "doubts": list(dataset.doubts),
+        "reading": READING,
         "channels": images.shape[0],
         "sizes": [{"height": h, "width": w, "images": count} for h, w, count in dataset.sizes],
         "intensity_range": list(dataset.value_range),
         "window": dataset.window and vars(dataset.window),
         "digest": data_digest(images),
     }
+
+
+def in_sentences(dataset: Dataset) -> str:
+    """What was found, where the ids came from, what was skipped, and what is in doubt."""
+    images = _counted(len(dataset.images), "image")
+    if dataset.patient_level:
+        said = [
+            f"Found {images} of {_counted(dataset.patients, 'patient')}.",
+            f"The patients' ids came from {dataset.ids_from}.",
+        ]
+    else:
+        said = [f"Found {images} and no patient ids, so each image counts as a patient."]
+    kinds = "; ".join(f"{what} ({count:,})" for what, count in dataset.skipped_as)
+    said.append(
+        f"Skipped {_counted(dataset.skipped, 'file')}: {kinds}."
+        if kinds
+        else "No file was skipped."
+    )
+    doubts = [*dataset.doubts, *["some files name no patient"] * bool(dataset.unidentified)]
+    if doubts:
+        said.append(f"The ids are in doubt, since {', and '.join(doubts)}.")
+    elif dataset.patient_level:
+        said.append("Nothing odd was seen in the ids, but check them on the contact sheet.")
+    return " ".join(said)
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def show_summary(console: Console, summary: Mapping[str, Any]) -> None:

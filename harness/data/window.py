@@ -10,6 +10,8 @@ UNSIGNED_OFFSET = 32768
 LEAST_UNSIGNED = UNSIGNED_OFFSET - 4096
 AIR = -900
 """CT of a body always holds values under this."""
+DARK = 64
+"""A set of pictures from 0 to 255 has values above this."""
 
 
 NAMED = {"lung": Window("lung", -1350, 150), "soft-tissue": Window("soft-tissue", -160, 240)}
@@ -35,27 +37,44 @@ def is_unsigned_ct(low: float, high: float) -> bool:
     return LEAST_UNSIGNED <= low <= UNSIGNED_OFFSET + AIR and high > UNSIGNED_OFFSET - 500
 
 
-def for_bare_values(low: float, high: float, wanted: Window | None) -> tuple[Window, float]:
+def for_bare_values(
+    low: float,
+    high: float,
+    wanted: Window | None,
+    *,
+    top: float | None = None,
+    whole: bool = True,
+    may_be_ct: bool = True,
+) -> tuple[Window, float]:
     """The window and offset for files that do not say what their values mean.
 
     The choice is made once, from the range of the whole set: scaling each image by its own range
     would make a copy differ from its original. It falls on round numbers, so that it does not hang
     on any one patient's pixels. A caller that `wanted` a window checks whether it got it.
+
+    `top` is `high` without hot spots and odd series, and `whole` says that there are no fractions.
     """
-    unsigned_ct = is_unsigned_ct(low, high)
+    top = high if top is None else top
+    unsigned_ct = may_be_ct and is_unsigned_ct(low, high)
     fractions = low >= -1.5 and high <= 1.5
     if wanted and wanted.name == "custom" and (wanted.high - wanted.low <= 3 or not fractions):
         return wanted, UNSIGNED_OFFSET if unsigned_ct and wanted.high < low else 0
     if fractions:
         return Window(DISPLAY, -1 if low < -0.25 else 0, 1), 0
-    if low >= -0.5 and high <= 255.5:
+    # Small numbers with fractions are a measure, such as PET's SUV, and no shades of grey.
+    if low >= -0.5 and high <= 255.5 and (whole or top > DARK):
         return Window(DISPLAY, 0, 255), 0
     if wanted and wanted.name == "range":
         return wanted, 0
-    if unsigned_ct or low <= AIR or (wanted and low < 0):
+    if may_be_ct and (unsigned_ct or low <= AIR or (wanted and low < 0)):
         return wanted or NAMED["lung"], UNSIGNED_OFFSET if unsigned_ct else 0
+    return reaching(low, top), 0
+
+
+def reaching(low: float, high: float) -> Window:
+    """From 0, or a power of two under `low`, to the next power of two above `high`."""
 
     def power_of_two(value: float) -> int:
-        return int(2 ** math.ceil(math.log2(value)))
+        return int(2 ** math.ceil(math.log2(max(2, value))))
 
-    return Window("range", -power_of_two(1 - low) if low < 0 else 0, power_of_two(high + 1) - 1), 0
+    return Window("range", -power_of_two(1 - low) if low < 0 else 0, power_of_two(high + 1) - 1)

@@ -49,6 +49,7 @@ def recipe(entry: Entry) -> Recipe:
         "sites": protocol.sites or None,
         "lpips": protocol.lpips.weights is not None,
         "window": protocol.reading.window,
+        **{name: protocol.reading.options.get(name) for name in ("columns", "array", "axes")},
     }
     suite = tomli_w.dumps(_storable({**settings, "matrix": matrix}))
 

@@ -261,6 +261,10 @@ class Sources(Part):
 class Reading(Part):
     window: str
     patient_pattern: str
+    version: Count = 1
+    options: dict[str, str] = {}
+    doubts: list[str] = []
+    """Why the patients' ids may not be people."""
 
 
 class Protocol(Part):

@@ -35,6 +35,8 @@ class Evidence:
     comparable: bool
     differences: Sequence[str] = ()
     """Plain differences between the release and the real images."""
+    id_doubts: Sequence[str] = ()
+    """Signs that the patients' ids are not people."""
     found: bool = False
     """Whether a board marks the row as a leak, which it does at the level of 5%."""
     real_images: bool = False
@@ -102,6 +104,7 @@ def evidence_of(row: Row, results: Results) -> Evidence:
         patient_level=protocol.data.patient_level,
         comparable=results.comparable,
         differences=row.warnings,
+        id_doubts=protocol.reading.doubts,
         found=bool(row.found),
         real_images=row.real_images,
         masks_of=str(row.facts.get("masks_of", "nobody")),
@@ -194,6 +197,8 @@ def _doubts(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.patient_level:
         text = "the data had no patient ids, so a leak could go unseen"
         yield Finding("no-patient-ids", "doubt", text)
+    for doubt in evidence.id_doubts:
+        yield Finding("doubtful-ids", "doubt", f"{doubt}, so a leak could go unseen")
 
 
 def _claims(evidence: Evidence) -> Iterator[Finding]:

@@ -95,6 +95,12 @@ class Table:
                 "The data had no patient ids, so these results are not patient-level. A real leak "
                 "can score 0."
             )
+        doubts = (each for run in self.runs for each in run.protocol.reading.doubts)
+        if said := ", and ".join(dict.fromkeys(doubts)):
+            found.append(
+                f"The patients may be wrongly told apart: {said}. Every figure counts patients, so "
+                "a real leak could go unseen."
+            )
         if not all(run.results.comparable for run in self.runs):
             found.append(
                 "In this data the controls differ from the members before any release, so the "

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ..cache.code import Code, code_of
-from ..cache.digests import content_digest, key
+from ..cache.digests import content_digest, file_digest, key
 from ..cache.origins import Foreign
 from ..console.shareable import PLACEHOLDER
 from ..contracts import Gate, Generator, Plugin
 from ..contracts.plugin import AFTER_FIT
+from ..data.listing import named_elsewhere
 from ..errors import InputError, unknown
 from .declarations import is_built_in
 from .parameters import checked, defaults, fields_of, with_paths
@@ -119,4 +120,5 @@ def _source(cls: type[Plugin]) -> Callable[[], Code]:
 
 
 def _by_content(path: Path) -> str:
-    return f"{PLACEHOLDER}{content_digest(path)[:16]}"
+    own, others = content_digest(path), [file_digest(each) for each in named_elsewhere(path)]
+    return f"{PLACEHOLDER}{(key(own, others) if others else own)[:16]}"

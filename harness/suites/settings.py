@@ -52,6 +52,9 @@ class Settings(Checked):
     lpips: bool
     window: str
     patient_pattern: str
+    columns: str
+    array: str
+    axes: str
     matrix: Matrix
 
     @classmethod

@@ -8,6 +8,7 @@ from typing import Any
 from ..cache.digests import key
 from ..contracts import Attack, Gate, Generator, Selector, Space, Window
 from ..contracts.gate import kept_by_gate
+from ..data.options import USUAL, ReadingOptions
 from ..data.window import parse_window
 from ..errors import InputError, unknown
 from .method import Method, configure, sweep
@@ -57,6 +58,7 @@ class Suite:
     spaces: list[Method[Space]]
     unfiltered: Filter
     registry: Registry
+    reading: ReadingOptions = USUAL
 
 
 def load_suite(name: str | Path, registry: Registry, overrides: Mapping[str, Any] = {}) -> Suite:
@@ -111,7 +113,7 @@ def _build(settings: Settings, name: str, folder: Path, registry: Registry) -> S
     seeds = dict.fromkeys(settings.seeds)
     return Suite(
         name=name,
-        **settings.model_dump(exclude={"seeds", "spaces", "window", "matrix"}),
+        **settings.model_dump(exclude={"seeds", "spaces", "window", "matrix", *vars(USUAL)}),
         window_setting=settings.window,
         window=parse_window(settings.window),
         cells=[replace(cell, seed=seed) for seed in seeds for cell in distinct.values()],
@@ -119,6 +121,7 @@ def _build(settings: Settings, name: str, folder: Path, registry: Registry) -> S
         spaces=_one_of_each(methods("space", settings.spaces)),
         unfiltered=unfiltered,
         registry=registry,
+        reading=ReadingOptions(settings.columns, settings.array, settings.axes),
     )
 
 

@@ -192,6 +192,16 @@ def test_a_file_under_a_linked_folder_is_part_of_a_paths_content():
     assert configure(folder, {"path": "samples"}).public != before
 
 
+@pytest.mark.parametrize("path", ["set", "set/manifest.csv"])
+def test_so_is_a_file_that_a_manifest_names(path):
+    made("far/1.png").write_text("one")
+    made("set/manifest.csv").write_text("path\n../far/1.png\n")
+    folder = Registry().find("generator", "folder")
+    before = configure(folder, {"path": path}).public
+    Path("far/1.png").write_text("two")
+    assert configure(folder, {"path": path}).public != before
+
+
 @pytest.mark.parametrize(
     ("statement", "runs", "does_not_run"),
     [

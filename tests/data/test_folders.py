@@ -27,11 +27,10 @@ def test_the_digest_owes_nothing_to_the_place_or_the_order_of_writing():
 
 
 @pytest.mark.parametrize("twin", ["\u00e9\xa01", "\u00e9 1 ", "e\u0301 1", "\u200b\u00e9 1"])
-def test_folders_whose_names_look_alike_are_refused(twin):
+def test_folders_whose_names_look_alike_are_one_patient_as_in_a_manifest(twin):
     save_picture(grey(0), "set/\u00e9 1/1.png")
     save_picture(grey(1), f"set/{twin}/1.png")
-    with pytest.raises(InputError, match="cannot be seen"):
-        load(Path("set"), 32)
+    assert load(Path("set"), 32).patient_names == ("\u00e9 1",)
 
 
 def test_folders_in_an_old_encoding_stay_apart():
@@ -87,7 +86,7 @@ def test_an_empty_or_missing_folder_is_named():
 
 def test_a_second_load_decodes_nothing_until_a_pixel_changes(monkeypatch):
     store, reads, read = Store("cache"), [], decode.read
-    monkeypatch.setattr(decode, "read", lambda path: reads.append(path) or read(path))
+    monkeypatch.setattr(decode, "read", lambda *given: reads.append(given) or read(*given))
     save_picture(grey(), "set/a/1.png")
     load(Path("set"), 32, store=store)
     shutil.copytree("set", "moved/set")
@@ -117,7 +116,7 @@ def test_the_contact_sheet_is_private_and_is_not_read_back_as_data(command):
     save_picture(grey(), "a/1.png")
     for _ in range(2):
         status, output, _ = command("data", ".")
-        assert (status, output.split()[:2]) == (0, ["images", "1,"])
+        assert (status, output.split(".")[0]) == (0, "Found 1 image of 1 patient")
     assert Path("harness-results/private/data.png").is_file()
     assert Path("harness-results/private").stat().st_mode & 0o777 == 0o700
 

@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import nibabel
 import numpy as np
 import pytest
 from pydicom import uid
@@ -114,12 +113,6 @@ def test_a_label_map_follows_its_volume_without_mixing_labels():
     save_nifti(labels, "set/case1_seg.nii.gz", "ASR")
     assert np.array_equal(load(Path("set"), 32).images.masks, labels)
     assert load(Path("set"), 24).images.masks.unique().tolist() == [0, 3, 200]
-
-
-def test_a_nifti_of_several_volumes_is_refused():
-    nibabel.save(nibabel.Nifti1Image(np.ones((4, 4, 4, 2)), np.eye(4)), "time.nii")
-    with pytest.raises(InputError, match=r"time\.nii: its shape"):
-        load(Path("time.nii"), 32)
 
 
 @pytest.mark.parametrize("scaled", [grey() / 255, grey() / 127.5 - 1, grey().astype(float)])

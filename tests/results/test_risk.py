@@ -64,6 +64,7 @@ def test_a_release_that_was_examined_and_shows_nothing_is_cleared():
         ({"declarations": {}}, "inconclusive", True, True),
         ({"controls": 7}, "inconclusive", True, True),
         ({"patient_level": False}, "inconclusive", True, True),
+        ({"id_doubts": ["they are classes"]}, "inconclusive", True, True),
         (attacked("nnd", high=0.1), "inconclusive", True, True),
         (attacked("mia", found=True), "none-found", True, True),
         (

@@ -5,21 +5,51 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...errors import InputError
+from . import itk, nifti
 from .arrays import read_arrays
 from .dicom import read_dicom
-from .nifti import read_nifti
 from .picture import read_picture
-from .stack import Stack
+from .stack import Request, Skipped, Stack
 
-Reader = Callable[[Path, bool], Stack | None]
+Reader = Callable[[Path, Request], Stack | Skipped]
 
 PICTURES = ("png", "jpg", "jpeg", "tif", "tiff", "bmp", "webp", "gif", "jp2", "pgm", "ppm")
+PICTURE_ENDINGS = tuple(f".{ending}" for ending in PICTURES)
+NIFTI, ITK = (".nii", ".nii.gz"), (".mha", ".mhd", ".nrrd", ".nhdr")
 ENDINGS: dict[tuple[str, ...], Reader] = {
-    tuple(f".{ending}" for ending in PICTURES): read_picture,
+    PICTURE_ENDINGS: read_picture,
     (".dcm", ".dicom", ".ima"): read_dicom,
-    (".nii", ".nii.gz"): read_nifti,
+    NIFTI: nifti.read_nifti,
+    ITK: itk.read_itk,
     (".npy", ".npz"): read_arrays,
 }
+ALL_ENDINGS = tuple(ending for endings in ENDINGS for ending in endings)
+
+
+def is_picture(path: Path) -> bool:
+    return path.name.lower().endswith(PICTURE_ENDINGS)
+
+
+def is_volume(path: Path) -> bool:
+    return path.name.lower().endswith(NIFTI + ITK)
+
+
+def without_ending(name: str) -> str:
+    ending = next((each for each in ALL_ENDINGS if name.lower().endswith(each)), "")
+    return name[: len(name) - len(ending)]
+
+
+def geometry(volume: Path) -> tuple[int, ...]:
+    """Equal for a volume and its label map."""
+    with blamed_on(volume):
+        return (itk.geometry if volume.name.lower().endswith(ITK) else nifti.geometry)(volume)
+
+
+def files_of(path: Path) -> list[Path]:
+    """A file, and the other one that holds its pixels if it is only a header."""
+    with blamed_on(path):
+        other = itk.data_file(path) if path.name.lower().endswith(ITK) else None
+    return [path, other] if other else [path]
 
 
 def reader_for(path: Path) -> Reader | None:
@@ -34,13 +64,13 @@ def reader_for(path: Path) -> Reader | None:
     return read_dicom if start[128:] == b"DICM" or bare else None
 
 
-def read(path: Path, *, labels: bool = False) -> Stack | None:
-    """A file's images, or its label maps. None if it is sound and holds neither."""
+def read(path: Path, request: Request | None = None, *, labels: bool = False) -> Stack | Skipped:
+    """A file's images, or its label maps."""
     reader = reader_for(path)
     if reader is None:
-        raise InputError(f"{path}: not a PNG, JPEG, TIFF, DICOM, NIfTI or NumPy file")
+        raise InputError(f"{path}: not a PNG, JPEG, TIFF, DICOM, NIfTI, MHA, NRRD or NumPy file")
     with blamed_on(path):
-        return reader(path, labels)
+        return reader(path, request or Request(labels))
 
 
 @contextmanager

@@ -1,76 +1,133 @@
 """NumPy's .npy and .npz, without pickle."""
 
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import numpy.typing as npt
 
-from ...errors import InputError
+from ...errors import InputError, unknown
 from ..limits import check_file
 from .picture import over_black
-from .stack import Stack
+from .stack import Request, Stack
 
 CHANNELS = (1, 3, 4)
+LEAST_SIDE = 8
+HOW = "Say which axis is which with --axes, where n counts images and c is colour"
 
 
-def read_arrays(path: Path, labels: bool) -> Stack:
-    """One image or a stack. An .npz has one array, or `images` and maybe `patients` and `masks`."""
+def read_arrays(path: Path, request: Request) -> Stack:
+    """One image or a stack. An .npz may also have `patients` and `masks`."""
+    axes = request.options.axes
     if path.suffix.lower() == ".npy":
         with path.open("rb") as file:
-            _check_header(file)
-        return _stack(np.load(path, mmap_mode="r"))
+            _check(_shape(file))
+        return _stack(np.load(path, mmap_mode="r"), axes)
     with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
-        names = list(arrays)
-        if "images" not in names and len(names) != 1:
-            raise InputError(f"which of its arrays ({', '.join(names)}) is meant? Name it 'images'")
+
+        def shape(name: str, wanted: bool = True) -> tuple[int, ...]:
+            with archive.open(f"{name}.npy") as file:
+                return _shape(file, wanted)
 
         def load(name: str) -> Any:
-            if name not in names:
+            if name not in arrays:
                 return None
-            with archive.open(f"{name}.npy") as file:
-                _check_header(file)
+            _check(shape(name))
             return arrays[name]
 
-        images = load("images" if "images" in names else names[0])
-        return _stack(images, load("patients"), load("masks") if "images" in names else None)
+        name = _images({each: shape(each, False) for each in arrays}, request)
+        masks = load("masks") if name != "masks" else None
+        return _stack(load(name), axes, load("patients"), masks)
 
 
-def _check_header(file: IO[bytes]) -> None:
+def _images(shapes: Mapping[str, tuple[int, ...]], request: Request) -> str:
+    """Beside the images there may be lists, such as each one's class."""
+    wanted = request.options.array
+    if wanted in shapes:
+        return wanted
+    pictures = [name for name, shape in shapes.items() if sum(n >= LEAST_SIDE for n in shape) > 1]
+    for only in ([name for name in shapes if name == "images"], list(shapes), pictures):
+        if len(only) == 1:
+            return only[0]
+    if wanted:
+        raise InputError(unknown("array", wanted, shapes))
+    choices = ", ".join(pictures or shapes)
+    how = "Save them in a file of their own" if request.everything else "Name it with --array"
+    raise InputError(f"which of its arrays ({choices}) holds the images? {how}")
+
+
+def _shape(file: IO[bytes], wanted: bool = True) -> tuple[int, ...]:
     formats = np.lib.format
     old = formats.read_magic(file) == (1, 0)
     shape, _, kind = (formats.read_array_header_1_0 if old else formats.read_array_header_2_0)(file)
-    if kind.hasobject:
+    if kind.hasobject and wanted:
         raise InputError("it holds pickled objects, which are never loaded. Save plain arrays")
+    return shape
+
+
+def _check(shape: tuple[int, ...]) -> None:
     *others, height, width = (1, 1, *(shape[:-1] if shape and shape[-1] in CHANNELS else shape))
     check_file(height, width, others)
 
 
-def _stack(values: npt.NDArray[Any], patients: Any = None, masks: Any = None) -> Stack:
-    shape, warning = values.shape, None
+def _stack(values: npt.NDArray[Any], axes: str, patients: Any = None, masks: Any = None) -> Stack:
     if values.dtype.kind not in "buif":
         raise InputError(f"it holds {values.dtype} values, not real numbers")
-    if values.ndim == 2:
-        frames = values[None, :, :, None]
-    elif values.ndim == 3 and shape[-1] in CHANNELS:
-        frames = values[None]
-    elif values.ndim == 3:
-        frames = values[..., None]
-        if len(values) == 3:
-            warning = "it was read as three grey images. For one in colour, put the channels last"
-    elif values.ndim == 4 and (shape[-1] in CHANNELS or shape[1] in CHANNELS):
-        frames = values if shape[-1] in CHANNELS else np.moveaxis(values, 1, -1)
-    else:
-        raise InputError(
-            f"its shape {shape} is not (h, w), (n, h, w), (n, c, h, w) or (n, h, w, c)"
-        )
+    told = len(axes) == values.ndim
+    frames = _frames(values, axes if told else _axes(values))
     if patients is not None and patients.shape != (len(frames),):
         raise InputError(f"it has {len(frames)} images, and patients of shape {patients.shape}")
+    warning = None
+    if values.ndim == len(frames) == 3 and not told:
+        warning = "it was read as three grey images. If it is one in colour, give --axes chw"
     return Stack(
         over_black(frames),
         "display" if frames.dtype == np.uint8 else "bare",
         patients=None if patients is None else patients.astype(str).tolist(),
-        masks=None if masks is None else _stack(masks).frames,
+        masks=None if masks is None else _stack(masks, axes).frames,
         warning=warning,
     )
+
+
+def _frames(values: npt.NDArray[Any], axes: str) -> npt.NDArray[Any]:
+    if "c" not in axes:
+        values, axes = values[..., None], axes + "c"
+    values = np.moveaxis(values, [axes.index(each) for each in "hwc"], [-3, -2, -1])
+    if values.shape[-1] not in CHANNELS:
+        raise InputError(f"{values.shape[-1]} channels are no colour. Call that axis n in --axes")
+    return values.reshape(-1, *values.shape[-3:])
+
+
+def _axes(values: npt.NDArray[Any]) -> str:
+    """Where the shape leaves no doubt."""
+    shape = values.shape
+    if values.ndim == 3 and shape[-1] not in CHANNELS:
+        if shape[0] == shape[1] != shape[2]:
+            raise InputError(
+                f"its shape {shape} looks like a volume with its slices last. {HOW}: hwn if it "
+                "is, and nhw if not"
+            )
+        return "nhw"
+    if values.ndim == 2:
+        return "hw"
+    if values.ndim == 3 or (values.ndim == 4 and shape[-1] in CHANNELS):
+        axes = "nhwc"[-values.ndim :]
+    elif values.ndim == 4 and shape[1] in CHANNELS:
+        axes = "nchw"
+    else:
+        raise InputError(f"its shape {shape} is that of no image or stack of images. {HOW}")
+    if shape[axes.index("c")] == 4 and not _is_alpha(values.take(3, axes.index("c"))):
+        raise InputError(
+            f"its shape {shape} has four channels, and the last does not look like transparency. "
+            f"{HOW}: {axes.replace('c', 'n')} for grey images, such as four MR sequences, and "
+            f"{axes} for colour with transparency"
+        )
+    return axes
+
+
+def _is_alpha(channel: npt.NDArray[Any]) -> bool:
+    """Transparency is nearly everywhere all or nothing, and far from all of it is nothing."""
+    opaque = channel == channel.max()
+    return bool((opaque | (channel == 0)).mean() > 0.9 and opaque.mean() > 0.1)

@@ -8,98 +8,93 @@ import numpy.typing as npt
 
 from ...errors import InputError
 from ..limits import check_file
-from .stack import Stack
+from . import dicom_kinds as kinds
+from .dicom_values import RADIOGRAPHS, part, values_of
+from .stack import Exam, Request, Skipped, Stack
 
-PIXEL_DATA = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 # Where each body axis (left, back, head) should run on screen, if it lies in the image's plane.
 SCREEN_SIGNS = np.array([1, 1, -1])
 
 
-def read_dicom(path: Path, labels: bool) -> Stack | None:
-    """The frames of an image. None for reports, plans, scouts and the like."""
+def read_dicom(path: Path, request: Request) -> Stack | Skipped:
+    """The frames of an image, each upright by its own orientation."""
     import pydicom
-    from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
-    from pydicom.uid import UID, ImplicitVRLittleEndian
 
     header = pydicom.dcmread(path, force=True, defer_size=2**20)
-    kind = UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
-    if not any(name in header for name in PIXEL_DATA):
-        if "Rows" in header or not kind or "Image" in kind.name:
-            raise InputError("it has no pixel data, and may have been cut short")
-        return None
-    not_anatomy = header.get("Modality") in ("SEG", "RTDOSE")
-    if not labels and (not_anatomy or "LOCALIZER" in (header.get("ImageType") or ())):
-        return None
+    choosy = not (request.labels or request.everything)
+    if not kinds.has_pixels(header):
+        return Skipped("DICOM reports, plans and spectra")
+    if kinds.is_map(header) and not request.labels:
+        return Skipped("segmentations and dose maps")
+    if choosy and (other := kinds.other_picture(header)):
+        return Skipped(other)
+    stored = _stored(header, request)
+    if choosy and kinds.is_page(header, stored[0]):
+        return Skipped(kinds.SCREENS)
+    values, units = values_of(stored, header, request)
+    frames, aspects, positions = [], [], []
+    for index, frame in enumerate(values):
+        cosines = part(header, index, "PlaneOrientationSequence").get("ImageOrientationPatient")
+        across, down = np.reshape(np.array(cosines or [1, 0, 0, 0, 1, 0], dtype=float), (2, 3))
+        upright, aspect = _upright(frame, _aspect(header, index), across, down)
+        frames.append(upright)
+        aspects.append(aspect)
+        positions.append(_position(header, index, np.cross(across, down)))
+    return Stack(
+        frames,
+        units,
+        patients=[str(header.get("PatientID") or "").strip()] * len(frames),
+        series=str(header.get("SeriesInstanceUID") or ""),
+        positions=positions,
+        aspects=aspects,
+        bits=header.BitsStored if units == "signal" and header.Modality in RADIOGRAPHS else 0,
+        exam=_exam(header),
+    )
+
+
+def _stored(header: Any, request: Request) -> npt.NDArray[Any]:
+    """(frames, h, w, channels), with any palette looked up."""
+    from pydicom.pixels.processing import apply_color_lut
+    from pydicom.uid import ImplicitVRLittleEndian
+
+    if "Rows" not in header or "Columns" not in header:
+        raise InputError("its header does not say how large its image is")
     count = int(header.get("NumberOfFrames") or 1)
     check_file(header.Rows, header.Columns, [count])
     if "TransferSyntaxUID" not in header.file_meta:
         header.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
-    stored = header.pixel_array
-    if header.PhotometricInterpretation == "PALETTE COLOR" and not labels:
+    stored: npt.NDArray[Any] = header.pixel_array
+    if header.PhotometricInterpretation == "PALETTE COLOR" and not request.labels:
         stored = apply_color_lut(stored, header)
         stored = (stored >> 8 if stored.max() > 255 else stored).astype(np.uint8)
-    stored = stored.reshape(count, header.Rows, header.Columns, -1)
-
-    def rescaled(frames: npt.NDArray[Any]) -> npt.NDArray[Any]:
-        if labels or frames.shape[-1] > 1:
-            return frames
-        parts = (_part(header, i, "PixelValueTransformationSequence") for i in range(count))
-        values = (apply_modality_lut(*pair) for pair in zip(frames, parts, strict=True))
-        return np.stack([each.astype(np.float32) for each in values])
-
-    frames = rescaled(stored)
-    is_ct = header.get("Modality") == "CT"
-    if header.PhotometricInterpretation == "MONOCHROME1" and not labels:
-        stored = (-1 if header.PixelRepresentation else 2**header.BitsStored - 1) - stored
-        # In CT the rescale may already give true units, with the inversion only a wish for display.
-        readings = [rescaled(stored), frames] if is_ct else [rescaled(stored)]
-        frames = max(readings, key=lambda hu: ((hu > -1100) & (hu < 300)).sum())
-    if stored.dtype == np.uint8 and np.array_equal(frames, stored):
-        frames, units = stored, "display"
-    else:
-        # CT with no rescale and no negative value is in units that only its maker knows.
-        units = "hounsfield" if is_ct and _has_rescale(header) else "bare"
-
-    cosines = _part(header, 0, "PlaneOrientationSequence").get("ImageOrientationPatient")
-    across, down = np.reshape(np.array(cosines or [1, 0, 0, 0, 1, 0], dtype=float), (2, 3))
-    return Stack(
-        _upright(frames, across, down),
-        units,  # type: ignore[arg-type]
-        patients=[str(header.get("PatientID") or "").strip()] * count,
-        series=str(header.get("SeriesInstanceUID") or ""),
-        positions=[_position(header, i, np.cross(across, down)) for i in range(count)],
-    )
-
-
-def _part(header: Any, frame: int, sequence: str) -> Any:
-    """Where a frame's values of one kind stand: with the frame, with all frames, or at the top."""
-    own = header.get("PerFrameFunctionalGroupsSequence") or []
-    for group in [*own[frame : frame + 1], *(header.get("SharedFunctionalGroupsSequence") or [])]:
-        if group.get(sequence):
-            return group.get(sequence)[0]
-    return header
-
-
-def _has_rescale(header: Any) -> bool:
-    part = _part(header, 0, "PixelValueTransformationSequence")
-    return "RescaleIntercept" in part or "ModalityLUTSequence" in part
+    return stored.reshape(count, header.Rows, header.Columns, -1)
 
 
 def _upright(
-    frames: npt.NDArray[Any], across: npt.NDArray[Any], down: npt.NDArray[Any]
-) -> npt.NDArray[Any]:
-    """As a radiologist views them: for axial slices, the front up and the patient's left right."""
+    frame: npt.NDArray[Any], aspect: float, across: npt.NDArray[Any], down: npt.NDArray[Any]
+) -> tuple[npt.NDArray[Any], float]:
+    """As a radiologist views it: for an axial slice, the front up and the patient's left right."""
     if np.abs(across).argmax() > np.abs(down).argmax():
-        frames, across, down = frames.swapaxes(1, 2), down, across
+        frame, aspect, across, down = frame.swapaxes(0, 1), 1 / aspect, down, across
     steps = [
         1 if (SCREEN_SIGNS * axis)[np.abs(axis).argmax()] > 0 else -1 for axis in (down, across)
     ]
-    return frames[:, :: steps[0], :: steps[1]]
+    return frame[:: steps[0], :: steps[1]], aspect
+
+
+def _aspect(header: Any, frame: int) -> float:
+    """Each of these gives a pixel's height first, and then its width."""
+    measures = part(header, frame, "PixelMeasuresSequence")
+    others = (header.get(name) for name in ("ImagerPixelSpacing", "PixelAspectRatio"))
+    for pair in (measures.get("PixelSpacing"), *others):
+        sizes = [float(each or 0) for each in np.ravel(pair)]
+        if len(sizes) == 2 and min(sizes) > 0:
+            return sizes[0] / sizes[1]
+    return 1.0
 
 
 def _position(header: Any, frame: int, normal: npt.NDArray[Any]) -> float:
-    part = _part(header, frame, "PlanePositionSequence")
-    if corner := part.get("ImagePositionPatient"):
+    if corner := part(header, frame, "PlanePositionSequence").get("ImagePositionPatient"):
         return float(
             np.array(corner, dtype=float) @ normal * np.sign(normal[np.abs(normal).argmax()])
         )
@@ -107,3 +102,19 @@ def _position(header: Any, frame: int, normal: npt.NDArray[Any]) -> float:
         if header.get(name) not in (None, ""):
             return float(header.get(name))
     return 0.0
+
+
+def _exam(header: Any) -> Exam:
+    def text(name: str) -> str:
+        return str(header.get(name) or "").strip()
+
+    began = text("AcquisitionDateTime")[:14]
+    if not began and text("AcquisitionTime"):
+        began = text("AcquisitionDate") + text("AcquisitionTime")[:6]
+    # Where the time was removed or set to midnight, series that line up are taken for one.
+    space = text("FrameOfReferenceUID")
+    moment = began if began[-6:].strip("0") else space and f"{space} {text('AcquisitionNumber')}"
+    study = text("StudyInstanceUID")
+    shared = [text("AcquisitionUID"), text("IrradiationEventUID")]
+    shared.append(study and moment and f"{study} {text('Modality')} {moment}")
+    return Exam(text("IssuerOfPatientID"), text("PatientBirthDate"), tuple(filter(None, shared)))

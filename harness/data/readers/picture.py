@@ -8,20 +8,20 @@ import numpy.typing as npt
 from PIL import Image, ImageOps, ImageSequence
 
 from ..limits import check_file
-from .stack import Stack
+from .stack import Request, Stack
 
 # Pillow would otherwise go by content, and hands some formats to outside programs.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "JPEG2000", "PPM")
 BITS_PER_SAMPLE, PHOTOMETRIC, WHITE_IS_ZERO = 258, 262, 0
 
 
-def read_picture(path: Path, labels: bool) -> Stack:
-    """Every page of a TIFF, or the one picture. With `labels`, a palette's indices are kept."""
+def read_picture(path: Path, request: Request) -> Stack:
+    """Every page of a TIFF, or the one picture. For labels, a palette's indices are kept."""
     with Image.open(path, formats=FORMATS) as file:
         paged = file.format == "TIFF"
         check_file(file.height, file.width, [getattr(file, "n_frames", 1) if paged else 1])
         pages = ImageSequence.Iterator(file) if paged else [file]
-        frames = np.stack([_values(page, path, labels) for page in pages])
+        frames = np.stack([_values(page, path, request.labels) for page in pages])
     return Stack(frames, "display" if frames.dtype == np.uint8 else "bare")
 
 

@@ -1,0 +1,95 @@
+"""Finding, among a folder's files, the label map of each image."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from .manifest import Entry
+from .readers import geometry, is_picture, is_volume, without_ending
+
+WORDS = r"d?seg|segmentations?|masks?|labels?(?:tr|ts)?|gt"
+LABEL_WORDS = re.compile(rf"(?<![a-z])({WORDS})(?![a-z])")
+IMAGE_WORDS = re.compile(r"(?<![a-z])(images?(tr|ts)?|imgs?)(?![a-z])")
+FURTHER_MASK = re.compile(rf"(?<![a-z])({WORDS})[-_]\d+$")
+
+
+def with_masks(entries: Sequence[Entry], pictures: bool) -> tuple[list[Entry], list[str]]:
+    """The images, each with its mask if it has just one, and the masks that were left out.
+
+    Files such as PNG are taken for masks only if `pictures` is true.
+    """
+    claims, maps = _of_volumes([each for each in entries if is_volume(each.path)])
+    if pictures:
+        of_pictures = _of_pictures([each for each in entries if is_picture(each.path)])
+        claims |= of_pictures
+        maps |= {mask for found in of_pictures.values() for mask in found}
+    masks: dict[Entry, Path] = {}
+    for image, found in claims.items():
+        first = [each for each in found if not FURTHER_MASK.search(_stem(each))] or found
+        if len(first) == 1:
+            masks[image] = first[0].path
+    images = [replace(e, mask=masks[e]) if e in masks else e for e in entries if e not in maps]
+    used = set(masks.values())
+    return images, sorted(entry.name for entry in maps if entry.path not in used)
+
+
+def _of_volumes(volumes: Sequence[Entry]) -> tuple[dict[Entry, list[Entry]], set[Entry]]:
+    """A volume that is named as labels goes to the scan of its shape with the likest name."""
+    maps = {entry for entry in volumes if LABEL_WORDS.search(entry.name.lower())}
+    shapes = {entry: geometry(entry.path) for entry in volumes} if maps else {}
+    stems = {entry: _volume_name(entry) for entry in shapes}
+    claims: dict[Entry, list[Entry]] = defaultdict(list)
+    for labels in maps:
+        likeness = {
+            volume: len(os.path.commonprefix([stems[volume], stems[labels]]))  # noqa: RUF071
+            for volume in shapes.keys() - maps
+            if shapes[volume] == shapes[labels]
+        }
+        most = max(likeness.values(), default=0)
+        best = [volume for volume, length in likeness.items() if length == most]
+        scans = {(volume.folder, volume.scan) for volume in best}
+        named = labels.layout and all(volume.layout for volume in best)
+        if len(scans) == 1 and not (named and _are_apart(labels, best[0])):
+            for volume in best:
+                claims[volume].append(labels)
+    return claims, maps
+
+
+def _are_apart(labels: Entry, volume: Entry) -> bool:
+    return labels.layout == volume.layout and labels.folder != volume.folder
+
+
+def _volume_name(entry: Entry) -> str:
+    if entry.layout == "BIDS":  # Its masks lie under derivatives/, in a tree of their own.
+        return f"{entry.folder}/{entry.scan}/"
+    name = entry.name.lower()
+    if entry.layout == "nnU-Net":  # Its masks have no channel's number.
+        name = re.sub(r"_\d{4}(?=\.[^/]+$)", "", name)
+    return LABEL_WORDS.sub("", re.sub(r"(^|/)images(tr|ts)?/", r"\1/", name))
+
+
+def _of_pictures(pictures: Sequence[Entry]) -> dict[Entry, list[Entry]]:
+    """A picture is another's mask if their names differ only by a word such as "mask"."""
+    maps = {entry for entry in pictures if LABEL_WORDS.search(entry.name.lower())}
+    images: dict[str, list[Entry]] = defaultdict(list)
+    for entry in pictures if maps else ():
+        if entry not in maps:
+            images[_bare(_stem(entry))].append(entry)
+    claims: dict[Entry, list[Entry]] = defaultdict(list)
+    for mask in maps:
+        stem = _stem(mask)
+        found = images.get(_bare(stem)) or images.get(_bare(FURTHER_MASK.sub("", stem)), [])
+        if len(found) == 1:
+            claims[found[0]].append(mask)
+    return claims
+
+
+def _stem(entry: Entry) -> str:
+    return without_ending(entry.name).lower()
+
+
+def _bare(stem: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", IMAGE_WORDS.sub("", LABEL_WORDS.sub("", stem))))
