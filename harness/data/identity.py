@@ -20,7 +20,7 @@ SOURCES = {
     "pattern": "the patient pattern",
     "header": "the files themselves",
     "volume": "the volumes' names",
-    "folder": "the sub-folders' names",
+    "sub-folder": "the sub-folders' names",
 }
 
 
@@ -61,7 +61,7 @@ def identify(slices: Sequence[Slice]) -> Identities:
     found = [
         *doubts.about_cells(list(files["manifest"].values())),
         *doubts.about_groups(files["pattern"], guessed=False),
-        *doubts.about_groups(files["folder"], guessed=True),
+        *doubts.about_groups(files["sub-folder"], guessed=True),
         *doubts.about_volumes(files["volume"]),
         *doubts.about_headers({n: p for n, p in files["header"].items() if n in with_exam}, births),
     ]
@@ -135,7 +135,7 @@ def _patient(each: Slice) -> tuple[str, str]:
     if stated:
         return "header", stated
     if entry.folder:
-        return "volume" if is_volume(entry.path) else "folder", plain_id(entry.folder)
+        return "volume" if is_volume(entry.path) else "sub-folder", plain_id(entry.folder)
     return "header", "" if stated is None else f"unidentified {each.series}"
 
 

@@ -26,14 +26,13 @@ def render(body: Anatomy, z: float, side: int, zoom: float) -> tuple[Array, npt.
     # The cage narrows to the lungs' tops, while the shoulders keep the body wide.
     opening = 1 - 0.52 * np.exp(-z / 0.17)
     width, depth, p = body.width * opening, body.depth * opening, body.squareness
-    angle = np.arctan2(x, -y)
+    angle = _single(np.arctan2, x, -y)
     outline = 1 + sum(
         a * np.cos(k * angle + b + c * z) for k, (a, b, c) in enumerate(body.waves, 2)
     )
     cage = (np.abs(x / width) ** p + np.abs(y / depth) ** p) ** (1 / p) / outline
-    trunk = (np.abs(x / (body.width * (1.5 - opening / 2))) ** p + np.abs(y / body.depth) ** p) ** (
-        1 / p
-    )
+    across = np.abs(x / (body.width * (1.5 - opening / 2))) ** p
+    trunk = (across + _single(np.power, np.abs(y / body.depth), np.float32(p))) ** (1 / p)
     wall = (trunk / outline - 1) * body.depth
 
     hu = np.full((side, side), float(AIR))
@@ -95,6 +94,14 @@ def render(body: Anatomy, z: float, side: int, zoom: float) -> tuple[Array, npt.
             bore = 0.05 - 0.13 * fork
             hu[oval(towards * 1.1 * fork, 0.25 * z - 0.08, bore * (1 + 3 * fork), bore) < 1] = AIR
     return hu, lesion & lungs
+
+
+def _single(function: np.ufunc, *values: npt.ArrayLike) -> Array:
+    """In single precision, rounded alike on all processors, so that the phantoms have one digest.
+
+    With AVX-512, NumPy's own single-precision power and arctangent differ in the last bit.
+    """
+    return np.asarray(function(*values, dtype=np.float64).astype(np.float32))
 
 
 def _vessels(body: Anatomy, z: float, x: Array, y: Array, zoom: float) -> Array:
