@@ -13,6 +13,8 @@ from harness.attacker.disguises import disguised
 from harness.contracts import to_pixels
 from scans import grey, save_patients, save_picture
 
+pytestmark = pytest.mark.slow
+
 STEPS = 300
 
 

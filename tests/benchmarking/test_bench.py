@@ -36,6 +36,7 @@ def board(results):
     return printed.getvalue()
 
 
+@pytest.mark.slow
 def test_each_cell_is_a_row_with_all_four_attacks(finished):
     rows = finished[0]["rows"]
     flows = [row for row in rows if row["generator"] == "otcfm"]
@@ -104,6 +105,7 @@ def test_the_board_fits_100_columns_with_nothing_cut(finished):
     assert "PHANTOMS" not in text
 
 
+@pytest.mark.slow
 def test_a_fresh_cache_gives_the_same_rows(finished, few_patients):
     again, _ = bench(write_suite(**MATRIX), data=few_patients, cache="fresh")
     assert again["rows"] == finished[0]["rows"]
@@ -127,6 +129,7 @@ def test_without_ids_every_output_says_that_the_result_is_not_patient_level():
     assert results["rows"][0]["attacks"]["reid"]["facts"]["probes"] == "own images"
 
 
+@pytest.mark.slow
 def test_other_control_patients_leave_the_release_as_it_was(drawn):
     everyone, sheets = drawn(130, 8).images, []
     suite = write_suite(
@@ -175,6 +178,7 @@ def test_no_row_is_ranked_when_the_users_controls_are_unlike_the_members(drawn):
     assert "members and controls differ" in results["rows"][0]["unranked"][0]
 
 
+@pytest.mark.slow
 def test_an_attack_is_shown_no_labels_and_gets_its_own_column(few_patients):
     source = """
     @dataclass(frozen=True)

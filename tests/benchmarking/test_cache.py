@@ -43,6 +43,7 @@ def pending(few_patients):
     return stages
 
 
+@pytest.mark.slow
 def test_comments_and_places_change_nothing(pending, few_patients):
     write_plugins(FIRST.replace("    step:", '    """Help."""  # A comment.\n    step:'), "First")
     write_suite(generators=["noise"], selectors=[{"name": "first", "step": 1}])

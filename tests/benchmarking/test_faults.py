@@ -81,6 +81,7 @@ def test_a_suite_saved_by_notepad_is_the_same_suite(command, few_patients):
     assert clean[0] == 0
 
 
+@pytest.mark.slow
 def test_a_faulty_plugin_fails_its_own_cells_and_no_others(command, few_patients):
     faults = ["raises", "nan", "shape", "bytes"]
     suite = write_suite(

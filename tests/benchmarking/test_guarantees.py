@@ -77,6 +77,7 @@ def test_coins_make_the_number_of_members_binomial(drawn):
     assert sum((each - mean) ** 2 for each in counts) / 300 == pytest.approx(45 / 4, rel=0.25)
 
 
+@pytest.mark.slow
 def test_the_one_run_audit_refutes_a_copier_that_claims_privacy(drawn):
     data = save_patients(drawn(60, 3).images, "data.npz")
     settings = {"membership": "coins", "pool": 60, "release": 60}

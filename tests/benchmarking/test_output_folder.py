@@ -97,6 +97,7 @@ def test_another_suite_keeps_the_earlier_results_and_their_images(run):
     assert len(list(Path("out/private/earlier/1").glob("*noise*.png"))) == 1
 
 
+@pytest.mark.slow
 def test_a_run_that_repeats_or_extends_the_last_keeps_no_second_copy(run):
     run("noise")
     run("noise", "copy")

@@ -79,6 +79,7 @@ def plant(route, folder="."):
     return Path(folder, file)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_helper_that_is_edited_from_noise_to_copying_is_run_again(run, route):
     helper = plant(route)
@@ -112,6 +113,7 @@ def test_the_same_holds_in_a_child_process_and_a_dry_run_knows_it(run, route, fe
     assert run(isolation=True) == (12, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["elsewhere/helper.py", "site-packages/helper/inner.py"])
 def test_a_helper_on_the_path_or_in_an_installed_package_counts(run, monkeypatch, file):
     plant("an import in a function").unlink()
@@ -125,6 +127,7 @@ def test_a_helper_on_the_path_or_in_an_installed_package_counts(run, monkeypatch
     assert run() == (12, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["a file run by its path", "an import in a function"])
 def test_a_copy_of_a_plugin_with_another_helper_is_not_taken_for_it(run, route):
     plant(route, "one")
@@ -229,6 +232,7 @@ def test_no_built_in_plugin_is_rerun_for_an_edit_to_a_page_or_a_plot():
         assert packages.isdisjoint({"publishing", "results", "auditing", "benchmarking", "cli"})
 
 
+@pytest.mark.slow
 def test_each_row_names_the_versions_that_computed_it(few_patients, monkeypatch):
     now = origins.installed_versions()
     options = {"data": few_patients, "cache": "cache"}

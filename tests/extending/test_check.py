@@ -57,6 +57,7 @@ class Unbounded(Attack):
         return ImageScores(torch.zeros(len(target.suspects.targets)).log())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cls", BUILT_IN, ids=lambda cls: cls.name)
 def test_a_built_in_keeps_its_contract(cls):
     assert [each.outcome for each in harness.check(cls)].count("passed") >= 4

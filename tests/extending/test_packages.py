@@ -50,6 +50,7 @@ def test_a_clash_names_its_packages_and_breaks_nothing_else(monkeypatch):
         registry.find("selector", "first")
 
 
+@pytest.mark.slow
 def test_a_new_attack_computes_only_itself_and_leaves_pps_alone(command, few_patients):
     attacks, options = ["nnd", "mia", "reid"], {"data": few_patients, "cache": "cache"}
     before, _ = bench(write_suite(generators=["copy", "noise"], attacks=attacks), **options)

@@ -5,6 +5,8 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 from suites import SMALL, toml
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
@@ -21,6 +23,7 @@ def shrink(suite, data):
     return f" --data {data}"
 
 
+@pytest.mark.slow
 def test_the_tutorials_commands_lead_to_a_published_row(few_patients):
     # An environment of its own for pip to write to, which borrows this one's packages.
     venv.create("env", symlinks=True)

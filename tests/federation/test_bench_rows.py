@@ -27,6 +27,8 @@ from harness.stages.generate import Pool
 from harness.stages.utility import utility_of_release
 from suites import bench, write_suite
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def parts():

@@ -76,6 +76,7 @@ def centre():
         yield lambda **options: Serving(threads, **options)
 
 
+@pytest.mark.slow
 def test_a_model_trained_over_tls_loads_into_bench(centre):
     running = centre(perceptual="none")
     sites = [running.join("a"), running.join("b", paired=True)]
@@ -142,6 +143,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", FAULTS)
 def test_a_faulty_site_is_dropped_and_the_centre_goes_on(centre, cause):
     running = centre(timeout=3)
@@ -155,6 +157,7 @@ def test_a_faulty_site_is_dropped_and_the_centre_goes_on(centre, cause):
     assert all(each.isfinite().all() for each in read_model(Path("model"))[1].values())
 
 
+@pytest.mark.slow
 def test_a_killed_site_leaves_the_centre_running_and_can_rejoin(centre):
     running = centre(steps=150, least=2)
     steady = running.join("a")

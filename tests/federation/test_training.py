@@ -117,6 +117,7 @@ class OnePixel(Recipe):
     size: int = 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("present", [(0, 1, 2), (0,), (2,)])
 def test_of_three_gaussians_the_centre_learns_those_whose_sites_take_part(present):
     """Section 4.3 of the paper, with each number divided by 10 to fit an image's range."""
@@ -140,6 +141,7 @@ def test_of_three_gaussians_the_centre_learns_those_whose_sites_take_part(presen
         assert recovered == (number in present), (number, made.mean(), made.std())
 
 
+@pytest.mark.slow
 def test_a_resumed_training_equals_a_whole_one(plugin, tmp_path):
     def fit(steps, folder):
         generator = plugin("generator", "asyndgan", steps=steps, width=2, perceptual="none")
@@ -157,6 +159,7 @@ def test_the_discriminator_sees_patches_of_70_pixels():
     assert images.grad[0, 0].ne(0).any(0).sum() == 70
 
 
+@pytest.mark.slow
 def test_the_papers_size_takes_a_step_at_256_px():
     features = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
     weights = features.state_dict(prefix="features.")

@@ -106,6 +106,7 @@ def test_an_image_is_changed_as_its_labels_say(plugin):
     assert float(moved.float().mean()) == pytest.approx(1 - flow.plain, abs=0.07)
 
 
+@pytest.mark.slow
 def test_augmented_samples_are_not_mirrored_and_weigh_patients_alike(plugin):
     """One patient has 15 images that are bright on the left. The other has one, and it is dim."""
     pixels = torch.full((16, 1, 16, 16), 20, dtype=torch.uint8)

@@ -31,6 +31,7 @@ def trained(plugin, two_patterns):
     return flow, flow.fit(training(two_patterns.repeat(16, 1, 1, 1)), Context()).state
 
 
+@pytest.mark.slow
 def test_the_flow_learns_both_modes(trained, two_patterns):
     flow, state = trained
     samples = flow.sample(state, Request(40, (3, 16, 16)), Context())
@@ -74,6 +75,7 @@ def test_a_long_training_resumes_from_a_short_one_to_the_same_weights(plugin, tw
     assert set(steps) == {3}
 
 
+@pytest.mark.slow
 def test_the_paper_suite_has_the_papers_grid_and_its_networks_take_a_step_at_256_px():
     suite = load_suite("paper", Registry())
     ranked = [cell for cell in suite.cells if not cell.generator.plugin.control]

@@ -57,6 +57,7 @@ def test_greedy_takes_the_safest():
     assert set(harness.select("greedy", points, 5, scores)) == set(scores.argsort()[-5:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["dpp", "wdpp"])
 def test_the_exact_dpp_draws_each_set_in_proportion_to_its_determinant(plugin, name):
     points, scores = pool(6, 2)

@@ -56,6 +56,7 @@ def test_dinov2_equals_its_makers_forward_pass(plugin):
     )
 
 
+@pytest.mark.slow
 @torch.no_grad()
 def test_biomedclip_equals_open_clips_forward_pass_on_random_weights(plugin):
     tower = {
@@ -124,6 +125,7 @@ def test_a_space_without_its_weights_is_not_measured_and_says_how_to_get_them(fe
     assert printed.count("radimagenet is not measured") == 1
 
 
+@pytest.mark.slow
 def test_a_third_party_adds_a_space_and_late_weights_fill_it_from_the_cached_releases(few_patients):
     source = """
     @dataclass(frozen=True)

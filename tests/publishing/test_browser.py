@@ -33,6 +33,7 @@ def column(board, number):
     return cells.evaluate_all("cells => cells.map(cell => cell.dataset.value ?? cell.innerText)")
 
 
+@pytest.mark.slow
 def test_the_board_sorts_filters_and_leads_to_a_rows_page(page):
     board = page.locator(".board").first
     for descending in (True, False):

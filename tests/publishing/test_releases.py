@@ -36,6 +36,7 @@ def test_export_writes_the_release_and_warns_of_its_leak(run, command):
     assert command("export", run[0], "--row", 3, "--out", "other")[0] == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [0, 1])
 def test_a_rows_suite_file_makes_that_row_again(run, few_patients, number):
     out, rows = run

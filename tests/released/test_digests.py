@@ -23,10 +23,12 @@ def digests(data=None, **settings):
     return protocol["data"]["digest"], protocol["split"]["digest"]
 
 
+@pytest.mark.slow
 def test_the_phantoms_keep_their_digests():
     assert digests() == (PHANTOMS, PHANTOMS_SPLIT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("membership", LUNG_CT_SPLITS)
 def test_lung_ct_keeps_its_digests(real_data, membership):
     found = digests(real_data("lung-ct"), membership=membership)

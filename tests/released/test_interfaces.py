@@ -61,6 +61,7 @@ def test_the_built_in_plugins_keep_their_parameters_and_defaults():
         assert before.items() <= now.items(), name
 
 
+@pytest.mark.slow
 def test_the_packages_that_a_release_scaffolded_pass_their_checks_and_run(few_patients):
     shutil.copytree(HERE / "packages", "packages")
     files = sorted(Path("packages").glob("*/old_*.py"))

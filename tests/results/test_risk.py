@@ -115,6 +115,7 @@ def folders(drawn, tmp_path_factory):
     return folder / "out", {row["labels"]["generator"]: row for row in results["rows"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["dev", "reference", "control"])
 def test_copies_of_patients_who_are_no_members_bar_a_rank_and_warn_an_export(folders, role):
     out, rows = folders

@@ -21,6 +21,8 @@ from harness.stages.target import release_target
 from scans import save_patients
 from suites import bench, write_plugins, write_suite
 
+pytestmark = pytest.mark.slow
+
 SIZE = 200
 DISGUISES = ["mirror", "shift", "rotate", "zoom", "turn+invert", "blur+window+noise+jpeg"]
 GIVEN = """

@@ -51,6 +51,7 @@ def entries(stage=None):
     return [each.path for each in contents(Path("cache")) if stage in (None, each.stage)]
 
 
+@pytest.mark.slow
 def test_a_plugin_that_exits_or_hangs_costs_only_its_own_cells(command, few_patients):
     selectors = [{"name": "unruly", "does": ["exit", "hang", "well"]}]
     suite = write_suite(generators=["noise"], selectors=selectors, attacks=[])
@@ -67,6 +68,7 @@ def test_a_plugin_that_exits_or_hangs_costs_only_its_own_cells(command, few_pati
     ]
 
 
+@pytest.mark.slow
 def test_out_of_memory_halves_the_batch_until_it_fits(few_patients):
     suite = write_suite(generators=[{"name": "hungry", "fits": [3, 0]}])
     plugins = [write_plugins(HUNGRY, "Hungry")]
@@ -93,6 +95,7 @@ def test_a_full_disk_stops_the_run_and_the_next_one_is_right(few_patients, monke
     assert bench(suite, data=few_patients, cache="cache")[0]["rows"] == expected["rows"]
 
 
+@pytest.mark.slow
 def test_damage_anywhere_in_the_cache_gives_the_same_rows(few_patients):
     suite, draw = write_suite(generators=["copy"]), random.Random(0)
     expected, _ = bench(suite, data=few_patients, cache="cache")
@@ -103,6 +106,7 @@ def test_damage_anywhere_in_the_cache_gives_the_same_rows(few_patients):
     assert bench(suite, data=few_patients, cache="cache")[0]["rows"] == expected["rows"]
 
 
+@pytest.mark.slow
 def test_a_row_never_mixes_two_trainings(few_patients):
     plugins = [write_plugins(FICKLE, "Fickle")]
     options = {"data": few_patients, "plugins": plugins, "cache": "cache", "isolation": False}

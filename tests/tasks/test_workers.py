@@ -17,6 +17,8 @@ from harness.tasks.ready import ReadyTasks
 from processes import PAUSING, PAUSING_FLOW, is_gone, paused, started, wait_for
 from suites import bench, write_plugins, write_suite
 
+pytestmark = pytest.mark.slow
+
 MATRIX = {"generators": [PAUSING_FLOW], "attacks": ["nnd", "mia", "reid"], "controls": ["copy"]}
 
 
