@@ -1,4 +1,4 @@
-"""Planted leaks against the audit's attacks, and false alarms. Prints Markdown tables.
+"""Planted leaks against L1 to L3 and the duplicate alarm. Prints Markdown tables.
 
     python -m benchmarks.validity DATA [--cache DIR]
 
@@ -19,7 +19,7 @@ from rich.console import Console
 from torch import Tensor
 
 from harness.attacker.disguises import ALIASES, DISGUISES, disguised
-from harness.auditing.plan import audit_attacks, plan_audit
+from harness.auditing.plan import audit_attacks, plan_planted
 from harness.auditing.run import SIDE
 from harness.auditing.verdict import decide
 from harness.benchmarking.attack_plan import AttackPlan
@@ -63,8 +63,8 @@ class Study:
         self.members = self.split.training.members
         self.looks = patient_looks(self.split.suspects.targets)
         self.steps = DEFAULTS["encoder_steps"]
-        graph, goals = plan_audit(self.split, Pool(self.strangers, None, {}), self.steps, seed)
-        self.planted = self.run(graph, {"planted": goals["planted"]})["planted"]
+        plan = AttackPlan(Graph(), self.split, self.steps, seed)
+        self.planted = self.run(plan.graph, {"planted": plan_planted(plan)})["planted"]
         self.attacks = {name: method.plugin for name, method in audit_attacks().items()}
 
     def run(self, graph: Graph, goals: dict[str, Task]) -> dict[str, Any]:
@@ -176,7 +176,7 @@ def small_leaks(study: Study) -> None:
         row(name, len(chosen), f"{np.mean([is_leak(each) for each in chosen]):.1%}")
 
 
-def false_alarms(study: Study, draws: int) -> None:
+def innocent_estimates(study: Study, draws: int) -> None:
     member = study.split.is_member
     labels = (member[study.some(len(member), len(member))] for _ in range(draws))
     everything = torch.arange(len(study.strangers))
@@ -186,8 +186,6 @@ def false_alarms(study: Study, draws: int) -> None:
         results = [audit["attacks"][name] for audit in audits]
         covered = np.mean([each["low"] <= 0 <= each["high"] for each in results])
         row(name, f"{np.mean([each['estimate'] for each in results]):+.3f}", f"{covered:.1%}")
-    verdicts = [audit["verdict"] for audit in audits]
-    print("\n" + ", ".join(f"{v} {verdicts.count(v) / draws:.1%}" for v in sorted(set(verdicts))))
 
 
 def main() -> None:
@@ -202,7 +200,7 @@ def main() -> None:
     print({role: len(patients) for role, patients in study.roles.items()}, study.planted)
     planted_leaks(study)
     small_leaks(study)
-    false_alarms(study, options.draws)
+    innocent_estimates(study, options.draws)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from .errors import InputError
 if TYPE_CHECKING:
     from . import metrics, toolkit
     from .auditing.run import audit
+    from .auditing.verification import verify
     from .benchmarking.run import bench
     from .benchmarking.selection import select
     from .conformance.run import CheckFailed, check
@@ -30,6 +31,7 @@ __all__ = [
     "publish",
     "select",
     "toolkit",
+    "verify",
 ]
 
 _HOMES = {
@@ -40,6 +42,7 @@ _HOMES = {
     "export": ".publishing.export",
     "publish": ".publishing.run",
     "select": ".benchmarking.selection",
+    "verify": ".auditing.verification",
 }
 
 

@@ -14,7 +14,7 @@ HEADLINES = {
     "inconclusive": "Inconclusive: do not release these images yet",
 }
 UNRELIABLE = (
-    "These three figures cannot be trusted, high or low: the patients are too few, or the controls "
+    "These estimates cannot be trusted, high or low: the patients are too few, or the controls "
     "differ from the training patients. The verdict does not use them to find a leak."
 )
 
@@ -29,6 +29,7 @@ def write(template: str, path: Path, **values: Any) -> None:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = percent
+    environment.filters["counted"] = lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}"
     environment.filters["printable"] = printable
     page = environment.get_template(template).render(
         headlines=HEADLINES, unreliable=UNRELIABLE, **values

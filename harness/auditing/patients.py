@@ -33,7 +33,7 @@ def load_patients(
     steps: Steps,
     options: ReadingOptions = USUAL,
 ) -> Dataset:
-    """`paths` has the sets "train", "control" and maybe "reference". All get one window."""
+    """`paths` has the set "train", and maybe "control" and "reference". All get one window."""
     parts = []
     for option, path in paths.items():
         whole = real_images(path, side, window, pattern, store, steps, options)
@@ -79,6 +79,8 @@ def _joined(parts: list[Dataset], window: Window | None) -> Dataset:
         patient_level=all(part.patient_level for part in parts),
         flattened=sum({part.source: part.flattened for part in parts}.values()),
         window=window,
+        sizes=tuple(size for part in parts for size in part.sizes),
+        places=torch.cat([part.places for part in parts if part.places is not None]),
         doubts=tuple(dict.fromkeys(doubt for part in parts for doubt in part.doubts)),
         warnings=tuple(
             dict.fromkeys(f"{part.source}: {text}" for part in parts for text in part.warnings)

@@ -1,71 +1,144 @@
 """The tasks of an audit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from ..benchmarking.attack_plan import AttackPlan
-from ..contracts import Attack
+from ..contracts import Attack, ImageSet, Suspects
+from ..data.comparison import in_channels_of
+from ..data.dataset import Dataset
+from ..data.roles import Roles
 from ..data.split import Split
 from ..results.model import Declaration
-from ..results.scores import standard_attacks
 from ..stages.generate import Pool
-from ..suites.declarations import declaration, is_standard
+from ..stages.target import PIXEL_SIDE
+from ..suites.declarations import declaration, is_built_in, is_standard
 from ..suites.method import Method, configure
 from ..suites.registry import Registry
 from ..tasks.graph import Graph, Task
-from . import planted
+from . import lettering, pieces, planted
+from .contents.inventory import Inventory, Picture
+from .contents.views import filling, is_streaky
+from .originals import Original
+
+LEAST_FOR_PIECES = 48
+
+
+@dataclass(frozen=True)
+class Case:
+    """The two sides of an audit."""
+
+    real: Dataset
+    roles: Roles
+    split: Split
+    originals: list[Original]
+    cuts: list[Original]
+    made: Inventory
+
+    @property
+    def has_controls(self) -> bool:
+        return bool(self.roles["control"])
+
+    @cached_property
+    def detailed_originals(self) -> list[Original]:
+        """Those among which pieces are looked for."""
+        wide = (each for each in self.cuts if min(each.grey.shape) >= LEAST_FOR_PIECES)
+        return self.originals + [each for each in wide if not is_streaky(each.grey)]
+
+    @cached_property
+    def detailed_pictures(self) -> list[Picture]:
+        """Those in which pieces are looked for. The images come first."""
+        return [each for each in self.made.pictures if not (each.is_cut and is_streaky(each.grey))]
+
+    @cached_property
+    def stretched_pictures(self) -> list[Picture]:
+        """Those that are compared once more as wholes, with all pictures stretched to squares."""
+        return self.made.pictures if self.cuts else self.detailed_pictures[len(self.made.pixels) :]
 
 
 def audit_attacks() -> dict[str, Method[Attack]]:
     """The standard attacks that need only the images, by name and in the order of their leaks."""
-    classes = (each.cls for each in Registry().plugins.values())
-    found = [
-        configure(cls, {})
-        for cls in classes
-        if issubclass(cls, Attack) and is_standard(cls) and cls.needs == "release"
-    ]
+    found = [configure(cls, {}) for cls in _on_images() if is_standard(cls)]
     return {each.name: each for each in sorted(found, key=lambda m: str(m.plugin.measures))}
+
+
+def piece_attack() -> Method[Attack]:
+    """The plugin whose search the audit runs on images of their own size."""
+    (cls,) = (each for each in _on_images() if each.measures == "L1" and not is_standard(each))
+    return configure(cls, {})
+
+
+def _on_images() -> list[type[Attack]]:
+    classes = (each.cls for each in Registry().plugins.values())
+    return [c for c in classes if issubclass(c, Attack) and is_built_in(c) and c.needs == "release"]
 
 
 def declarations_of(attacks: Mapping[str, Method[Attack]]) -> dict[str, Declaration]:
     return {name: Declaration(**declaration(type(each.plugin))) for name, each in attacks.items()}
 
 
-def plan_audit(parts: Split, images: Pool, steps: int, seed: int) -> tuple[Graph, dict[str, Task]]:
+def plan_audit(case: Case, steps: int, seed: int) -> tuple[Graph, dict[str, Task]]:
     """All tasks, and by name those whose results the verdict and the pages need."""
-    graph, attacks, label = Graph(), audit_attacks(), "the synthetic images"
-    plan = AttackPlan(graph, parts, steps, seed)
-    pool = graph.data(f"read {label}", images)
-    release = graph.data("all of them", torch.arange(len(images.pixels)))
-    originals = graph.add(
-        "plant",
-        "choose images to copy",
-        planted.choose_originals,
-        seed,
-        suspects=plan.suspects,
-        member=plan.member,
-    )
-    copies = graph.add(
-        "plant",
-        "disguise planted copies",
-        planted.plant_copies,
-        seed,
-        suspects=plan.suspects,
-        originals=originals,
-    )
-    return graph, {
-        "balance": plan.balance(),
-        "planted": graph.add(
-            "plant",
-            "look for the planted copies",
-            planted.find_planted,
-            attack=attacks[standard_attacks(declarations_of(attacks))["L1"]],
-            originals=originals,
-            closeness=plan.closeness(copies),
-            **plan.evidence_on(copies),
-        ),
-        "closeness": plan.closeness(pool),
-        "copies": plan.duplicates(label, pool, release),
-        **{name: plan.on_release(attack, label, pool, release) for name, attack in attacks.items()},
+    graph, label = Graph(), "the synthetic images"
+    plan, channels = AttackPlan(graph, case.split, steps, seed), case.real.images.shape[0]
+
+    def pool_of(name: str, pixels: Tensor) -> Task:
+        return graph.data(f"read {name}", Pool(pixels, None, {}))
+
+    pool = pool_of(label, in_channels_of(case.made.pixels, channels))
+    goals = {"closeness": plan.closeness(pool), "planted": plan_planted(plan)}
+    if case.stretched_pictures:
+        pixels = _stacked([filling(each.grey, PIXEL_SIDE) for each in case.stretched_pictures])
+        in_planes = plan.among(_as_suspects([*case.originals, *case.cuts]), "in all planes")
+        goals["planes"] = in_planes.closeness(pool_of("their other planes and views", pixels))
+    if case.has_controls:
+        release = graph.data("all of them", torch.arange(len(case.made.pixels)))
+        goals["balance"] = plan.balance()
+        goals |= {n: plan.on_release(a, label, pool, release) for n, a in audit_attacks().items()}
+    return graph, goals | _plan_details(graph, case, seed)
+
+
+def plan_planted(plan: AttackPlan) -> Task:
+    """The task that says whether disguised copies of members' images are found."""
+    add, seed, suspects = plan.graph.add, plan.seed, {"suspects": plan.suspects}
+    label = "choose images to copy"
+    chosen = add("plant", label, planted.choose_originals, seed, member=plan.member, **suspects)
+    given = {"originals": chosen, **suspects}
+    copies = add("plant", "disguise planted copies", planted.plant_copies, seed, **given)
+    label = "look for the planted copies"
+    return add("plant", label, planted.find_planted, closeness=plan.closeness(copies), **given)
+
+
+def _plan_details(graph: Graph, case: Case, seed: int) -> dict[str, Task]:
+    """The searches at the images' own size."""
+    originals = case.detailed_originals
+    real = {
+        "real": graph.data("real images at their own size", [each.grey for each in originals]),
+        "patients": graph.data("their patients", np.array([each.patient for each in originals])),
     }
+    greys = [each.grey for each in case.detailed_pictures]
+    both = {**real, "made": graph.data("synthetic images at their own size", greys)}
+    return {
+        "rehearsal": graph.add("detail", "set the bar for pieces", pieces.rehearse, seed, **real),
+        "found pieces": graph.add("detail", "look for pieces", pieces.find_pieces, **both),
+        "lettering": graph.add(
+            "detail", "look for burned-in text", lettering.find_lettering, seed, **both
+        ),
+    }
+
+
+def _as_suspects(originals: Sequence[Original]) -> Suspects:
+    patients = torch.tensor([each.patient for each in originals]).unique(return_inverse=True)[1]
+    pixels = _stacked([filling(each.grey, PIXEL_SIDE) for each in originals])
+    images = ImageSet(pixels, patients, torch.zeros_like(patients))
+    nobody = images.take(torch.arange(0))
+    return Suspects(images, nobody, nobody)
+
+
+def _stacked(greys: Sequence[np.ndarray]) -> Tensor:
+    return torch.from_numpy(np.stack(greys))[:, None]

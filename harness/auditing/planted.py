@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 
 from ..attacker.disguises import disguised
-from ..contracts import Attack, Context, ReleaseScores, Suspects, to_images, to_pixels
-from ..scoring.leak import near_copies
+from ..contracts import Context, Suspects, to_images, to_pixels
 from ..stages.duplicates import Closeness
 from ..stages.generate import Pool
-from ..stages.target import release_target
+from ..toolkit.pieces import as_grey
+from .bound import unusually_close
+from .originals import have_content
 
 DISGUISES = ("none", "mirror", "shift", "rotate", "zoom", "blur+window", "noise+jpeg", "all")
 EACH = 10
@@ -18,8 +19,13 @@ LEAST_FOUND = 0.75
 
 
 def choose_originals(context: Context, suspects: Suspects, member: Tensor) -> Tensor:
-    """Indices of members' images, with repeats only if there are too few."""
+    """Indices of members' images, with repeats only if there are too few.
+
+    Nearly empty ones are left out: under a disguise, nothing of the patient is left in them.
+    """
     own = member[suspects.targets.patients].nonzero()[:, 0]
+    greys = [grey for chunk in own.split(256) for grey in as_grey(suspects.targets.pixels[chunk])]
+    own = own[torch.from_numpy(have_content(greys))]
     order = torch.randperm(len(own), generator=context.generator())
     return own[order[torch.arange(EACH * len(DISGUISES)) % len(own)]]
 
@@ -31,13 +37,11 @@ def plant_copies(context: Context, suspects: Suspects, originals: Tensor) -> Poo
 
 
 def find_planted(
-    context: Context, attack: Attack, originals: Tensor, closeness: Closeness, **evidence: Any
+    context: Context, suspects: Suspects, originals: Tensor, closeness: Closeness
 ) -> dict[str, Any]:
-    """`detected` if each plain one trips the alarm, and L1 traces most to their patients."""
-    target = release_target(release=torch.arange(len(originals)), **evidence)
-    scores = attack.score(target, context)
-    assert isinstance(scores, ReleaseScores)
-    traced = near_copies(scores) & (scores.patients == target.suspects.targets.patients[originals])
+    """`detected` if each plain one trips the alarm, and most are traced to their patients."""
+    is_right = closeness.patients == suspects.targets.patients[originals]
+    traced = unusually_close(closeness) & is_right
     return {
         "copies": len(originals),
         "traced": int(traced.sum()),

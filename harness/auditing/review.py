@@ -1,60 +1,64 @@
-"""What the private review page shows: the closest pairs, and the most exposed patients."""
+"""What the private review page shows: every flagged pair, and the closest of the others."""
 
 import base64
-import io
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
-import torch
-from torch import Tensor
+import cv2
+import numpy as np
+import numpy.typing as npt
 
-from ..data.dataset import Dataset
-from ..data.split import Split
-from ..toolkit.pictures import picture
+from ..results.scores import standard_attacks
+from ..toolkit.pieces import Grey
+from .matches import Found, Match
+from .measured import SEEN, role_of
+from .plan import Case, audit_attacks, declarations_of
 
-PAIRS, PATIENTS = 24, 15
+MOST_PICTURED = 1000
+"""Further pairs are named in a table, or a browser could not open the page."""
+NEAREST = 15
+SIDE = 256
+OUTLINE = 0, 200, 255
+"""Blue, green and red."""
 
 
-def review(real: Dataset, made: Dataset, split: Split, found: Mapping[str, Any]) -> dict[str, Any]:
-    """`found` holds the results of the audit's tasks, with each attack's under its leak."""
-    closeness = found["closeness"]
-    originals = split.searched[closeness.indices]
-    owners = real.images.patients[originals]
+def review(case: Case, matches: Sequence[Match], found: Found) -> dict[str, Any]:
+    roles = role_of(case)
 
-    def pair(index: int) -> dict[str, Any]:
-        owner = int(owners[index])
+    def pair(match: Match) -> dict[str, Any]:
         return {
-            "index": index,
-            "file": made.files[index],
-            "original_file": real.files[originals[index]],
-            "patient": real.patient_names[owner],
-            "member": real.roles[owner] in ("train", "dev"),
-            "distance": float(closeness.distances[index]),
-            "alarming": bool(closeness.alarming[index]),
+            "match": match,
+            "patient": case.real.patient_names[match.original.patient],
+            "member": roles[match.original.patient] in SEEN,
+            "image": _inline(match.picture.grey, match.here),
+            "original": _inline(match.original.grey, match.there),
         }
 
-    order = closeness.distances.argsort(stable=True).tolist()
-    pairs = [pair(index) for index in order[: max(PAIRS, int(closeness.alarming.sum()))]]
-    for shown in pairs[:PAIRS]:
-        shown["image"] = _inline(made.images.pixels[shown["index"]])
-        shown["original"] = _inline(real.images.pixels[originals[shown["index"]]])
+    flagged = [each for each in matches if each.is_flagged]
+    return {
+        "flagged": [pair(each) for each in flagged[:MOST_PICTURED]],
+        "closest": [pair(each) for each in matches if not each.is_flagged],
+        "nearest": _nearest_members(case, found) if case.has_controls else [],
+    }
 
-    copies = torch.bincount(owners[closeness.alarming], minlength=len(real.patient_names))
-    exposure = [
-        {
-            "patient": real.patient_names[number],
-            "copies": int(copies[number]),
-            "near_copies": round(found["L1"].statistics[0, suspect] ** 2 * len(made.images)),
-            "nearness": found["L2"].statistics[0, suspect],
-        }
-        for suspect, number in enumerate(split.patient_numbers.tolist())
-        if split.is_member[suspect]
+
+def _nearest_members(case: Case, found: Found) -> list[dict[str, Any]]:
+    """The training patients whom the test of membership finds nearest to the synthetic set."""
+    name = standard_attacks(declarations_of(audit_attacks()))["L2"]
+    nearness, numbers = found[name].statistics[0], case.split.patient_numbers.tolist()
+    members = [each for each in np.argsort(-nearness) if case.split.is_member[each]]
+    return [
+        {"patient": case.real.patient_names[numbers[each]], "nearness": nearness[each]}
+        for each in members[:NEAREST]
     ]
-    exposure.sort(key=lambda each: (-each["copies"], -each["near_copies"], -each["nearness"]))
-    return {"pairs": pairs[:PAIRS], "more_copies": pairs[PAIRS:], "patients": exposure[:PATIENTS]}
 
 
-def _inline(pixels: Tensor) -> str:
-    file = io.BytesIO()
-    picture(pixels).save(file, "PNG")
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+def _inline(grey: Grey, corners: npt.NDArray[Any] | None) -> str:
+    zoom = SIDE / max(grey.shape)
+    size = [max(1, round(zoom * each)) for each in grey.shape[::-1]]
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    shown = cv2.cvtColor(cv2.resize(grey, size, interpolation=method), cv2.COLOR_GRAY2BGR)
+    if corners is not None:
+        cv2.polylines(shown, [np.rint(zoom * corners).astype(np.int32)], True, OUTLINE, 2)
+    content = cv2.imencode(".jpg", shown, [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
+    return "data:image/jpeg;base64," + base64.b64encode(content.tobytes()).decode()

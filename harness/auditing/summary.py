@@ -22,6 +22,42 @@ def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
         console.print(plain(f"- {reason['finding']} {reason['remedy']}"))
     if verdict == "none-found":
         console.print("That is no guarantee, and no legal finding of anonymity.")
+    console.print("", _counts(audit), "")
+    if audit["p_value"] is not None:
+        console.print(_estimates(audit), "")
+        if not audit["tests_hold"]:
+            console.print(plain(f"{UNRELIABLE}\n", "yellow"))
+        console.print("No probes were withheld, so L3 used the patients' own images.")
+    for warning in audit["warnings"]:
+        console.print(plain(f"Warning: {warning}.", "yellow"))
+    console.print(
+        plain(f"Safe to share: {out / 'report.html'}, {out / 'audit.json'}"), soft_wrap=True
+    )
+    console.print(
+        plain(f"Not to be shared: {out / 'private' / 'review.html'}, and the lists beside it"),
+        soft_wrap=True,
+    )
+
+
+def _counts(audit: Mapping[str, Any]) -> Table:
+    made, planted = audit["synthetic"], audit["planted"]
+    table = Table(box=None, pad_edge=False, show_header=False)
+    for label, value in {
+        "Images examined": made["images"],
+        "Files not examined in full": made["skipped_files"],
+        "Near-copies": sum(audit["duplicates_of"].values()),
+        "Other images with a piece of a real one": sum(audit["copied_pieces"]["of"].values()),
+        "Other images with copied text": audit["burned_in_text"]["images"],
+        "Files with a patient's identifier": audit["identifiers"]["files"],
+        "Patients affected": audit["affected_patients"],
+        "Planted copies traced": f"{planted['traced']} of {planted['copies']}",
+        "Planted pieces traced": f"{planted['pieces_traced']} of {planted['planted_pieces']}",
+    }.items():
+        table.add_row(label, str(value))
+    return table
+
+
+def _estimates(audit: Mapping[str, Any]) -> Table:
     table = Table("", "estimate", "95% interval", "smallest detectable", box=None, pad_edge=False)
     for name, attack in audit["protocol"]["declarations"].items():
         result = audit["attacks"][name]
@@ -29,17 +65,4 @@ def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
             percent(result[k]) for k in ("estimate", "low", "high", "detectable")
         )
         table.add_row(attack["heading"], estimate, f"{low} to {high}", least)
-    console.print("", table, "")
-    if not audit["tests_hold"]:
-        console.print(plain(f"{UNRELIABLE}\n", "yellow"))
-    console.print(
-        f"Duplicate alarm: {audit['duplicates']} of {audit['synthetic']['images']} images. Planted "
-        f"copies traced: {audit['planted']['traced']} of {audit['planted']['copies']}."
-    )
-    console.print("No probes were withheld, so L3 used the patients' own images.")
-    for warning in audit["warnings"]:
-        console.print(plain(f"Warning: {warning}.", "yellow"))
-    console.print(
-        plain(f"Safe to share: {out / 'report.html'}, {out / 'audit.json'}"), soft_wrap=True
-    )
-    console.print(plain(f"Not to be shared: {out / 'private' / 'review.html'}"), soft_wrap=True)
+    return table

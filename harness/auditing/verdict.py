@@ -5,7 +5,18 @@ from typing import Any, NamedTuple
 
 from ..results.first_release import DECLARATIONS
 from ..results.model import AttackResult, Copies, Declaration
-from ..results.risk import LEAST_PATIENTS, LEVEL, MOST_COPIED, Evidence, Finding, assess
+from ..results.risk import (
+    LEAST_PATIENTS,
+    LEVEL,
+    MOST_COPIED,
+    Counted,
+    Evidence,
+    Finding,
+    assess,
+    copies_of_unseen,
+    most_copied,
+)
+from .outlook import ADVISED_CONTROLS, ADVISED_IMAGES, LEAST_CONTROLS
 
 Measured = Mapping[str, Any]
 """The fields of audit.json that were measured."""
@@ -31,7 +42,14 @@ def tests_hold(measured: Measured) -> bool:
     return assess(_evidence(measured)).tests_hold
 
 
+def copied_at_most(measured: Measured) -> float:
+    """The upper bound on the share of near-copies that the verdict goes by."""
+    evidence = _evidence(measured)
+    return most_copied(evidence) if assess(evidence).tests_hold else evidence.copied_at_most
+
+
 def _evidence(measured: Measured) -> Evidence:
+    """An audit of an earlier release lacks some of the fields."""
     protocol, attacks = measured["protocol"], measured["attacks"]
     declared = {
         name: Declaration(**each) for name, each in protocol.get("declarations", {}).items()
@@ -45,27 +63,78 @@ def _evidence(measured: Measured) -> Evidence:
         members=protocol["split"]["patients"]["train"],
         controls=protocol["split"]["patients"]["control"],
         patient_level=protocol["data"]["patient_level"],
-        comparable=not measured["balance"]["differ"],
+        comparable=not (measured["balance"] and measured["balance"]["differ"]),
         differences=measured["synthetic"]["differences"],
         id_doubts=protocol.get("reading", {}).get("doubts", ()),
         flattened=measured["flattened"],
         missed_planted_copies=not measured["planted"]["detected"],
+        copied_at_most=measured.get("copied_at_most", 1.0),
+        pieces=Copies(**measured["copied_pieces"]["of"]) if "copied_pieces" in measured else None,
+        identifying=_identifying(measured) if "identifiers" in measured else {},
+        unexamined=sum(measured["synthetic"].get("unexamined", {}).values()),
     )
+
+
+def _identifying(measured: Measured) -> dict[str, Counted]:
+    named, text = measured["identifiers"], measured["burned_in_text"]
+    return {
+        "identifiers": Counted(named["files"], named["doubtful_files"]),
+        "burned-in-text": Counted(text["images"] * text["beyond_chance"], text["images"]),
+    }
 
 
 def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[str, str]:
     """What was found, and what to do about it."""
     sentence = f"{finding.text[0].upper()}{finding.text[1:]}."
     copies, planted = measured["duplicates_of"], measured["planted"]
+    views = measured["synthetic"].get("further_views", 0)
+    searched = f"{(evidence.released or 0) + views} synthetic images" + " and views" * bool(views)
     match finding.code:
         case "duplicates":
             count = copies["train"] + copies["dev"]
             return (
-                f"{count} of the {evidence.released} synthetic images "
+                f"{count} of the {searched} "
                 f"{'is a near-copy' if count == 1 else 'are near-copies'}, plain or disguised, of "
                 "real images that the generator was given.",
                 "Do not release the set. The private review page shows the pairs. Deleting them is "
                 "not enough: a generator that copies has usually learned more of its patients.",
+            )
+        case "copied-pieces":
+            count = sum(measured["copied_pieces"]["of"][role] for role in ("train", "dev"))
+            return (
+                f"{count} of the {searched} {'holds' if count == 1 else 'hold'} a piece of a real "
+                "image that the generator was given, such as a crop, a patch or a tile of a sheet.",
+                "Do not release the set. The private review page outlines each piece beside its "
+                "original. Find out how it got there before you make a new set.",
+            )
+        case "identifiers" | "possible-identifiers":
+            return (
+                sentence.replace("its files", "the files"),
+                "See private/identifiers.csv for the values. Give the files new names, remove "
+                "those values from their headers and side files, and audit again.",
+            )
+        case "burned-in-text" | "possible-burned-in-text":
+            return (
+                sentence.replace("its images", "the synthetic images"),
+                "The private review page outlines the text. Remove burned-in text from the "
+                "training images and train again, or blank it in the synthetic ones.",
+            )
+        case "unexamined":
+            kinds = measured["synthetic"]["unexamined"].items()
+            return (
+                f"Not everything could be examined. These files could hold a copy: "
+                f"{'; '.join(f'{count} {reason}' for reason, count in kinds)}.",
+                "See private/files.csv for their names. Take them out of the set, or save them as "
+                "plain images, and audit again.",
+            )
+        case "no-controls":
+            return (
+                "No copy, piece or identifier of a training patient was proved. But there are no "
+                "control patients, so it was not tested whether the images reveal who was in the "
+                "training set, which they can do without copying.",
+                f"Give --control at least {LEAST_CONTROLS} similar patients whom the generator "
+                f"never saw, and better {ADVISED_CONTROLS} or more. That adds the tests of "
+                "membership and re-identification, and only then can a set be cleared.",
             )
         case "membership":
             results = [each for each in evidence.attacks.values() if each]
@@ -79,8 +148,8 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
             return (
                 f"There are too few control patients: {evidence.controls}, besides "
                 f"{measured['protocol']['split']['patients']['reference']} for reference.",
-                f"Give at least {LEAST_PATIENTS * 3 // 2} patients whom the generator never saw, "
-                "and better 60 or more.",
+                f"Give at least {LEAST_CONTROLS} patients whom the generator never saw, and "
+                f"better {ADVISED_CONTROLS} or more.",
             )
         case "few-members":
             return (
@@ -98,15 +167,17 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
             )
         case "copied-controls":
             return (
-                f"{copies['control'] + copies['reference']} of the synthetic images are "
-                "near-copies of control or reference patients' images. Those are real patients "
-                "too, and the generator seems to have seen them.",
+                "Control or reference patients' images were copied, whole or in part, in "
+                f"{copies_of_unseen(evidence)} of the {searched}. Those are real patients too, "
+                "and the generator seems to have seen them.",
                 "Do not release the set. Check which patients the generator saw, and audit again.",
             )
         case "planted-missed":
+            pieces = "Of {planted_pieces} planted pieces, it traced {pieces_traced}. "
             return (
                 f"The audit planted {planted['copies']} copies to test itself. It traced "
-                f"{planted['traced']}, and {planted['alarmed']} tripped the duplicate alarm: too "
+                f"{planted['traced']}, and {planted['alarmed']} tripped the duplicate alarm. "
+                f"{pieces.format(**planted) if 'planted_pieces' in planted else ''}That is too "
                 "few to trust it with these images.",
                 "Look at the real images with `harness data`, check that no person stands under "
                 "two ids, and raise --encoder-steps.",
@@ -115,8 +186,8 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
             return (
                 f"The set is not cleared, since {finding.text}. A clean verdict needs that bound "
                 f"under {MOST_COPIED:.0%}.",
-                "Give more synthetic images and more control patients, and look at the closest "
-                "pairs.",
+                f"Give {ADVISED_IMAGES} or more synthetic images. If you did, many come unusually "
+                "close to real ones: look at the closest pairs, and add control patients.",
             )
         case "flattened":
             return (

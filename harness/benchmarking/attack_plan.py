@@ -1,6 +1,8 @@
 """The tasks that attack a release or a model. `bench` and `audit` share them, and their cache."""
 
-from ..contracts import Attack, Generator
+from copy import copy
+
+from ..contracts import Attack, Generator, Suspects
 from ..data.split import Split
 from ..stages import attack, attacker, balance, duplicates, match
 from ..suites.method import Method
@@ -23,9 +25,21 @@ class AttackPlan:
             suspects=self.suspects,
             steps=encoder_steps,
         )
+        self._match_strangers("match real images with other patients'")
+
+    def among(self, suspects: Suspects, how: str) -> "AttackPlan":
+        """A plan whose `closeness` searches these images, with the same attacker."""
+        plan = copy(self)
+        plan.suspects = self.graph.data(f"suspects {how}", suspects)
+        plan.dev = self.graph.data("no dev images", suspects.reference)
+        plan._match_strangers(f"match real images with other patients', {how}")
+        return plan
+
+    def _match_strangers(self, label: str) -> None:
         self.real = {"attacker": self.attacker, "suspects": self.suspects, "dev": self.dev}
-        label = "match real images with other patients'"
-        self.strangers = graph.add("match", label, match.match_strangers, seed, **self.real)
+        self.strangers = self.graph.add(
+            "match", label, match.match_strangers, self.seed, **self.real
+        )
 
     def balance(self) -> Task:
         given = {"suspects": self.suspects, "member": self.member}

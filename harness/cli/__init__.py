@@ -16,6 +16,7 @@ from .federate import federate
 from .new import new
 from .plugins import plugins
 from .publish import publish
+from .verify import verify
 
 app = typer.Typer(
     help="Does a generator of medical images give its patients away, and what does protecting "
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (bench, audit, data, plugins, new, check, publish, export):
+for command in (bench, audit, verify, data, plugins, new, check, publish, export):
     app.command()(command)
 app.add_typer(cache, name="cache")
 app.add_typer(federate, name="federate")

@@ -14,12 +14,19 @@ def audit(
     train: Annotated[
         Path, typer.Option(metavar="PATH", help="The real images that the generator learned from.")
     ],
-    control: Annotated[
-        Path,
-        typer.Option(metavar="PATH", help="Real images of similar patients, whom it never saw."),
-    ],
-    synthetic: Annotated[Path, typer.Option(metavar="PATH", help="The images to be released.")],
+    synthetic: Annotated[Path, typer.Option(metavar="PATH", help="All that is to be released.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")],
+    control: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="Real images of similar patients, whom it never saw. Without them the audit can "
+            "find a leak, and cannot clear a set.",
+        ),
+    ] = None,
+    project: Annotated[
+        str, typer.Option(metavar="NAME", help="The project's name, to be printed on the report.")
+    ] = "",
     reference: Annotated[
         Path | None,
         typer.Option(
@@ -53,6 +60,7 @@ def audit(
         synthetic=synthetic,
         out=out,
         reference=reference,
+        project=project,
         cache=cache,
         seed=seed,
         window=window,

@@ -80,11 +80,14 @@ class Bar:
 
     def __init__(self, activity: Activity, label: str) -> None:
         self.activity, self.label, self.began = activity, printable(label), time.monotonic()
-        self.number = activity.bars.add_task(self.label, total=None)
+        self.number, self.done = activity.bars.add_task(self.label, total=None), 0
 
     def move(self, done: int, total: int) -> None:
+        if done < self.done:  # A further pass, whose time left is its own.
+            self.activity.bars.reset(self.number)
         if total:
             self.activity.bars.update(self.number, completed=done, total=total)
+        self.done = done
         self.activity.tick()
 
     def close(self, done: bool = True) -> None:

@@ -27,6 +27,7 @@ Shading = tuple[Window, float]
 """A window, and what to take off the values first."""
 MOST_THREADS = 8
 NEARLY_SQUARE = 0.01
+MOST_STRETCH = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,8 @@ class Slice:
     lined_up: bool = False
     """Other images of its scan at the same position show the same place."""
     exam: Exam | None = None
+    whole: npt.NDArray[np.uint8] | None = None
+    """(h, w, channels) at its own size and in true proportions, if that was asked for."""
 
 
 @dataclass
@@ -160,6 +163,7 @@ def _decode(
                 flattened,
                 lined_up,
                 stack.exam,
+                _in_proportion(frame, aspect) if request.keep_whole else None,
             )
         )
     return replace(decoded, extent=None)
@@ -209,6 +213,15 @@ def _masks(entry: Entry, stack: Stack, request: Request) -> list[npt.NDArray[np.
 
 def _shape(frames: Frames) -> tuple[int, ...]:
     return len(frames), *frames[0].shape[:2]
+
+
+def _in_proportion(frame: npt.NDArray[np.uint8], aspect: float) -> npt.NDArray[np.uint8]:
+    if abs(aspect - 1) <= NEARLY_SQUARE:
+        return np.array(frame)
+    aspect = min(MOST_STRETCH, max(1 / MOST_STRETCH, aspect))
+    size = round(frame.shape[1] / min(1, aspect)), round(len(frame) * max(1, aspect))
+    planes = (Image.fromarray(np.ascontiguousarray(each)) for each in frame.transpose(2, 0, 1))
+    return np.stack([np.array(each.resize(size, Image.Resampling.BICUBIC)) for each in planes], -1)
 
 
 def _square(plane: npt.NDArray[Any], side: int, aspect: float) -> npt.NDArray[Any]:

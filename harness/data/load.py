@@ -91,7 +91,7 @@ def _load(
     images = [file for file in files if file.slices]
     value_range = min(file.low for file in images), max(file.high for file in images)
     notes = [f"{file.slices[0].entry.name}: {file.warning}" for file in images if file.warning][:3]
-    notes += _notes_on_the_window(images, source, wanted, window, synthetic)
+    notes += notes_on_the_window(images, source, wanted, window, synthetic)
 
     ids = Identities([""] * len(slices), "", [], None) if synthetic else identify(slices)
     patient_level = any(ids.patients)
@@ -152,13 +152,14 @@ def _load(
     return replace(dataset, warnings=tuple(notes))
 
 
-def _notes_on_the_window(
+def notes_on_the_window(
     images: list[Decoded],
     source: str,
     wanted: Window | None,
     window: Window | None,
     synthetic: bool,
 ) -> list[str]:
+    """Where the window that some files got is not the one that was wanted."""
     if wanted and window and window.name != wanted.name:
         low, high = min(file.low for file in images), max(file.high for file in images)
         problem = f"its values ({low:g} to {high:g}) are not in the units of the window ({wanted})"

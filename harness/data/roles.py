@@ -18,7 +18,7 @@ LEAST_PATIENTS = 16
 
 def draw_roles(dataset: Dataset, seed: int) -> Roles:
     """For generators that are trained here. Roles that a manifest leaves out come from train."""
-    roles = _given(dataset)
+    roles = given_roles(dataset)
     missing = [role for role in ROLES[1:] if not roles[role]]
     whole = len(roles["train"]) / sum(SHARES[role] for role in ["train", *missing])
     _move(roles, "train", {role: round(whole * SHARES[role]) for role in missing}, seed)
@@ -41,7 +41,7 @@ def coin_roles(dataset: Dataset, seed: int) -> Roles:
 
 def true_roles(dataset: Dataset, seed: int, least: Mapping[str, int] = LEAST) -> Roles:
     """For a generator that was trained elsewhere. A missing reference is a third of control."""
-    roles = _given(dataset)
+    roles = given_roles(dataset)
     if not roles["control"] or not all(dataset.roles):
         raise InputError(
             f"{dataset.source}: a generator that was trained elsewhere needs a manifest whose "
@@ -53,7 +53,8 @@ def true_roles(dataset: Dataset, seed: int, least: Mapping[str, int] = LEAST) ->
     return _enough(roles, {**least, "dev": 0}, dataset, "")
 
 
-def _given(dataset: Dataset) -> Roles:
+def given_roles(dataset: Dataset) -> Roles:
+    """As the data set has them. A patient without one is a member."""
     present = dataset.images.patients.unique().tolist()
     return {role: [p for p in present if (dataset.roles[p] or "train") == role] for role in ROLES}
 

@@ -36,7 +36,7 @@ def as_csv(board: Board) -> str:
     records = [_record(board, columns, standing) for standing in board.standings]
     file = io.StringIO()
     lines = [list(records[0]), *(record.values() for record in records)]
-    csv.writer(file, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
+    csv.writer(file, lineterminator="\n").writerows(map(csv_cell, line) for line in lines)
     return file.getvalue()
 
 
@@ -150,7 +150,8 @@ def _fields(column: Column, standing: Standing) -> dict[str, Any]:
     return fields
 
 
-def _csv_cell(value: object) -> object:
+def csv_cell(value: object) -> object:
+    """A value that no spreadsheet takes for a formula."""
     if isinstance(value, float):
         return f"{value:.6g}"
     if not isinstance(value, str):

@@ -3,8 +3,8 @@
 What was not examined, or is in doubt, never counts in a release's favour.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .model import AttackResult, Copies, EpsilonBound, Guarantee, Results, Row
@@ -17,6 +17,19 @@ LEAST_PATIENTS = 8
 MOST_COPIED = 0.1
 
 Verdict = Literal["leak", "inconclusive", "none-found"]
+
+
+IDENTIFYING = {
+    "identifiers": "a real patient's id, name, date or UID stands in {} of its files",
+    "burned-in-text": "text from a real patient's image stands in {} of its images",
+}
+
+
+class Counted(NamedTuple):
+    """How often something was found for certain, and how often it could be a coincidence."""
+
+    certain: int
+    doubtful: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +59,14 @@ class Evidence:
     flattened: int = 0
     """Images of which the window left nothing."""
     missed_planted_copies: bool = False
+    copied_at_most: float = 1.0
+    """An upper bound on the share of near-copies that stands beside L1's."""
+    pieces: Copies | None = None
+    """Images that hold a piece of a real one, if an audit looked for those."""
+    identifying: Mapping[str, Counted] = field(default_factory=dict)
+    """By the keys of `IDENTIFYING`."""
+    unexamined: int = 0
+    """Files that would leave with the images, and were not examined in full."""
 
 
 class Finding(NamedTuple):
@@ -113,6 +134,17 @@ def evidence_of(row: Row, results: Results) -> Evidence:
     )
 
 
+def most_copied(evidence: Evidence) -> float:
+    """The share of near-copies at most. Each bound holds at 97.5%, so the lower holds at 95%."""
+    counted = _copied_share(evidence)
+    return max(0.0, min(evidence.copied_at_most, counted.high if counted else 1.0))
+
+
+def copies_of_unseen(evidence: Evidence) -> int:
+    """Copies of control and reference patients' images, whole or in part."""
+    return sum(each.control + each.reference for each in (evidence.copies, evidence.pieces) if each)
+
+
 def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
     if evidence.real_images:
         yield Finding("real-images", "leak", "these are real patients' images", (), True)
@@ -125,6 +157,15 @@ def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
             unranked.append("it copies members' images, and its L1 does not account for them")
         text = f"{count} of its images are near-copies of patients' images"
         yield Finding("duplicates", "leak", text, tuple(unranked), True)
+    if (pieces := evidence.pieces) and (count := pieces.train + pieces.dev):
+        text = f"a piece of a patient's image stands in {count} of its images"
+        yield Finding("copied-pieces", "leak", text, (), True)
+    for code, counted_here in evidence.identifying.items():
+        if counted_here.certain:
+            yield Finding(code, "leak", IDENTIFYING[code].format(counted_here.certain))
+        elif counted_here.doubtful:
+            text = f"{IDENTIFYING[code].format(counted_here.doubtful)}, perhaps by coincidence"
+            yield Finding(f"possible-{code}", "doubt", text)
     if evidence.masks_of != "nobody":
         text = "a real mask gives its patient away, and its masks are those of"
         yield Finding("real-masks", "leak", f"{text}: {evidence.masks_of}")
@@ -158,6 +199,9 @@ def _cancels(result: AttackResult) -> bool:
 
 
 def _obstacles_to_testing(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.controls:
+        yield Finding("no-controls", "doubt", "there are no control patients to test against")
+        return
     for code, count, role in [
         ("few-controls", evidence.controls, "control"),
         ("few-members", evidence.members, "training"),
@@ -174,20 +218,23 @@ def _doubts(evidence: Evidence) -> Iterator[Finding]:
     if (copies := evidence.copies) is None:
         text = "it was not searched for copies"
         yield Finding("unsearched", "doubt", text, (text,), True)
-    elif count := copies.control + copies.reference:
+    elif count := copies_of_unseen(evidence):
         # No generator should have seen these patients, so the roles themselves are in doubt.
         text = f"{count} of its images are near-copies of control or reference patients' images"
         unranked = "it copies control or reference patients' images, which it should not have seen"
         yield Finding("copied-controls", "doubt", text, (unranked,), True)
-    if missing := missing_attacks(OF_IMAGES, evidence.attacks, evidence.declarations):
+    if evidence.unexamined:
+        text = f"{evidence.unexamined} of its files could not be examined in full"
+        yield Finding("unexamined", "doubt", text)
+    missing = missing_attacks(OF_IMAGES, evidence.attacks, evidence.declarations)
+    if missing and evidence.controls:
         text = f"it may leak, since it was not attacked by {', '.join(missing)}"
         yield Finding("unattacked", "doubt", text)
     if evidence.missed_planted_copies:
         yield Finding("planted-missed", "doubt", "the search missed copies that were planted")
-    counted = _copied_share(evidence)
-    if counted and counted.high >= MOST_COPIED and not (copies and copies.total):
-        most = f"{min(counted.high, 1):.0%}"
-        text = f"the tests cannot rule out that up to {most} of its images are near-copies"
+    most = most_copied(evidence)
+    if _copied_share(evidence) and most >= MOST_COPIED and not (copies and copies.total):
+        text = f"the tests cannot rule out that up to {most:.0%} of its images are near-copies"
         yield Finding("wide-bound", "doubt", text)
     if evidence.flattened:
         text = f"the window left nothing of {evidence.flattened} image(s)"

@@ -28,6 +28,8 @@ class Closeness:
     indices: Tensor
     """Into `everyone`."""
     patients: Tensor
+    strangers: Tensor
+    """The distances of real images to other patients' images, in the same units."""
 
     @property
     def alarming(self) -> Tensor:
@@ -59,11 +61,12 @@ def measure_closeness(
 
     chosen, found = strangers
     own = real.patients[chosen]
-    bars = [_bar(each, own) for each in gaps(real.pixels[chosen], found, own)[0]]
+    usual = gaps(real.pixels[chosen], found, own)[0]
+    bars = torch.stack([_bar(each, own) for each in usual])[:, None]
     measured, indices = gaps(pool.pixels, matched, None)
-    distances, which = (measured / torch.stack(bars)[:, None]).min(0)
+    distances, which = (measured / bars).min(0)
     closest = indices.gather(0, which[None])[0]
-    return Closeness(distances, closest, real.patients[closest])
+    return Closeness(distances, closest, real.patients[closest], (usual / bars).amin(0))
 
 
 def _bar(gaps: Tensor, patients: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz, without pickle."""
 
+import math
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ...errors import InputError, unknown
-from ..limits import check_file
+from ..limits import MOST_VALUES, check_file
 from .picture import over_black
 from .stack import Request, Stack
 
@@ -40,6 +41,14 @@ def read_arrays(path: Path, request: Request) -> Stack:
         name = _images({each: shape(each, False) for each in arrays}, request)
         masks = load("masks") if name != "masks" else None
         return _stack(load(name), axes, load("patients"), masks)
+
+
+def plain_array(file: IO[bytes]) -> npt.NDArray[Any]:
+    """The array of an open .npy file, if it is within the limits and holds no objects."""
+    if math.prod(_shape(file)) > MOST_VALUES:
+        raise InputError(f"it is past the limit of {MOST_VALUES:,} values a file")
+    file.seek(0)
+    return np.lib.format.read_array(file)
 
 
 def _images(shapes: Mapping[str, tuple[int, ...]], request: Request) -> str:

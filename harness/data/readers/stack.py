@@ -21,6 +21,8 @@ class Request(NamedTuple):
     own_window: bool = True
     """Whether a radiograph is shown as its header says, and not through the user's window."""
     options: ReadingOptions = USUAL
+    keep_whole: bool = False
+    """Whether each image is wanted at its own size too."""
 
 
 class Exam(NamedTuple):

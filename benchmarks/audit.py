@@ -1,0 +1,213 @@
+"""The whole audit on innocent sets, and on sets with copied pieces. Prints Markdown tables.
+
+    python -m benchmarks.audit MANIFEST --work DIR [--controls 105] [--members 600]
+
+The search for pieces was tuned on every second patient, in the order of their ids. Strangers and
+members are taken from the others, and so are controls as far as those last. DIR gets real images.
+"""
+
+import argparse
+import csv
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+from rich.console import Console
+
+from harness.auditing import pieces
+from harness.auditing.matches import matches_of
+from harness.auditing.measured import count_findings, describe_synthetic, piece_evidence
+from harness.auditing.plan import Case, audit_attacks, plan_audit
+from harness.auditing.run import computed, protocol_of, read_case
+from harness.auditing.verdict import decide
+from harness.benchmarking.attack_plan import AttackPlan
+from harness.cache.store import Store
+from harness.contracts import Context
+from harness.data.manifest import read_manifest
+from harness.data.options import USUAL
+from harness.scoring.balance import check_balance, patient_looks
+from harness.scoring.leak import measure_leak
+from harness.scoring.permutation import joint_p_value
+from harness.stages.target import release_target
+from harness.suites.settings import DEFAULTS
+
+from .validity import header, row
+
+RELEASE, STRANGERS, EACH_KIND, MOST_A_PATIENT = 500, 650, 100, 8
+SETS, LABELS_A_SET = 20, 50
+KINDS = ("crop", "sheet", "patch")
+
+
+def write_sets(manifest: Path, work: Path, members: int, controls: int) -> list[str]:
+    """Write real.csv and the folder `made`, and return the patient of each copied piece."""
+    rng, files = np.random.default_rng(0), defaultdict(list)
+    for entry in read_manifest(manifest):
+        files[entry.patient].append(entry.path.absolute())
+    ids = sorted(files)
+    waiting, strangers = [*rng.permutation(ids[1::2]), *rng.permutation(ids[::2])], []
+    while len(strangers) < STRANGERS:
+        strangers += map(_read, files[waiting.pop(0)])
+    real = [
+        (file, patient, "train" if place < members else "control")
+        for place, patient in enumerate(waiting[: members + controls])
+        for file in files[patient][:: -(-len(files[patient]) // MOST_A_PATIENT)]
+    ]
+    (work / "made").mkdir(parents=True, exist_ok=True)
+    with (work / "real.csv").open("w", newline="") as table:
+        csv.writer(table).writerows([("path", "patient", "role"), *real])
+    trained = [each for each in real if each[2] == "train"]
+    made, sources = strangers[:STRANGERS], []
+    for kind in np.repeat(KINDS, EACH_KIND):
+        file, patient, _ = trained[rng.integers(len(trained))]
+        hosts = [strangers[each] for each in rng.integers(STRANGERS, size=3)]
+        made.append(_spoilt(_with_piece(kind, _read(file), hosts, rng), rng))
+        sources.append(patient)
+    for number, image in enumerate(made):
+        Image.fromarray(image).save(work / "made" / f"{number}.png")
+    return sources
+
+
+def _read(file: Path) -> np.ndarray:
+    return np.asarray(Image.open(file).convert("L"))
+
+
+def _with_piece(kind: str, image: np.ndarray, hosts: list, rng: np.random.Generator) -> np.ndarray:
+    """Places are drawn evenly, and every second piece is mirrored."""
+    side, image = len(image), image[:, :: rng.choice([1, -1])]
+
+    def somewhere(length: int) -> tuple[slice, slice]:
+        top, left = rng.integers(0, side - length + 1, 2)
+        return np.s_[top : top + length, left : left + length]
+
+    if kind == "crop":
+        return cv2.resize(image[somewhere(side // 2)], (side, side), interpolation=cv2.INTER_CUBIC)
+    if kind == "sheet":
+        a, b, c, d = rng.permutation([image, *hosts])
+        return cv2.resize(np.block([[a, b], [c, d]]), (side, side), interpolation=cv2.INTER_AREA)
+    host = hosts[0].copy()
+    host[somewhere(round(side / 3))] = image[somewhere(round(side / 3))]
+    return host
+
+
+def _spoilt(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    values = 255 * (image / 255) ** rng.uniform(0.75, 1.35) + rng.normal(0, 4, image.shape)
+    shades = np.rint(values).clip(0, 255).astype(np.uint8)
+    return cv2.imdecode(cv2.imencode(".jpg", shades, [cv2.IMWRITE_JPEG_QUALITY, 70])[1], 0)
+
+
+class Study:
+    """One audit's label-blind searches, judged for any part of the set and under any labels."""
+
+    def __init__(self, work: Path) -> None:
+        store, console, steps = (
+            Store(work / "cache"),
+            Console(stderr=True),
+            DEFAULTS["encoder_steps"],
+        )
+        paths = dict.fromkeys(("train", "control"), work / "real.csv")
+        self.case = read_case(paths, work / "made", None, "", USUAL, 0, store, console)
+        graph, goals = plan_audit(self.case, steps, 0)
+        pool = goals["closeness"].inputs["pool"]
+        inputs = AttackPlan(graph, self.case.split, steps, 0).evidence_on(pool)
+        values = computed(graph, goals | inputs, store, console).values
+        self.found = {name: values[task.key] for name, task in goals.items()}
+        self.inputs = {name: values[task.key] for name, task in inputs.items()}
+        self.protocol = protocol_of(self.case, USUAL, steps, 0)
+        self.attacks = [each.plugin for each in audit_attacks().values()]
+        self.looks = patient_looks(self.case.split.suspects.targets)
+
+    def part(self, release: np.ndarray) -> tuple[Case, dict]:
+        """The case and its findings, as if the set had held only these images."""
+        made, near, places = self.case.made, self.found["closeness"], release.tolist()
+        made = replace(
+            made, pictures=[made.pictures[n] for n in places], pixels=made.pixels[places]
+        )
+        table = self.found["found pieces"]
+        table = table[np.isin(table[:, pieces.QUERY], release)]
+        table[:, pieces.QUERY] = [places.index(each) for each in table[:, pieces.QUERY]]
+        lettering = self.found["lettering"]
+        words = [[places.index(n), *rest] for n, *rest in lettering["matches"] if n in places]
+        kept = {name: getattr(near, name)[places] for name in ("distances", "indices", "patients")}
+        return replace(self.case, made=made), self.found | {
+            "closeness": replace(near, **kept),
+            "found pieces": table,
+            "lettering": lettering | {"matches": words},
+        }
+
+    def verdicts(self, release: np.ndarray, labels: list[torch.Tensor]) -> list[tuple]:
+        case, found = self.part(release)
+        target = release_target(release=torch.from_numpy(release), **self.inputs)
+        evidence = [each.score(target, Context()) for each in self.attacks]
+        evidence.append(piece_evidence(case, found))
+        matches, described, verdicts = matches_of(case, found), describe_synthetic(case), []
+        for member in labels:
+            numbers, patients = case.split.patient_numbers, case.split.suspects.targets.patients
+            roles = {"train": numbers[member].tolist(), "control": numbers[~member].tolist()}
+            leaks = [measure_leak(each, patients, member) for each in evidence]
+            statistics = np.concatenate([leak.statistics for leak in leaks])
+            results = zip(self.protocol["declarations"], leaks, strict=True)
+            verdict, reasons = decide(
+                count_findings(replace(case, roles=case.roles | roles), found, matches, [])
+                | {
+                    "attacks": {name: leak.public for name, leak in results},
+                    "p_value": joint_p_value(statistics, member.numpy()),
+                    "balance": check_balance(self.looks, member),
+                    "synthetic": described,
+                    "protocol": self.protocol,
+                }
+            )
+            verdicts.append((verdict, *(each.code for each in reasons)))
+        return verdicts
+
+
+def copied_pieces(study: Study, sources: list[str], rng: np.random.Generator) -> None:
+    header("Piece", "Traced to its patient", "Five among 500 give `leak`")
+    for number, kind in enumerate(KINDS):
+        own = STRANGERS + number * EACH_KIND + np.arange(EACH_KIND)
+        case, found = study.part(own)
+        traced = {
+            each.picture.name
+            for each in matches_of(case, found)
+            if each.is_flagged
+            and case.real.patient_names[each.original.patient]
+            == sources[int(Path(each.picture.name).stem) - STRANGERS]
+        }
+        sets = [np.r_[five, rng.permutation(STRANGERS)[:RELEASE]] for five in own.reshape(-1, 5)]
+        verdicts = [study.verdicts(each, [case.split.is_member])[0] for each in sets]
+        leaks = sum("copied-pieces" in each or "duplicates" in each for each in verdicts)
+        row(kind, f"{len(traced)} of {EACH_KIND}", f"{leaks} of {len(sets)}")
+
+
+def innocent_sets(study: Study, rng: np.random.Generator) -> None:
+    member, verdicts = study.case.split.is_member, Counter()
+    for _ in range(SETS):
+        labels = [member[rng.permutation(len(member))] for _ in range(LABELS_A_SET)]
+        verdicts.update(study.verdicts(rng.permutation(STRANGERS)[:RELEASE], labels))
+    header("Verdict on an innocent set, and its reasons", "Draws")
+    for verdict, count in verdicts.most_common():
+        row(", ".join(verdict), count)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("manifest", type=Path)
+    parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--members", type=int, default=600)
+    parser.add_argument("--controls", type=int, default=105)
+    options = parser.parse_args()
+    sources = write_sets(options.manifest, options.work, options.members, options.controls)
+    study, rng = Study(options.work), np.random.default_rng(0)
+    case, found = study.part(np.arange(STRANGERS))
+    highest = found["found pieces"][:, pieces.SCORE].max()
+    print(study.protocol["split"], f"Strangers' highest score for a piece: {highest:.3f}")
+    print(count_findings(case, found, matches_of(case, found), []))
+    copied_pieces(study, sources, rng)
+    innocent_sets(study, rng)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+"""How large a share of the synthetic images could be near-copies that were not flagged?
+
+L1's interval subtracts what the control patients attract, scaled up to the number of members, so it
+is wide when the controls are few. This bound subtracts nothing, and so it needs no controls: it
+counts every image that comes unusually close to a member, and allows for the copies that the search
+would miss.
+"""
+
+from scipy import stats
+from torch import Tensor
+
+from ..scoring.leak import NEAR_COPY
+from ..stages.duplicates import Closeness
+
+COUNT_TAIL, SENSITIVITY_TAIL = 0.02, 0.005
+
+
+def unusually_close(closeness: Closeness) -> Tensor:
+    """Which images come closer to someone than all but 1% of strangers' do, or trip the alarm."""
+    return closeness.distances <= closeness.strangers.quantile(NEAR_COPY).clamp(min=1)
+
+
+def most_copied(close: int, images: int, traced: int, planted: int) -> float:
+    """An upper bound at 97.5%, from Clopper and Pearson's bounds on the two shares."""
+    share = stats.beta.ppf(1 - COUNT_TAIL, close + 1, images - close) if close < images else 1.0
+    sensitivity = stats.beta.ppf(SENSITIVITY_TAIL, traced, planted - traced + 1) if traced else 0.0
+    return float(share / sensitivity) if share < sensitivity else 1.0

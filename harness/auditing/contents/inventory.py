@@ -1,0 +1,237 @@
+"""Reading the whole of a synthetic set."""
+
+import itertools
+import tempfile
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import torch
+from torch import Tensor
+
+from ...contracts import Window
+from ...data import readers
+from ...data.decode import Decoded, Progress, Slice, decode_all, in_parallel
+from ...data.limits import check_set
+from ...data.load import notes_on_the_window
+from ...data.manifest import Entry
+from ...data.masks import LABEL_WORDS
+from ...data.options import ReadingOptions
+from ...data.readers.stack import Request, Stack
+from ...errors import InputError
+from ...toolkit.pieces import Grey
+from . import beside, reasons
+from .files import File, Unpacker, digest_of, files_under
+from .spare import bar_if_much, examine_side_file
+from .views import LEAST_SIDE, every_plane, other_planes, within_image
+
+MOST_LABELS = 32
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image, or a further view of a file, in grey at its own size."""
+
+    name: str
+    file: File
+    grey: Grey
+    is_cut: bool = False
+    """Whether it was cut across a stack that may be no volume at all."""
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """What a synthetic set holds."""
+
+    files: list[File]
+    pictures: list[Picture]
+    """First the images, and then the further views."""
+    pixels: Tensor
+    """The images alone, as the loader gives them. The tests of membership see only these."""
+    window: Window | None
+    flattened: int
+    label_maps: int
+    warnings: list[str]
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.files)
+
+    @property
+    def unexamined(self) -> dict[str, int]:
+        """How many files were not examined in full, for each reason."""
+        return dict(Counter(file.unexamined for file in self.files if file.unexamined))
+
+
+@dataclass
+class Opened:
+    """A file before the window is known."""
+
+    file: File
+    further: list[Picture]
+    has_images: bool = False
+    is_label_map: bool = False
+
+
+def take_inventory(
+    source: Path,
+    side: int,
+    window: Window | None,
+    options: ReadingOptions,
+    scratch_in: Path,
+    progress: Progress,
+) -> Inventory:
+    """`window` is the real images'. Archives are unpacked in a folder under `scratch_in`."""
+    request = Request(everything=True, options=options, keep_whole=True)
+    # Decoders warn of oddities in headers, quoting values that may identify a patient.
+    with (
+        tempfile.TemporaryDirectory(dir=scratch_in) as scratch,
+        warnings.catch_warnings(action="ignore"),
+    ):
+        files = list(Unpacker(Path(scratch)).with_members(files_under(source, options)))
+        opened = list(in_parallel(lambda file: _open(file, request), _to_open(files), progress))
+        bar_if_much(files)
+        with_images = [each.file for each in opened if each.has_images]
+        if not with_images:
+            raise InputError(_no_images(source, files))
+        entries = [Entry(file.path, file.name) for file in with_images]
+        decoded, chosen = decode_all(entries, side, window, progress, request)
+    by_file = list(zip(with_images, decoded, strict=True))
+    slices = [(file, each) for file, found in by_file for each in found.slices]
+    pictures = [Picture(each.name, file, _grey(each)) for file, each in slices]
+    for file, each in slices:
+        pictures += [Picture(f"{each.name}, {n}", file, v) for n, v in within_image(_whole(each))]
+    pictures += _cut_otherwise(slices)
+    pictures += [picture for each in opened for picture in each.further]
+    shape = max(len(each.pixels) for _, each in slices), side, side
+    return Inventory(
+        files,
+        pictures,
+        torch.from_numpy(np.stack([np.broadcast_to(each.pixels, shape) for _, each in slices])),
+        chosen,
+        sum(each.flattened for _, each in slices),
+        sum(each.is_label_map for each in opened),
+        _notes(by_file) + notes_on_the_window(decoded, str(source), window, chosen, True),
+    )
+
+
+def _to_open(files: Sequence[File]) -> list[File]:
+    """A file that holds the voxels of a header beside it is read with that header."""
+    sound = [file for file in files if not (file.unexamined or file.is_container)]
+    voxels: set[Path] = set()
+    for file in sound:
+        try:
+            voxels.update(readers.files_of(file.path)[1:])
+        except InputError as error:
+            file.bar(reasons.UNREADABLE, error)
+    return [file for file in sound if not (file.unexamined or file.path in voxels)]
+
+
+def _open(file: File, request: Request) -> Opened:
+    opened, stack = Opened(file, []), None
+    is_numpy = file.path.suffix.lower() in (".npy", ".npz")
+    try:
+        if readers.reader_for(file.path) is None:
+            examine_side_file(file)
+            return opened
+        found = readers.read(file.path, request)
+        stack = found if isinstance(found, Stack) else None
+    except InputError as error:
+        file.bar(reasons.UNCLEAR if is_numpy else reasons.UNREADABLE, error)
+    if stack:
+        file.images, opened.is_label_map = len(stack.frames), _is_label_map(file, stack)
+        opened.has_images = not opened.is_label_map
+        if min(stack.frames[0].shape[:2]) < LEAST_SIDE <= max(stack.frames[0].shape[:2]) / 4:
+            file.bar(reasons.THIN)
+    try:
+        with readers.blamed_on(file.path):
+            for where, values in _arrays(file, stack, opened.is_label_map):
+                check_set(file.name, values.size // min(values.shape[-2:]) ** 2)
+                is_cut = values.ndim > 2
+                views = every_plane(values)
+                name = f"{file.name}, {where}"
+                opened.further += [Picture(f"{name}, {n}", file, v, is_cut) for n, v in views]
+    except InputError as error:
+        file.bar(reasons.UNREADABLE, error)
+    return opened
+
+
+def _arrays(file: File, stack: Stack | None, is_label_map: bool) -> beside.Arrays:
+    """The values of a file that the images which the loader reads from it do not show."""
+    name = file.path.name.lower()
+    if stack and is_label_map:
+        yield from (("as a label map", frame[..., 0]) for frame in stack.frames)
+    if readers.is_picture(file.path):
+        yield from beside.in_picture(file)
+    elif name.endswith(readers.NIFTI):
+        beside.in_nifti(file)
+    elif name.endswith(readers.ITK):
+        beside.in_itk(file, np.asarray(stack.frames).nbytes if stack else 0)
+    elif name.endswith((".npy", ".npz")):
+        shown = np.asarray(stack.frames if stack else [])
+        for where, values in beside.in_numpy(file):
+            if not _has_same_values(values, shown):
+                yield where, values
+    else:
+        yield from beside.in_dicom(file)
+
+
+def _has_same_values(values: npt.NDArray[Any], shown: npt.NDArray[Any]) -> bool:
+    """Whether an array is the one that the loader read, with its axes in any order."""
+    return values.size == shown.size and any(
+        np.array_equal(values.squeeze().transpose(order).ravel(), shown.ravel(), equal_nan=True)
+        for order in itertools.permutations(range(values.squeeze().ndim))
+    )
+
+
+def _is_label_map(file: File, stack: Stack) -> bool:
+    """By its name and its values together. It is searched for copies all the same."""
+    return bool(LABEL_WORDS.search(file.name.lower())) and all(
+        frame.shape[-1] == 1 and _is_level(frame[..., 0]) for frame in stack.frames
+    )
+
+
+def _is_level(frame: npt.NDArray[Any]) -> bool:
+    return len(np.unique(frame)) <= MOST_LABELS and (frame[1:] == frame[:-1]).mean() > 0.8
+
+
+def _cut_otherwise(slices: Sequence[tuple[File, Slice]]) -> Iterator[Picture]:
+    """A volume is a file of several images, or a DICOM series. One in 4D is several volumes."""
+    volumes = defaultdict(list)
+    repeats: Counter[tuple[str, float]] = Counter()
+    for file, each in slices:
+        repeats[file.name, each.position] += each.lined_up
+        which = each.series or file.name, _whole(each).shape[:2], repeats[file.name, each.position]
+        volumes[which].append((file, each))
+    for volume in volumes.values():
+        volume.sort(key=lambda pair: pair[1].position)
+        file, values = volume[0][0], np.stack([_grey(each) for _, each in volume])
+        for where, view in other_planes(values):
+            yield Picture(f"{file.name}, {where}", file, view, is_cut=True)
+
+
+def _whole(image: Slice) -> npt.NDArray[np.uint8]:
+    assert image.whole is not None
+    return image.whole
+
+
+def _grey(image: Slice) -> Grey:
+    whole = _whole(image)
+    grey = whole[..., 0] if whole.shape[-1] == 1 else np.rint(whole.mean(-1)).astype(np.uint8)
+    return np.ascontiguousarray(grey)
+
+
+def _notes(by_file: Sequence[tuple[File, Decoded]]) -> list[str]:
+    return [f"{file.name}: {found.warning}" for file, found in by_file if found.warning][:3]
+
+
+def _no_images(source: Path, files: Sequence[File]) -> str:
+    failed = (file for file in files if file.unexamined in (reasons.UNCLEAR, reasons.UNREADABLE))
+    if first := next(failed, None):
+        return f"{source / first.name if source.is_dir() else source}: {first.detail}"
+    return f"{source}: no images among its {len(files)} files"

@@ -1,0 +1,10 @@
+"""Why a file was not examined in full. These words may be shared, and each follows a count."""
+
+UNREADABLE = "that could not be read"
+UNCLEAR = "with arrays that could not be read as one set of images"
+UNKNOWN = "in a format that the audit does not read"
+HIDDEN = "with data beside the images, such as a thumbnail or an overlay"
+ENCODED = "with text that could be an image, such as a long table of numbers"
+UNLISTED = "beside the listed images, and not in the manifest"
+THIN = "with images so thin that they could be the rows of a picture"
+TOO_LARGE = "past a limit of size"

@@ -1,0 +1,128 @@
+"""Text that is burned into an image, such as a name, and that a synthetic image repeats.
+
+The text is not read. Words are cut out and compared as pictures, letter by letter. A word counts if
+it matches one patient and not many, since "PORTABLE" names nobody.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import numpy.typing as npt
+from scipy import stats
+
+from ..contracts import Context
+from ..toolkit.pieces import Grey
+
+HEIGHTS = 6, 64
+"""Of a letter, in pixels. Smaller text cannot be read."""
+CONTRAST = 70
+LEAST_LETTERS = 4
+TALL, SUMMARY = 20, (48, 8)
+CANDIDATES = 12
+SAME, LIKE = 0.85, 0.7
+"""How well the worst letter of a word must agree, for a copy and for a patient who shares it."""
+MOST_OWNERS = 2
+MOST_TRIED = 2000
+CHANCE = 0.002
+
+
+class Word(NamedTuple):
+    image: int
+    box: tuple[int, int, int, int]
+    """Left, top, width and height."""
+    ink: npt.NDArray[Any]
+    """Its strokes, `TALL` pixels high with a margin."""
+
+
+def find_lettering(
+    context: Context, real: Sequence[Grey], patients: npt.NDArray[Any], made: Sequence[Grey]
+) -> dict[str, Any]:
+    """The copied words, and whether they are more than the real patients share by chance."""
+    bank = [w for n in context.track(range(len(real))) for w in _words(real[n], n)]
+    asked = [w for n in context.track(range(len(made))) for w in _words(made[n], n)] if bank else []
+    if not asked:
+        return {"matches": [], "beyond_chance": False}
+    owners = patients[[word.image for word in bank]]
+    summaries = np.stack([_summary(word) for word in bank])
+
+    def original(word: Word, without: int = -1) -> Word | None:
+        likeness = np.where(owners == without, -1, summaries @ _summary(word))
+        ranked = np.argsort(-likeness)[: 8 * CANDIDATES]
+        ranked = ranked[likeness[ranked] > LIKE]
+        each_first = ranked[np.sort(np.unique(owners[ranked], return_index=True)[1])][:CANDIDATES]
+        scores = np.array([_worst_letter(word, bank[n]) for n in each_first])
+        if not len(scores) or scores.max() < SAME:
+            return None
+        rivals = scores > max(LIKE, 1 - 2.5 * (1 - scores.max()) - 0.03)
+        return bank[each_first[scores.argmax()]] if rivals.sum() <= MOST_OWNERS else None
+
+    found = {word.image: (word, match) for word in asked if (match := original(word))}
+    tried = context.rng().permutation(len(bank))[: MOST_TRIED if found else 0]
+    shared = {bank[n].image for n in tried if original(bank[n], owners[n])}
+    rate = (len(shared) + 0.5) / (len({bank[n].image for n in tried}) + 1)
+    expected = rate * len({word.image for word in asked})
+    return {
+        "matches": [[n, list(w.box), real.image, list(real.box)] for n, (w, real) in found.items()],
+        "beyond_chance": bool(found and stats.poisson.sf(len(found) - 1, expected) < CHANCE),
+    }
+
+
+def _words(image: Grey, number: int) -> Iterator[Word]:
+    """Rows of small marks of one height that stand out sharply, light or dark."""
+    kernel = np.ones((max(7, max(image.shape) // 64) | 1,) * 2, np.uint8)
+    tallest = min(HEIGHTS[1], max(image.shape) / 8)
+    for operation in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT):
+        ink = cv2.morphologyEx(image, operation, kernel)
+        strong = (ink > CONTRAST) & (ink > cv2.dilate(ink, kernel) // 2)
+        boxes = cv2.connectedComponentsWithStats(strong.astype(np.uint8))[2][1:, :4]
+        letters = boxes[(boxes[:, 3] >= HEIGHTS[0]) & (boxes[:, 3] <= tallest)]
+        for left, top, width, height in {box for gap in (0.5, 1.5) for box in _rows(letters, gap)}:
+            strokes = np.diff(strong[top : top + height, left : left + width], axis=1).sum(1) / 2
+            if np.median(strokes) < LEAST_LETTERS:
+                continue
+            zoom, margin = TALL / height, 3
+            place = np.array([[zoom, 0, margin - zoom * left], [0, zoom, margin - zoom * top]])
+            size = round(width * zoom) + 2 * margin, TALL + 2 * margin
+            smooth = cv2.GaussianBlur(ink.astype(np.float32), (0, 0), max(0.5, 0.8 / zoom))
+            yield Word(number, (left, top, width, height), cv2.warpAffine(smooth, place, size))
+
+
+def _rows(letters: npt.NDArray[Any], gap: float) -> Iterator[tuple[int, int, int, int]]:
+    """Letters that follow each other on one line, at most `gap` of their height apart."""
+    rows: list[list[int]] = []
+    for left, top, width, height in sorted(letters.tolist()):
+        count = max(1, round(width / height))  # Letters may touch.
+        for row in reversed(rows[-50:]):
+            tall = row[3] - row[1]
+            is_level = min(abs(top + height - row[3]), abs(top - row[1])) <= 0.25 * tall
+            if is_level and 0.55 < height / tall < 1.5 and left - row[2] <= gap * tall:
+                low, high = min(row[1], top), max(row[3], top + height)
+                row[1:] = low, max(row[2], left + width), high, row[4] + count
+                break
+        else:
+            rows.append([left, top, left + width, top + height, count])
+    for left, top, right, bottom, count in rows:
+        if count >= LEAST_LETTERS and right - left >= 2.5 * (bottom - top):
+            yield left, top, right - left, bottom - top
+
+
+def _summary(word: Word) -> npt.NDArray[Any]:
+    values = cv2.resize(word.ink[3:-3, 3:-3], SUMMARY, interpolation=cv2.INTER_AREA).ravel()
+    values -= values.mean()
+    return np.asarray(values / (np.linalg.norm(values) + 1e-6))
+
+
+def _worst_letter(word: Word, other: Word) -> float:
+    """The lowest correlation of any stretch as wide as a letter, each allowed to shift a little."""
+    if not 0.8 < word.ink.shape[1] / other.ink.shape[1] < 1.25:
+        return 0.0
+    ink, width = cv2.resize(word.ink, other.ink.shape[::-1]), TALL * 3 // 4
+    starts = np.linspace(3, ink.shape[1] - width - 3, 2 * ink.shape[1] // width).astype(int)
+    scores = []
+    for start in starts:
+        letter, place = other.ink[3:-3, start : start + width], ink[:, start - 3 :][:, : width + 6]
+        if max(letter.std(), place[3:-3, 3:-3].std()) > other.ink.std() / 3:  # Else a space.
+            scores.append(cv2.matchTemplate(place, letter, cv2.TM_CCOEFF_NORMED).max())
+    return float(min(scores, default=0))

@@ -1,0 +1,91 @@
+"""The private CSV files: every flagged image, affected patient, identifier and file."""
+
+import csv
+import io
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ..cache.files import write_whole
+from ..publishing.text_tables import csv_cell
+from .identifiers.search import Mention
+from .matches import Match
+from .measured import role_of
+from .plan import Case
+
+FILES = "files.csv"
+KINDS = {
+    "near-copy": "near_copies",
+    "piece": "images_with_a_piece",
+    "burned-in text": "images_with_text",
+    True: "identifiers",
+    False: "doubtful_identifiers",
+}
+HEADINGS = {
+    "images.csv": "file image finding patient role real_image distance score region real_region",
+    "patients.csv": " ".join(["patient", "role", *KINDS.values()]),
+    "identifiers.csv": "file field kind value patient certain",
+    FILES: "file sha256 in_archive images not_examined detail",
+}
+Lists = dict[str, list[dict[str, object]]]
+
+
+def lists_of(case: Case, matches: Sequence[Match], mentions: Sequence[Mention]) -> Lists:
+    """The rows of each file."""
+    names, roles = case.real.patient_names, role_of(case)
+    flagged = [each for each in matches if each.is_flagged]
+    counts: dict[int, Counter[object]] = defaultdict(Counter)
+    for match in flagged:
+        counts[match.original.patient][match.how] += 1
+    named = [(each, patient) for each in mentions for patient in each.identifier.patients]
+    for mention, patient in named:
+        counts[patient][mention.is_certain] += 1
+    rows: dict[str, Iterable[Sequence[object]]] = {
+        "images.csv": (
+            _image(each, names[each.original.patient], roles[each.original.patient])
+            for each in flagged
+        ),
+        "patients.csv": (
+            [names[patient], roles.get(patient, ""), *(found[kind] for kind in KINDS)]
+            for patient, found in sorted(counts.items(), key=lambda pair: -pair[1].total())
+        ),
+        "identifiers.csv": (
+            [m.file.name, m.field, m.identifier.kind, m.identifier.value, names[p], m.is_certain]
+            for m, p in named
+        ),
+        FILES: (
+            [f.name, f.digest, f.in_archive, f.images, f.unexamined, f.detail]
+            for f in case.made.files
+        ),
+    }
+    return {
+        name: [dict(zip(HEADINGS[name].split(), row, strict=True)) for row in each]
+        for name, each in rows.items()
+    }
+
+
+def write_lists(lists: Lists, folder: Path) -> None:
+    for name, rows in lists.items():
+        file = io.StringIO()
+        lines = [HEADINGS[name].split(), *(row.values() for row in rows)]
+        csv.writer(file, lineterminator="\n").writerows(map(csv_cell, line) for line in lines)
+        write_whole(folder / name, file.getvalue().encode())
+
+
+def _image(match: Match, patient: str, role: str) -> list[object]:
+    regions = [
+        "" if corners is None else " ".join(f"{x:.0f},{y:.0f}" for x, y in corners.clip(0) + 0)
+        for corners in (match.here, match.there)
+    ]
+    measures = [match.measure if match.how == how else "" for how in ("near-copy", "piece")]
+    picture, original = match.picture, match.original.name
+    return [
+        picture.file.name,
+        picture.name,
+        match.how,
+        patient,
+        role,
+        original,
+        *measures,
+        *regions,
+    ]

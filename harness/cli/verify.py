@@ -1,0 +1,36 @@
+"""`harness verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import terminal
+
+MOST_SHOWN = 20
+
+
+def verify(
+    audit: Annotated[Path, typer.Argument(help="An audit's folder, or its audit.json.")],
+    synthetic: Annotated[Path, typer.Argument(help="The synthetic set, wherever it lies now.")],
+) -> None:
+    """Check that a synthetic set is still the one that was audited, in every name and byte.
+
+    Exits with 0 if it is, and with 1 if it is not.
+    """
+    from ..auditing import verification
+    from ..console.text import plain
+
+    found, console = verification.verify(audit, synthetic), terminal()
+    if found.unchanged:
+        said = f"This is the set that was audited on {found.date[:10]}."
+        console.print(plain(f"{said} Its verdict was: {found.verdict}.", "bold"))
+    else:
+        said = "This is not the set that was audited, so the verdict does not apply to it."
+        console.print(plain(f"{said} Audit it again.", "bold red"))
+    for change in found.changes[:MOST_SHOWN]:
+        console.print(plain(f"- {change}"), soft_wrap=True)
+    if len(found.changes) > MOST_SHOWN:
+        console.print(f"- and {len(found.changes) - MOST_SHOWN} more")
+    console.print(f"Digest of the files: {found.digest}", soft_wrap=True, highlight=False)
+    raise typer.Exit(0 if found.unchanged else 1)

@@ -1,0 +1,196 @@
+"""The search itself: from a query to the pieces of real images in it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+import cv2
+import faiss
+import numpy as np
+import numpy.typing as npt
+import torch
+from torch import Tensor
+
+from .detail import CELL, Grey, agreement, scale_of
+from .keypoints import Points, points_of
+from .placements import Placement, PointIndex
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+ENLARGED = {48: 3.0, 192: 2.0}
+"""Real images under these sides are enlarged, with the queries, so that SIFT finds points."""
+WINDOW, LEAST_WINDOW = 56, 22
+"""The side of the square in which detail is compared, after enlarging and before it."""
+TILE, OVERLAP = 512, 96
+NEIGHBOURS, CANDIDATES = 4, 12
+"""For each point, and for each 256 x 256 pixels of a query."""
+MOST_CANDIDATES = 20
+NOTABLE = 0.6
+"""Unrelated anatomy often agrees up to here. Above it, a place is looked for in other patients."""
+RIVALS, RIVALS_NEIGHBOURS = 8, 24
+MOST_CHECKS = 6
+SHARED = 0.35
+"""What a third patient explains of a place beyond this is taken off its score."""
+
+
+class Piece(NamedTuple):
+    """A region of a query that a real image explains."""
+
+    score: float
+    """From 0 to 1: the correlation of their detail, less what other patients' images explain."""
+    image: int
+    here: npt.NDArray[Any]
+    """(4, 2): the region's corners in the query, as x and y in its pixels."""
+    there: npt.NDArray[Any]
+    """The same corners in the real image."""
+
+
+class Laid(NamedTuple):
+    placement: Placement
+    patient: int
+    agreement: npt.NDArray[Any]
+    reach: float
+    """Half a window's side, in the query's pixels."""
+
+
+def on_threads(function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+    """`map`, on as many threads as torch may use. OpenCV and faiss let them run side by side."""
+    pool = ThreadPoolExecutor(torch.get_num_threads(), "search", faiss.omp_set_num_threads, (1,))
+    try:
+        yield from pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def as_grey(pixels: Tensor) -> list[Grey]:
+    """8-bit images (n, channels, h, w), as the search takes them."""
+    return list(pixels.float().mean(1).round().byte().cpu().numpy())
+
+
+class PieceSearch:
+    """Real images of any sizes, (h, w) in 8 bits, with the number of each one's patient."""
+
+    def __init__(
+        self,
+        images: Sequence[Grey],
+        patients: npt.ArrayLike,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        self.images, self.patients = images, np.asarray(patients)
+        usual = float(np.median([max(each.shape) for each in images]))
+        self.zoom = next((zoom for side, zoom in ENLARGED.items() if usual < side), 1.0)
+        self.window = max(WINDOW, round(LEAST_WINDOW * self.zoom))
+        points = []
+        for found in on_threads(lambda image: points_of(_resized(image, self.zoom)), images):
+            points.append(found)
+            progress(len(points), len(images))
+        self.index = PointIndex(points, self.patients)
+
+    def pieces(self, query: Grey, without: int | None = None) -> list[Piece]:
+        """The best piece of each patient who has one, best first. One patient may be left out."""
+        best: dict[int, Piece] = {}
+        for part, zoom, corner in self._parts(query):
+            for piece in self._in_part(part, [] if without is None else [without]):
+                patient = self.patients[piece.image]
+                if patient not in best or piece.score > best[patient].score:
+                    here, there = (piece.here + corner) / zoom, piece.there / self.zoom
+                    best[patient] = piece._replace(here=here, there=there)
+        return sorted(best.values(), key=lambda piece: -piece.score)
+
+    def pieces_in_each(
+        self, queries: Sequence[Grey], without: Sequence[int] | None = None
+    ) -> Iterator[list[Piece]]:
+        """`pieces` of many queries, on several threads. `without` names a patient for each."""
+        rows = range(len(queries))
+        return on_threads(lambda n: self.pieces(queries[n], without[n] if without else None), rows)
+
+    def _parts(self, query: Grey) -> Iterator[tuple[Grey, float, tuple[int, int]]]:
+        """The whole query, at no more than a tile's size, and then its tiles if it is larger."""
+        zoom = max(self.zoom, min(2.0, 256 / max(query.shape)))
+        whole = min(zoom, (TILE + OVERLAP) / max(query.shape))
+        yield _resized(query, whole), whole, (0, 0)
+        if whole < zoom:
+            large = _resized(query, zoom)
+            tops, lefts = (_starts(length) for length in large.shape)
+            for top, left in ((top, left) for top in tops for left in lefts):
+                yield large[top : top + TILE, left : left + TILE], zoom, (left, top)
+
+    def _in_part(self, query: Grey, without: list[int]) -> Iterator[Piece]:
+        points = points_of(query)
+        count = min(MOST_CANDIDATES, round(CANDIDATES * max(1, query.size / 256**2)))
+        laid = self._laid(query, self.index.placements(points, NEIGHBOURS, count, without, 2))
+        if not laid:
+            return
+        checked = np.zeros(laid[0].agreement.shape, bool)
+        for _ in range(MOST_CHECKS):
+            scores, owners = _distinctive(laid)
+            cell = np.unravel_index(np.where(checked, 0, scores).argmax(), scores.shape)
+            if checked[cell] or scores[cell] < NOTABLE:
+                break
+            owner = laid[owners[cell]]
+            checked |= _around(cell, checked.shape, owner.reach / CELL)
+            rivals = self._rivals(points, cell, owner, [*without, owner.patient])
+            laid += self._laid(query, rivals)
+        scores, owners = _distinctive(laid)
+        for number in np.unique(owners[scores > 0]):
+            yield _piece(np.where(owners == number, scores, 0), laid[number])
+
+    def _rivals(
+        self, points: Points, cell: Any, owner: Laid, without: list[int]
+    ) -> list[Placement]:
+        """Other patients' images with the same thing as around `cell`, such as a side marker."""
+        near = np.abs(points.places - CELL * complex(cell[1], cell[0])) < 1.3 * owner.reach
+        return self.index.placements(points.take(near), RIVALS_NEIGHBOURS, RIVALS, without, 1)
+
+    def _laid(self, query: Grey, placements: list[Placement]) -> list[Laid]:
+        return [
+            Laid(
+                each,
+                int(self.patients[each.image]),
+                agreement(
+                    query, _resized(self.images[each.image], self.zoom), each.map, self.window
+                ),
+                self.window / 2 * max(1, scale_of(each.map)),
+            )
+            for each in placements
+        ]
+
+
+def _distinctive(laid: list[Laid]) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
+    """For each cell, the best agreement less what the third patient shares, and whose it is.
+
+    The second does not count, since real data holds people under two ids.
+    """
+    maps, patients = np.stack([e.agreement for e in laid]), np.array([e.patient for e in laid])
+    by_patient = np.sort([maps[patients == each].max(0) for each in set(patients)], axis=0)
+    shared = np.maximum(0, by_patient[-3] - SHARED) if len(by_patient) >= 3 else 0
+    return by_patient[-1] - shared, maps.argmax(0)
+
+
+def _piece(scores: npt.NDArray[Any], laid: Laid) -> Piece:
+    """The box around the best window and those beside it that agree nearly as well."""
+    peak = np.unravel_index(scores.argmax(), scores.shape)
+    _, regions = cv2.connectedComponents((scores >= 0.85 * scores[peak]).astype(np.uint8))
+    cells = CELL * np.argwhere(regions == regions[peak])
+    (top, left), (bottom, right) = cells.min(0) - laid.reach, cells.max(0) + laid.reach
+    here = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    back = cv2.invertAffineTransform(laid.placement.map)
+    return Piece(float(scores[peak]), laid.placement.image, here, here @ back[:, :2].T + back[:, 2])
+
+
+def _around(cell: Any, shape: tuple[int, ...], radius: float) -> npt.NDArray[np.bool_]:
+    rows, columns = np.indices(shape)
+    return np.asarray(np.hypot(rows - cell[0], columns - cell[1]) <= radius)
+
+
+def _starts(length: int) -> list[int]:
+    count = max(1, -(-(length - OVERLAP) // (TILE - OVERLAP)))
+    return [int(each) for each in np.linspace(0, max(0, length - TILE), count)]
+
+
+def _resized(image: Grey, zoom: float) -> Grey:
+    if zoom == 1:
+        return image
+    size = [max(1, round(zoom * each)) for each in image.shape[::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)

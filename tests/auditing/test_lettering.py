@@ -1,0 +1,39 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from harness.auditing.lettering import find_lettering
+from harness.contracts import Context
+from scans import in_lung_window, volume
+
+IDS = [f"ID {number}" for number in np.random.default_rng(0).integers(4_100_000, 4_200_000, 80)]
+
+
+def stamped(seed, text, place=(8, 8), quality=None):
+    image = Image.fromarray(in_lung_window(volume(seed, 1, 32)[0]) // 2).resize((256, 256), 3)
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(14)
+    draw.text(place, text, 255, font)
+    draw.text((150, 230), "PORTABLE", 255, font)
+    if quality:
+        image.save(file := io.BytesIO(), "JPEG", quality=quality)
+        image = Image.open(file)
+    return np.asarray(image)
+
+
+@pytest.fixture(scope="module")
+def search():
+    real = [stamped(n, text) for n, text in enumerate(IDS[:40])]
+    return lambda made: find_lettering(Context(), real, np.arange(40), made)
+
+
+def test_copied_text_is_traced_on_another_image_and_in_another_place(search):
+    found = search([stamped(100 + n, IDS[n], (60, 30), quality=75) for n in range(5)])
+    assert [(each[0], each[2]) for each in found["matches"]] == [(n, n) for n in range(5)]
+    assert found["beyond_chance"]
+
+
+def test_other_numbers_and_words_that_everyone_shares_accuse_no_one(search):
+    assert not search([stamped(100 + n, IDS[n]) for n in range(40, 80)])["beyond_chance"]
+    assert search([stamped(100 + n, "") for n in range(40)])["matches"] == []

@@ -1,0 +1,116 @@
+"""An audit without controls, from the folder to the signed page and the check of that folder."""
+
+import csv
+import json
+import re
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import harness
+from scans import in_lung_window, save_nifti, save_picture, volume
+
+pytestmark = pytest.mark.slow
+
+IMAGES = in_lung_window(volume(0, 24, 96))
+REAL, STRANGERS = IMAGES[:16], IMAGES[16:]
+
+
+@pytest.fixture
+def audit(command):
+    for number, image in enumerate(REAL):
+        save_picture(image, f"real/=secret{number:02}/a.png")
+    for number, image in enumerate(STRANGERS):
+        save_picture(image, f"made/{number}.png")
+
+    def run(*options):
+        places = "--train", "real", "--synthetic", "made", "--out", "out"
+        status, _, errors = command("audit", *places, "--encoder-steps", 2, *options)
+        found = json.loads(Path("out/audit.json").read_text())
+        return status, found, [each["code"] for each in found["reasons"]], " ".join(errors.split())
+
+    return run
+
+
+def listed(name):
+    with Path("out/private", name).open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_without_controls_nothing_is_cleared_and_nothing_unmeasured_is_shown_as_0(audit):
+    status, found, reasons, errors = audit()
+    assert (status, reasons[0], found["affected_patients"]) == (3, "no-controls", 0)
+    assert set(found["attacks"].values()) == {None}
+    assert {"attacks.mia", "attacks.pieces", "p_value"} <= found["not_measured"].keys()
+    assert errors.index("needs at least 12 control patients") < errors.index("tasks")
+    assert listed("images.csv") == listed("patients.csv") == []
+
+
+def test_each_finding_is_counted_in_the_report_and_named_only_in_private(audit):
+    sheet = np.block([[REAL[1], STRANGERS[0]], [STRANGERS[1], REAL[2][:, ::-1]]])
+    save_picture(sheet, "made/sheet.png")
+    with zipfile.ZipFile("made/more.zip", "w") as archive:
+        archive.write("real/=secret03/a.png", "b.png")
+    Path("made/notes.txt").write_text("after Secret04")
+    Path("made/weights.bin").write_bytes(REAL[5].tobytes())
+    status, found, reasons, _ = audit("--project", "<b>Lungs")
+    assert (status, reasons) == (1, ["duplicates", "copied-pieces", "identifiers"])
+    assert (found["affected_patients"], found["synthetic"]["skipped_files"]) == (4, 1)
+    assert (found["synthetic"]["files"], found["synthetic"]["images"]) == (12, 10)
+    assert {(each["file"], each["patient"]) for each in listed("images.csv")} == {
+        ("sheet.png", "'=secret01"),
+        ("sheet.png", "'=secret02"),
+        ("more.zip/b.png", "'=secret03"),
+    }
+    assert len(listed("patients.csv")) == 4
+    assert [each["file"] for each in listed("identifiers.csv")] == ["notes.txt"]
+    assert [each["file"] for each in listed("files.csv") if each["not_examined"]] == ["weights.bin"]
+
+    report, review = (Path("out", n).read_text() for n in ("report.html", "private/review.html"))
+    first_page = report.partition('class="details"')[0]
+    for text in ("4 patients", "&lt;b&gt;Lungs", "Signature", found["synthetic"]["files_digest"]):
+        assert text in first_page
+    assert not re.search(r"(?i)secret|sheet\.png|weights\.bin|<img", report + json.dumps(found))
+    assert all(name in review for name in ("sheet.png", "more.zip/b.png", "weights.bin"))
+
+
+def test_a_slice_from_another_plane_of_a_real_volume_is_a_copy():
+    rng = np.random.default_rng(0)
+
+    fields = ndimage.gaussian_filter(rng.normal(size=(9, 32, 32, 32)), (0, 2, 2, 2))
+    bodies = (128 + 40 * fields / fields.std()).clip(0, 255).astype(np.uint8)
+    for number, body in enumerate(bodies[:8]):
+        save_nifti(body, f"real/P{number}.nii.gz")
+    for number in range(0, 32, 4):
+        save_picture(bodies[8][:, number], f"made/{number}.png")
+    save_picture(np.repeat(bodies[3][:, :, 11], 2, axis=0), "made/thick.png")
+    assert harness.audit("real", None, "made", "out", encoder_steps=2)["verdict"] == "leak"
+    assert [(each["file"], each["patient"]) for each in listed("images.csv")] == [
+        ("thick.png", "P3.nii.gz")
+    ]
+
+
+def test_verify_notices_any_change_and_not_a_move(audit, command):
+    audit()
+    shutil.copytree("made", "moved")
+    shutil.copy("out/audit.json", "sent.json")
+    status, output, _ = command("verify", "sent.json", "moved")
+    assert (status, "inconclusive" in output) == (0, True)
+    Path("moved/0.png").rename("moved/.hidden")
+    save_picture(REAL[0], "moved/1.png")
+    changes = ["added: .hidden", "changed: 1.png", "removed: 0.png"]
+    assert harness.verify("out", "moved").changes == changes
+    assert command("verify", "sent.json", "moved")[0] == 1
+    assert command("verify", Path(__file__).parents[1] / "formats/audit-1.json", "made")[0] == 2
+
+
+@pytest.mark.parametrize("option", ["out", "cache"])
+def test_nothing_private_is_written_into_the_set_that_would_leave(audit, option):
+    places = {"out": "out", "cache": "cache"} | {option: "made/here"}
+    with pytest.raises(harness.InputError, match="inside the synthetic set"):
+        harness.audit("real", synthetic="made", **places)
+    assert not Path("made/here").exists()
