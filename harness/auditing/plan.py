@@ -53,6 +53,9 @@ class Case:
     @cached_property
     def detailed_pictures(self) -> list[Picture]:
         """Those in which pieces are looked for. The images come first."""
+        some = self.originals[:: 1 + len(self.originals) // 200]
+        if np.mean([is_streaky(each.grey) for each in some]) > 0.02:  # Then copies are streaky too.
+            return self.made.pictures
         return [each for each in self.made.pictures if not (each.is_cut and is_streaky(each.grey))]
 
     @cached_property

@@ -156,9 +156,9 @@ def read_case(
     roles = true_roles(real, seed, LEAST) if "control" in paths else given_roles(real)
     if real.patients < LEAST_IN_ALL:
         raise InputError(f"{real.source}: too few patients. An audit needs {LEAST_IN_ALL} in all")
-    with reading("read the synthetic files") as progress:
+    with reading("read the synthetic files") as progress, store.scratch() as scratch:
         told = replace(options, array="")  # That option names an array of the real sets.
-        made = take_inventory(synthetic, SIDE, real.window, told, store.folder / "locks", progress)
+        made = take_inventory(synthetic, SIDE, real.window, told, scratch, progress)
     # Whatever is in the corners leaves the hospital too, so nothing is masked.
     parts = split(real, roles, seed, withhold=False, mask=None)
     notes = [f"{synthetic}: {text}" for text in made.warnings]

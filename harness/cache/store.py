@@ -123,5 +123,11 @@ class Store:
         with tempfile.NamedTemporaryFile(dir=self.folder / "locks") as file:
             yield f"locks/{Path(file.name).name}"
 
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A private folder for the time being. If a run is killed, pruning clears it."""
+        with tempfile.TemporaryDirectory(dir=self._entries, prefix=states.SCRATCH) as folder:
+            yield Path(folder)
+
     def _path(self, key: str) -> Path:
         return self._entries / f"{key}.safetensors"

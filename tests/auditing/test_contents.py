@@ -18,6 +18,7 @@ from PIL import Image, PngImagePlugin
 from harness import InputError
 from harness.auditing.contents import files, reasons
 from harness.auditing.contents.inventory import take_inventory
+from harness.cache.store import Store
 from harness.data.options import ReadingOptions
 from scans import in_lung_window, made, save_dicom, save_nifti, save_picture, volume
 
@@ -26,9 +27,9 @@ BODY = in_lung_window(volume(2, 48, 48))
 
 
 def inventory(source="made", **options):
-    Path("scratch").mkdir(exist_ok=True)
     told = ReadingOptions(**options)
-    return take_inventory(Path(source), 32, None, told, Path("scratch"), lambda *_: None)
+    with Store("cache").scratch() as scratch:
+        return take_inventory(Path(source), 32, None, told, scratch, lambda *_: None)
 
 
 def shows_secret(found):
@@ -135,8 +136,8 @@ def test_a_picture_is_examined_wherever_it_is_put(where):
     assert not shows_secret(inventory())
     FOUND[where]()
     assert shows_secret(inventory())
-    assert not any(Path("scratch").iterdir())
-    assert not Path("a.png").exists()
+    assert not any(Path("cache/entries").iterdir())
+    assert not any(Path("cache").rglob("a.png"))
 
 
 def with_text(key, text):

@@ -111,6 +111,9 @@ def test_values_that_everyone_shares_and_measurements_name_nobody(known):
         ([f"P{n:03}" for n in range(30)], ["a.png", "like_p007.png"], True),
         ([f"case{n:02}" for n in range(30)], [f"case{n:02}.png" for n in range(90)], False),
         ([f"{7919 * n:07}" for n in range(9, 30)], ["0079190.png", "0087109.png"], True),
+        (["T1", "T2", "T3"], ["T1/a.png"], False),
+        (["A12", "C7"], ["9f3a12c7e0b54d6a.png"], None),
+        (["9f3a12c7e0b54d6a", "77b0e4c1d2a95f38"], ["0_9f3a12c7e0b54d6a.png"], True),
     ],
 )
 def test_the_numbers_of_samples_are_not_taken_for_ids(real, names, expected):

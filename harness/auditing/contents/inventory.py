@@ -1,7 +1,6 @@
 """Reading the whole of a synthetic set."""
 
 import itertools
-import tempfile
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -83,17 +82,14 @@ def take_inventory(
     side: int,
     window: Window | None,
     options: ReadingOptions,
-    scratch_in: Path,
+    scratch: Path,
     progress: Progress,
 ) -> Inventory:
-    """`window` is the real images'. Archives are unpacked in a folder under `scratch_in`."""
+    """`window` is the real images'. Archives are unpacked in the empty folder `scratch`."""
     request = Request(everything=True, options=options, keep_whole=True)
     # Decoders warn of oddities in headers, quoting values that may identify a patient.
-    with (
-        tempfile.TemporaryDirectory(dir=scratch_in) as scratch,
-        warnings.catch_warnings(action="ignore"),
-    ):
-        files = list(Unpacker(Path(scratch)).with_members(files_under(source, options)))
+    with warnings.catch_warnings(action="ignore"):
+        files = list(Unpacker(scratch).with_members(files_under(source, options)))
         opened = list(in_parallel(lambda file: _open(file, request), _to_open(files), progress))
         bar_if_much(files)
         with_images = [each.file for each in opened if each.has_images]

@@ -51,7 +51,10 @@ def known_identifiers(
         for source in dict.fromkeys(sources):
             entries = [e for e in list_files(source, options=options).entries if e.name in owners]
             for entry, fields in zip(entries, in_parallel(_header, entries, progress), strict=True):
-                facts += _facts(fields, owners[entry.name])
+                # Two of the sets may each have a file of this name.
+                stated = dict(fields).get("PatientID")
+                named = [p for p in owners[entry.name] if real.patient_names[p] == stated]
+                facts += _facts(fields, named or owners[entry.name])
             facts += _in_manifest(manifest_in(source) or source, owners)
     return _by_spelling(facts)
 

@@ -16,11 +16,13 @@ from scipy import stats
 
 from ..contents.files import File
 from .known import Identifier
-from .spelling import Words, day_of, digits_of, kind_of, shape_of, with_dates_apart, words_of
+from .spelling import HASH, Words, day_of, digits_of, kind_of, shape_of, with_dates_apart, words_of
 
 CHANCE = 0.002
 LONG = 6
 """So many digits are an identifier even without letters before them."""
+LEAST_NAMED = 4
+"""Characters of an id with letters. A shorter one, such as T1, could mean anything."""
 NEAR = 50
 MOSTLY = 0.9
 LABELLED = re.compile(r"""([A-Za-z][\w -]{2,30})["']?\s*(?::=|[:=])\s*["']?([^"',;\n}]+)""")
@@ -101,7 +103,9 @@ def _judged(real: Sequence[Words], seen: Sightings) -> Iterator[tuple[Words, boo
     digits, letters = len(digits_of(real[0])), sum(len(w) for w in real[0] if not w.isdigit())
     if not (digits and matches):
         for words, kind in matches.items():
-            if kind == "name" or (kind == "id" and letters >= LONG):
+            if any(HASH.fullmatch(word) for word in words):
+                yield words, True
+            elif kind == "name" or (kind == "id" and letters >= LONG):
                 yield words, len(words) > 1 or letters >= 2 * LONG or words in seen.labelled
         return
     are_dates = "date" in matches.values()
@@ -113,7 +117,8 @@ def _judged(real: Sequence[Words], seen: Sightings) -> Iterator[tuple[Words, boo
         if kind == "uid" or (is_rare and is_long):
             yield words, True
         elif is_named or is_long or words in seen.labelled:
-            yield words, is_named and len(matches) >= MOSTLY * len(written)
+            is_telling = is_named and letters + digits >= LEAST_NAMED
+            yield words, is_telling and len(matches) >= MOSTLY * len(written)
 
 
 def _number(words: Words, is_date: bool) -> float:

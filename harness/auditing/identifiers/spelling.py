@@ -8,7 +8,9 @@ from typing import Literal
 Kind = Literal["id", "name", "date", "uid", "file name"]
 Words = tuple[str, ...]
 
-WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\x00-\x7f]+")
+HASH = re.compile(r"(?<![0-9A-Za-z])(?=[0-9]*[a-f][a-f0-9]*[0-9])[0-9a-f]{12,}(?![0-9A-Za-z])")
+"""It is one word, or its parts would match short ids by chance."""
+WORD = re.compile(HASH.pattern + r"|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\x00-\x7f]+")
 FRACTION = re.compile(r"(?<![\w.])[0-9]{1,3}\.[0-9]+(?:e[-+]?[0-9]+)?(?![\w.])")
 MOMENT = re.compile(r"(?<![0-9])((?:19|20)[0-9]{6})(?=[0-9]{4}(?:[0-9]{2})?(?![0-9]))")
 FIELDS: dict[Kind, re.Pattern[str]] = {
