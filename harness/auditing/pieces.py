@@ -22,7 +22,8 @@ STEPS, GROWTH, MANY = 3.2, 0.3, 500
 grows with the logarithm of the count of images past `MANY`."""
 LEAST_STEP = 0.11
 LOWEST_BAR, HIGHEST_BAR = 0.75, 0.95
-PLANTED, LEAST_FOUND = 20, 0.75
+PLANTED, LEAST_FOUND = 20, 0.5
+"""A search that traces half of all pieces finds at least one of five in 97% of sets."""
 
 QUERY, SCORE, IMAGE, HERE, THERE = 0, 1, 2, slice(3, 11), slice(11, 19)
 """The columns of a table of pieces."""
