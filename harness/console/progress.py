@@ -21,6 +21,8 @@ from .text import plain, printable
 
 LOG_SECONDS = 30
 WORTH_A_LINE = 3
+SPEED_SECONDS = 300
+"""Speed is measured over this long. Work that reports less often would show no time left."""
 
 
 def clock(seconds: float) -> str:
@@ -41,6 +43,7 @@ class Activity:
             TextColumn("left"),
             TimeRemainingColumn(),
             console=console,
+            speed_estimate_period=SPEED_SECONDS,
         )
         self._live = Live(
             console=console,
