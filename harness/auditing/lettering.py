@@ -1,7 +1,7 @@
 """Text that is burned into an image, such as a name, and that a synthetic image repeats.
 
 The text is not read. Words are cut out and compared as pictures, letter by letter. A word counts if
-it matches one patient and not many, since "PORTABLE" names nobody.
+it matches one patient and not many, and is no marker such as "PORTABLE", which names nobody.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from scipy import stats
 
 from ..contracts import Context
 from ..toolkit.pieces import Grey
+from .markers import ALIKE, likeness_to_markers
 
 HEIGHTS = 6, 64
 """Of a letter, in pixels. Smaller text cannot be read."""
@@ -56,7 +57,9 @@ def find_lettering(
         if not len(scores) or scores.max() < SAME:
             return None
         rivals = scores > max(LIKE, 1 - 2.5 * (1 - scores.max()) - 0.03)
-        return bank[each_first[scores.argmax()]] if rivals.sum() <= MOST_OWNERS else None
+        best = bank[each_first[scores.argmax()]]
+        around = (each for each in _words(real[best.image], best.image) if _holds(each, best))
+        return None if rivals.sum() > MOST_OWNERS or any(map(_is_marker, [word, *around])) else best
 
     found = {word.image: (word, match) for word in asked if (match := original(word))}
     tried = context.rng().permutation(len(bank))[: MOST_TRIED if found else 0]
@@ -67,6 +70,17 @@ def find_lettering(
         "matches": [[n, list(w.box), real.image, list(real.box)] for n, (w, real) in found.items()],
         "beyond_chance": bool(found and stats.poisson.sf(len(found) - 1, expected) < CHANCE),
     }
+
+
+def _holds(word: Word, part: Word) -> bool:
+    """Whether `part` lies within `word`, as do its gaps, which are cut out as a word too."""
+    (left, top, width, height), (x, y, wide, tall) = word.box, part.box
+    return left - 2 <= x and x + wide <= left + width + 2 and top <= y + tall / 2 <= top + height
+
+
+def _is_marker(word: Word) -> bool:
+    blur = max(0.8, 0.9 * TALL / word.box[3])
+    return likeness_to_markers(word.ink, word.ink.shape[1] - 6, TALL, blur) > ALIKE
 
 
 def _words(image: Grey, number: int) -> Iterator[Word]:

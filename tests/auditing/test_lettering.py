@@ -37,3 +37,13 @@ def test_copied_text_is_traced_on_another_image_and_in_another_place(search):
 def test_other_numbers_and_words_that_everyone_shares_accuse_no_one(search):
     assert not search([stamped(100 + n, IDS[n]) for n in range(40, 80)])["beyond_chance"]
     assert search([stamped(100 + n, "") for n in range(40)])["matches"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "names_someone"),
+    [("SUPINE", False), ("UPRIGHT", False), ("SUTTON", True), ("SUPINE  SUTTON", True)],
+)
+def test_a_marker_names_nobody_even_if_one_patient_alone_has_it(text, names_someone):
+    real = [stamped(n, "" if n else text) for n in range(8)]
+    found = find_lettering(Context(), real, np.arange(8), [stamped(100, text)])
+    assert bool(found["matches"]) is names_someone
