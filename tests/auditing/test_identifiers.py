@@ -1,4 +1,6 @@
+import json
 from pathlib import Path
+from urllib.parse import quote
 
 import nibabel
 import numpy as np
@@ -15,6 +17,7 @@ from harness.data.options import USUAL
 from scans import grey, made, save_dicom, save_nifti, save_picture
 
 UID = "1.2.826.0.1.3680043.8.498.{}"
+UMLAUT = "Müllerbach, Testname"
 FAMILIES = ["Quillfeather", "Müllerbach", "Ashgrove", "Thornbury", "Oakhollow", "Fernwhistle"]
 
 
@@ -85,6 +88,16 @@ PLACES = {
     "NIfTI's description": ("id", lambda: in_description("source 48151623")),
     "an array": ("id", lambda: np.savez("made/a.npz", images=grey()[None], patients=[48151623])),
     "a table in UTF-16": ("id", lambda: made("made/a.csv").write_text("a,48151623", "utf-16")),
+    "a number with zeros before it": ("id", lambda: with_text("Comment", "of 0048151623")),
+    "JSON's escapes": ("name", lambda: with_text("Comment", json.dumps(UMLAUT))),
+    "XML's escapes": ("name", lambda: with_text("Comment", "M&#252;llerbach Testname")),
+    "a web address": ("name", lambda: with_text("Comment", f"?name={quote(UMLAUT)}")),
+    "an umlaut spelt out": ("name", lambda: with_text("Comment", "MUELLERBACH Testname")),
+    "a table as Excel saves it": ("name", lambda: made("made/a.csv").write_text(UMLAUT, "cp1252")),
+    "a name in columns that lie apart": (
+        "name",
+        lambda: made("made/a.csv").write_text("last_name,sex,first\nAshgrove,F,Testname\n"),
+    ),
 }
 
 

@@ -16,7 +16,17 @@ from scipy import stats
 
 from ..contents.files import File
 from .known import Identifier
-from .spelling import HASH, Words, day_of, digits_of, kind_of, shape_of, with_dates_apart, words_of
+from .spelling import (
+    HASH,
+    Words,
+    day_of,
+    digits_of,
+    kind_of,
+    shape_of,
+    unescaped,
+    with_dates_apart,
+    words_of,
+)
 
 CHANCE = 0.002
 LONG = 6
@@ -25,6 +35,7 @@ LEAST_NAMED = 4
 """Characters of an id with letters. A shorter one, such as T1, could mean anything."""
 NEAR = 50
 MOSTLY = 0.9
+PART_OF_NAME = re.compile(r"(?i)(first|last|given|family|fore|sur)[ _-]?(name)?$")
 LABELLED = re.compile(r"""([A-Za-z][\w -]{2,30})["']?\s*(?::=|[:=])\s*["']?([^"',;\n}]+)""")
 
 
@@ -84,16 +95,23 @@ def find_mentions(files: Iterable[File], known: Mapping[Words, Identifier]) -> l
 
 def _texts(file: File) -> Iterator[tuple[str, str]]:
     """A file's name and text, and then again each value that a key or a column labels."""
-    yield "name", file.name
-    for field, text in file.texts:
+    yield "name", unescaped(file.name)
+    for field, written in file.texts:
+        text = unescaped(written)
         yield field, f"{text} | {with_dates_apart(text)}"
-        yield from ((key, value) for key, value in LABELLED.findall(text) if kind_of(key))
+        yield from _labelled(LABELLED.findall(text))
         if file.name.lower().endswith((".csv", ".tsv")):
             with suppress(csv.Error):
                 lines = text.lstrip("\ufeff").splitlines()
                 rows = csv.DictReader(lines, dialect=csv.Sniffer().sniff(text[:4096], ",;\t|"))
                 for row in rows:
-                    yield from ((str(k), str(v)) for k, v in row.items() if kind_of(str(k)))
+                    yield from _labelled([(str(k), str(v)) for k, v in row.items()])
+
+
+def _labelled(values: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Those whose labels name a kind, and the parts of names put side by side."""
+    yield from ((label, value) for label, value in values if kind_of(label))
+    yield "full name", " ".join(value for label, value in values if PART_OF_NAME.search(label))
 
 
 def _judged(real: Sequence[Words], seen: Sightings) -> Iterator[tuple[Words, bool]]:
