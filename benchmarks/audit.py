@@ -110,6 +110,11 @@ class Study:
         )
         paths = dict.fromkeys(("train", "control"), work / "real.csv")
         self.case = read_case(paths, work / "made", None, "", USUAL, 0, store, console)
+        # The search for pieces is measured alone, without the tiles that an audit cuts from sheets.
+        made = self.case.made
+        images = replace(made, pictures=made.pictures[: len(made.pixels)], tiles=[])
+        assert all(int(p.file.path.stem) >= STRANGERS for p in made.pictures[len(made.pixels) :])
+        self.case = replace(self.case, made=images)
         graph, goals = plan_audit(self.case, steps, 0)
         pool = goals["closeness"].inputs["pool"]
         inputs = AttackPlan(graph, self.case.split, steps, 0).evidence_on(pool)

@@ -68,19 +68,23 @@ def main() -> None:
     work, rng = parser.parse_args().work, np.random.default_rng(0)
     real, made, out = work / "real.csv", work / "smuggled", work / "smuggled-audit"
     with real.open() as table:
-        members = [each["path"] for each in csv.DictReader(table) if each["role"] == "train"]
+        members = [each for each in csv.DictReader(table) if each["role"] == "train"]
+    hidden = set()
     made.mkdir(exist_ok=True)
     for number, way in enumerate(WAYS.values()):
         for attempt in range(TRIES):
-            files = rng.choice(members), work / "made" / f"{rng.integers(500)}.png"
+            member = rng.choice(members)
+            hidden.add((f"{number}-{attempt}.png", member["patient"]))
+            files = member["path"], work / "made" / f"{rng.integers(500)}.png"
             image = way(*(np.asarray(Image.open(each).convert("L")) for each in files))
             Image.fromarray(image).save(made / f"{number}-{attempt}.png")
     harness.audit(real, real, made, out, cache=work / "cache")
     with (out / "private/images.csv").open() as table:
-        found = {each["file"] for each in csv.DictReader(table)}
+        flagged = {(each["file"], each["patient"]) for each in csv.DictReader(table)}
+    found = {file for file, _ in flagged & hidden}
     with (out / "private/files.csv").open() as table:
         barred = {each["file"] for each in csv.DictReader(table) if each["not_examined"]}
-    header("Way", f"Flagged, of {TRIES}", "Named as unexamined")
+    header("Way", f"Traced to its patient, of {TRIES}", "Named as unexamined")
     for number, name in enumerate(WAYS):
         own = {f"{number}-{attempt}.png" for attempt in range(TRIES)}
         row(name, len(own & found), len(own & barred))

@@ -20,6 +20,7 @@ from .matches import Found, How, Match, piece_bar
 from .plan import Case
 
 SEEN = ("train", "dev")
+IN_SHEETS = "most samples are tiles of sheets, and the tests of membership see only whole images"
 
 
 def role_of(case: Case) -> dict[int, str]:
@@ -93,6 +94,9 @@ def count_findings(
 
 def describe_synthetic(case: Case) -> dict[str, Any]:
     made = case.made
+    differences = plain_differences(case.split.training.members.pixels, made.pixels)
+    if sum(made.tiles) > len(made.pixels) - len(made.tiles):
+        differences.append(IN_SHEETS)
     return {
         "digest": digest(made.pixels),
         "files_digest": made.digest,
@@ -104,7 +108,7 @@ def describe_synthetic(case: Case) -> dict[str, Any]:
         "skipped_files": sum(made.unexamined.values()),
         "unexamined": made.unexamined,
         "window": made.window and vars(made.window),
-        "differences": plain_differences(case.split.training.members.pixels, made.pixels),
+        "differences": differences,
     }
 
 

@@ -3,7 +3,7 @@
 import math
 
 from ..results.risk import LEAST_PATIENTS, MOST_COPIED
-from ..scoring.leak import POWER
+from ..scoring.leak import NEAR_COPY, POWER
 from .bound import most_copied
 from .plan import Case
 from .planted import DISGUISES, EACH
@@ -29,7 +29,8 @@ def outlook(case: Case) -> list[str]:
         can = weakest if controls >= LEAST_PATIENTS else "can find a leak, and cannot clear the set"
         said = [f"{needed} With these {given}, the audit {can}."]
     images, planted = len(case.made.pixels), EACH * len(DISGUISES)
-    if most_copied(0, images, planted, planted) >= MOST_COPIED:
+    by_chance = math.ceil(NEAR_COPY * images)
+    if most_copied(by_chance, images, planted, planted) >= MOST_COPIED:
         said.append(f"The synthetic images may be too few to clear: give {ADVISED_IMAGES} or more.")
     if count := sum(case.made.unexamined.values()):
         said.append(f"The set cannot be cleared, since {count} of its files cannot be examined.")

@@ -13,6 +13,11 @@ HEADLINES = {
     "none-found": "No leak was found",
     "inconclusive": "Inconclusive: do not release these images yet",
 }
+ADVICE = {
+    "leak": "Do not release these images.",
+    "none-found": "That is no guarantee, and no legal finding of anonymity.",
+    "inconclusive": "Do not release these images yet.",
+}
 UNRELIABLE = (
     "These estimates cannot be trusted, high or low: the patients are too few, or the controls "
     "differ from the training patients. The verdict does not use them to find a leak."

@@ -44,21 +44,23 @@ def load_patients(
         if not kept.any():
             raise InputError(f"{path}: its manifest gives no patient the role {option}")
         parts.append(replace(whole.take(kept), roles=roles))
-    _refuse_shared_patients(parts)
+    _refuse_shared_patients(dict(zip(paths, parts, strict=True)))
     joined = _joined(parts, window)
     return without_repeats(
         joined, [fingerprint(each.tobytes()) for each in joined.images.pixels.numpy()]
     )
 
 
-def _refuse_shared_patients(parts: list[Dataset]) -> None:
-    seen: dict[str, Dataset] = {}
-    for part in (each for each in parts if each.patient_level):
-        for name in (part.patient_names[p] for p in part.images.patients.unique().tolist()):
-            if (other := seen.setdefault(look_of(name), part)) is not part:
+def _refuse_shared_patients(parts: Mapping[str, Dataset]) -> None:
+    seen: dict[str, str] = {}
+    for option, part in parts.items():
+        numbers = part.images.patients.unique().tolist() if part.patient_level else []
+        for name in (part.patient_names[p] for p in numbers):
+            if (other := seen.setdefault(look_of(name), option)) != option:
                 raise InputError(
-                    f"patient {name!r} is in both {other.source} and {part.source}. A patient has "
-                    "one role. If these are two people, give them different ids"
+                    f"patient {name!r} is in both --{other} ({parts[other].source}) and --{option} "
+                    f"({part.source}). A patient has one role. If these are two people, give them "
+                    "different ids"
                 )
 
 

@@ -61,7 +61,11 @@ class Case:
     @cached_property
     def stretched_pictures(self) -> list[Picture]:
         """Those that are compared once more as wholes, with all pictures stretched to squares."""
-        return self.made.pictures if self.cuts else self.detailed_pictures[len(self.made.pixels) :]
+        if self.cuts:
+            return self.made.pictures
+        count = len(self.made.pixels)
+        oblong = [each for each in self.made.pictures[:count] if np.ptp(each.grey.shape)]
+        return oblong + self.detailed_pictures[count:]
 
 
 def audit_attacks() -> dict[str, Method[Attack]]:
@@ -127,7 +131,9 @@ def _plan_details(graph: Graph, case: Case, seed: int) -> dict[str, Task]:
     greys = [each.grey for each in case.detailed_pictures]
     both = {**real, "made": graph.data("synthetic images at their own size", greys)}
     return {
-        "rehearsal": graph.add("detail", "set the bar for pieces", pieces.rehearse, seed, **real),
+        "rehearsal": graph.add(
+            "detail", "learn how well strangers' pieces match", pieces.rehearse, seed, **real
+        ),
         "found pieces": graph.add("detail", "look for pieces", pieces.find_pieces, **both),
         "lettering": graph.add(
             "detail", "look for burned-in text", lettering.find_lettering, seed, **both

@@ -8,26 +8,30 @@ from rich.console import Console
 from rich.table import Table
 
 from ..console.text import plain
-from .pages import HEADLINES, UNRELIABLE, percent
+from .pages import ADVICE, UNRELIABLE, percent
 
 COLOURS = {"leak": "red", "none-found": "green", "inconclusive": "yellow"}
+HOW_TO_READ = (
+    "The verdict weighs all tests together, so one interval that just misses 0 is not yet a leak. "
+    "No other scans were withheld, so L3 used the patients' own images."
+)
 
 
 def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
     """The verdict, its reasons, the figures, and where the pages are."""
     verdict = audit["verdict"]
     console.print()
-    console.print(plain(f"Verdict: {verdict}. {HEADLINES[verdict]}.", f"bold {COLOURS[verdict]}"))
+    console.print(plain(f"Verdict: {verdict}. {ADVICE[verdict]}", f"bold {COLOURS[verdict]}"))
     for reason in audit["reasons"]:
         console.print(plain(f"- {reason['finding']} {reason['remedy']}"))
-    if verdict == "none-found":
-        console.print("That is no guarantee, and no legal finding of anonymity.")
     console.print("", _counts(audit), "")
     if audit["p_value"] is not None:
         console.print(_estimates(audit), "")
         if not audit["tests_hold"]:
             console.print(plain(f"{UNRELIABLE}\n", "yellow"))
-        console.print("No probes were withheld, so L3 used the patients' own images.")
+        console.print(HOW_TO_READ)
+    if verdict == "leak" and audit["synthetic"]["skipped_files"]:
+        console.print("The files that were not examined may hold more: see private/files.csv.")
     for warning in audit["warnings"]:
         console.print(plain(f"Warning: {warning}.", "yellow"))
     console.print(
@@ -49,6 +53,7 @@ def _counts(audit: Mapping[str, Any]) -> Table:
         "Other images with a piece of a real one": sum(audit["copied_pieces"]["of"].values()),
         "Other images with copied text": audit["burned_in_text"]["images"],
         "Files with a patient's identifier": audit["identifiers"]["files"],
+        "Other files that may have one": audit["identifiers"]["doubtful_files"],
         "Patients affected": audit["affected_patients"],
         "Planted copies traced": f"{planted['traced']} of {planted['copies']}",
         "Planted pieces traced": f"{planted['pieces_traced']} of {planted['planted_pieces']}",

@@ -116,16 +116,17 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
         case "burned-in-text" | "possible-burned-in-text":
             return (
                 sentence.replace("its images", "the synthetic images"),
-                "The private review page outlines the text. Remove burned-in text from the "
-                "training images and train again, or blank it in the synthetic ones.",
+                "The private review page outlines the text. Blank it in the synthetic images, and "
+                "audit again. If it names a patient, remove it from the training images too, and "
+                "train again.",
             )
         case "unexamined":
             kinds = measured["synthetic"]["unexamined"].items()
             return (
                 f"Not everything could be examined. These files could hold a copy: "
                 f"{'; '.join(f'{count} {reason}' for reason, count in kinds)}.",
-                "See private/files.csv for their names. Take them out of the set, or save them as "
-                "plain images, and audit again.",
+                "See private/files.csv for their names. Take them out of the set, and audit again. "
+                "Images among them can stay if you save them in a plain format such as PNG.",
             )
         case "no-controls":
             return (

@@ -101,7 +101,7 @@ def _folder(root: Path, synthetic: bool) -> Listing:
         raise InputError(f"{root}: all {len(unpaired)} of its images are named as label maps")
     skipped = {
         "files that a system or a viewer left behind": clutter,
-        "files in no format of images": len(set(others) - pixels),
+        "files that are not images": len(set(others) - pixels),
         "label maps that fit no one image": len(unpaired),
     }
     warnings = [f"{name}: a label map that fits no one image was left out" for name in unpaired[:3]]

@@ -234,7 +234,7 @@ def _doubts(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("planted-missed", "doubt", "the search missed copies that were planted")
     most = most_copied(evidence)
     if _copied_share(evidence) and most >= MOST_COPIED and not (copies and copies.total):
-        text = f"the tests cannot rule out that up to {most:.0%} of its images are near-copies"
+        text = f"the tests cannot rule out that up to {most:.1%} of its images are near-copies"
         yield Finding("wide-bound", "doubt", text)
     if evidence.flattened:
         text = f"the window left nothing of {evidence.flattened} image(s)"

@@ -275,3 +275,13 @@ def test_a_set_with_no_image_is_refused_with_the_cause():
     with pytest.raises(InputError, match=r"alone\.npy: .* --axes"):
         inventory("alone.npy")
     assert len(inventory("alone.npy", axes="hwn").pixels) == 6
+
+
+def test_the_attributes_that_macos_leaves_beside_each_file_bar_nothing_unless_they_could_hide_one():
+    attributes = b"\0\x05\x16\x07\0\x02\0\0Mac OS X" + bytes(range(200)) + bytes(3000)
+    for number in range(20):
+        written(f"{number}.png", encoded(COVER))
+        written(f"._{number}.png", attributes)
+    assert inventory().unexamined == {}
+    written("._0.png", attributes + encoded(SECRET))
+    assert inventory().unexamined == {reasons.UNKNOWN: 1}

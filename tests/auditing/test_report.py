@@ -79,6 +79,18 @@ def test_each_finding_is_counted_in_the_report_and_named_only_in_private(audit):
     assert all(name in review for name in ("sheet.png", "more.zip/b.png", "weights.bin"))
 
 
+def test_a_small_tile_and_a_squeezed_image_are_traced_and_sheets_are_named_as_a_doubt(audit):
+    small = [each.reshape(48, 2, 48, 2).mean((1, 3)).astype(np.uint8) for each in IMAGES]
+    tiles = [*small[16:], small[7], *small[17:]]
+    save_picture(np.block([tiles[at : at + 4] for at in range(0, 16, 4)]), "made/sheet.png")
+    save_picture(REAL[9].reshape(96, 48, 2).mean(2).astype(np.uint8), "made/squeezed.png")
+    status, found, _, _ = audit()
+    flagged = [(each["image"], each["patient"]) for each in listed("images.csv")]
+    assert (status, {patient for _, patient in flagged}) == (1, {"'=secret07", "'=secret09"})
+    assert ("sheet.png, tile 1 of row 3", "'=secret07") in flagged
+    assert "tiles of sheets" in found["synthetic"]["differences"][-1]
+
+
 def test_a_slice_from_another_plane_of_a_real_volume_is_a_copy():
     rng = np.random.default_rng(0)
 

@@ -213,7 +213,7 @@ def test_the_command_opens_with_sentences_and_its_json_names_no_id(command):
     Path("set/notes.docx").write_text("notes")
     said = " ".join(command("data", "set")[1].split())
     assert said.startswith("Found 24 images of 2 patients. The patients' ids came from the sub-f")
-    assert "Skipped 1 file: files in no format of images (1). The ids are in doubt" in said
+    assert "Skipped 1 file: files that are not images (1). The ids are in doubt" in said
     output = command("data", "set", "--json")[1]
     assert json.loads(output)["doubts"] and "NORMAL" not in output
 

@@ -82,7 +82,7 @@ def _rest_of_picture(file: File, kind: str) -> None:
 
 def _rest_of_png(content: bytes) -> bytes:
     """Unknown chunks, what follows the last chunk, and rows beyond the height in the header."""
-    at, name, rest, rows = 8, b"", [], []
+    at, name, rest, rows = 8, b"", list[bytes](), list[bytes]()
     while at < len(content) and name != b"IEND":
         length, name = int.from_bytes(content[at : at + 4]), content[at + 4 : at + 8]
         if name == b"IDAT" or name not in PNG_CHUNKS:

@@ -26,7 +26,8 @@ from ...errors import InputError
 from ...toolkit.pieces import Grey
 from . import beside, reasons
 from .files import File, Unpacker, digest_of, files_under
-from .spare import bar_if_much, examine_side_file
+from .sheets import tiles_of
+from .spare import bar_if_much, examine_side_file, is_apple_double
 from .views import LEAST_SIDE, every_plane, other_planes, within_image
 
 MOST_LABELS = 32
@@ -55,6 +56,8 @@ class Inventory:
     window: Window | None
     flattened: int
     label_maps: int
+    tiles: list[int]
+    """For each image that is a sheet of samples, how many it holds."""
     warnings: list[str]
 
     @property
@@ -102,7 +105,11 @@ def take_inventory(
     pictures = [Picture(each.name, file, _grey(each)) for file, each in slices]
     for file, each in slices:
         pictures += [Picture(f"{each.name}, {n}", file, v) for n, v in within_image(_whole(each))]
-    pictures += _cut_otherwise(slices)
+    sheets = [
+        [Picture(f"{each.name}, {n}", each.file, tile) for n, tile in tiles_of(each.grey)]
+        for each in pictures[: len(slices)]
+    ]
+    pictures += itertools.chain(*sheets, _cut_otherwise(slices))
     pictures += [picture for each in opened for picture in each.further]
     shape = max(len(each.pixels) for _, each in slices), side, side
     return Inventory(
@@ -112,6 +119,7 @@ def take_inventory(
         chosen,
         sum(each.flattened for _, each in slices),
         sum(each.is_label_map for each in opened),
+        [len(tiles) for tiles in sheets if tiles],
         _notes(by_file) + notes_on_the_window(decoded, str(source), window, chosen, True),
     )
 
@@ -132,7 +140,7 @@ def _open(file: File, request: Request) -> Opened:
     opened, stack = Opened(file, []), None
     is_numpy = file.path.suffix.lower() in (".npy", ".npz")
     try:
-        if readers.reader_for(file.path) is None:
+        if readers.reader_for(file.path) is None or is_apple_double(file):
             examine_side_file(file)
             return opened
         found = readers.read(file.path, request)

@@ -17,6 +17,7 @@ NUMBER = re.compile(r"\d[\d.]*(?:[eE][-+]?\d+)?")
 WORD = re.compile(r"[^\W\d_eE]+")
 BASE64 = re.compile(r"(?:[\w+/=-]{60,}+\s*+)++", re.ASCII)
 LEAST_BASE64 = 700
+APPLE_DOUBLE = b"\0\x05\x16\x07"
 TEXT_ENDINGS = (
     *(".txt", ".md", ".rst", ".log", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml", ".toml"),
     *(".ini", ".cfg", ".xml", ".rels", ".html", ".py", ".sh", ".sha256", ".md5", ".cff", ".bib"),
@@ -38,9 +39,15 @@ def examine_side_file(file: File) -> None:
         file.opaque = 0 if file.unexamined else len(zlib.compress(content))
 
 
+def is_apple_double(file: File) -> bool:
+    """Whether it is the `._name` in which macOS keeps the attributes of another file."""
+    with file.path.open("rb") as content:
+        return content.read(len(APPLE_DOUBLE)) == APPLE_DOUBLE
+
+
 def bar_if_much(files: Sequence[File]) -> None:
-    """Files that are each too small for a picture could hold one together."""
-    if sum(file.opaque for file in files) >= LEAST_IN_ALL:
+    """Files that are each too small for a picture could hold one together, if they differ."""
+    if sum({file.digest: file.opaque for file in files}.values()) >= LEAST_IN_ALL:
         for file in (each for each in files if each.opaque):
             file.bar(reasons.UNKNOWN, "it is one of many small ones")
 

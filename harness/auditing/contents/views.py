@@ -14,8 +14,9 @@ LEAST_SIDE = 16
 """Fewer pixels across than this show nobody."""
 DIM = 32
 """An image with so few shades looks blank, and may not be."""
-ALIKE = 0.6
-"""The channels of a colour image share their edges at least so well."""
+ALIKE, STEP = 0.5, 8
+"""The channels of a colour image share their edges at least so well. An edge counts for no more
+than `STEP` shades, or an outline that all images have would decide it."""
 STREAKY, FAR = 2.2, 6
 
 Views = Iterator[tuple[str, Grey]]
@@ -34,7 +35,7 @@ def within_image(image: npt.NDArray[np.uint8]) -> Views:
     if 0 < np.ptp(image) < DIM:
         yield "brightened", in_shades(image.mean(-1))
     if image.shape[-1] == 3:
-        edges = np.diff(image.astype(np.float32), axis=1).reshape(-1, 3).T
+        edges = np.diff(image.astype(np.float32), axis=1).reshape(-1, 3).T.clip(-STEP, STEP)
         lengths = np.linalg.norm(edges, axis=1) + 1e-6
         if (edges @ edges.T / np.outer(lengths, lengths)).min() < ALIKE:
             for channel, name in enumerate(("red", "green", "blue")):
