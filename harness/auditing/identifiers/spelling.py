@@ -69,7 +69,7 @@ def _of_name(value: str) -> list[Words]:
         return [words] if len("".join(words)) >= 5 else []
     pairs = {words[:2], words_of(value.casefold().translate(UMLAUTS))[:2]}
     orders = [each for pair in sorted(pairs) if len(pair) == 2 for each in (pair, pair[::-1])]
-    found = orders + [("".join(each),) for each in orders]
+    found: list[Words] = orders + [("".join(each),) for each in orders]
     if not value.isascii():
         parts = [words_of(re.sub(r"[^\x00-\x7f]", " ", p)) for p in re.findall(r"\w+", value)[:2]]
         if len(parts) == 2 and all(parts) and len("".join(parts[0] + parts[1])) >= LEAST_LETTERS:
