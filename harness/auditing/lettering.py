@@ -41,7 +41,8 @@ def find_lettering(
     context: Context, real: Sequence[Grey], patients: npt.NDArray[Any], made: Sequence[Grey]
 ) -> dict[str, Any]:
     """The copied words, and whether they are more than the real patients share by chance."""
-    bank = [w for n in context.track(range(len(real))) for w in _words(real[n], n)]
+    by_image = [list(_words(real[n], n)) for n in context.track(range(len(real)))]
+    bank = [word for words in by_image for word in words]
     asked = [w for n in context.track(range(len(made))) for w in _words(made[n], n)] if bank else []
     if not asked:
         return {"matches": [], "beyond_chance": False}
@@ -58,7 +59,7 @@ def find_lettering(
             return None
         rivals = scores > max(LIKE, 1 - 2.5 * (1 - scores.max()) - 0.03)
         best = bank[each_first[scores.argmax()]]
-        around = (each for each in _words(real[best.image], best.image) if _holds(each, best))
+        around = (each for each in by_image[best.image] if _holds(each, best))
         return None if rivals.sum() > MOST_OWNERS or any(map(_is_marker, [word, *around])) else best
 
     found = {word.image: (word, match) for word in asked if (match := original(word))}

@@ -25,10 +25,11 @@ PERIODIC = 0.5
 
 def tiles_of(image: Grey) -> Iterator[tuple[str, Grey]]:
     """Each tile with its place, or nothing if the image is no sheet."""
-    if side := _period(image):
+    vertical, horizontal = _steps(image.T), _steps(image)
+    if side := _period(vertical, horizontal):
         rows, columns = ([np.s_[at : at + side] for at in range(0, n, side)] for n in image.shape)
     else:
-        rows, columns = _between_gutters(image.T), _between_gutters(image)
+        rows, columns = _between_gutters(image.T, vertical), _between_gutters(image, horizontal)
     if len(rows) * len(columns) >= LEAST_TILES:
         places = itertools.product(enumerate(rows, 1), enumerate(columns, 1))
         for (row, down), (column, across) in places:
@@ -36,11 +37,12 @@ def tiles_of(image: Grey) -> Iterator[tuple[str, Grey]]:
                 yield f"tile {column} of row {row}", np.ascontiguousarray(tile)
 
 
-def _period(image: Grey) -> int | None:
-    """The side of square tiles that fill the image with no gutters, if its columns repeat so."""
-    whole = math.gcd(*image.shape)
-    sides = [n for n in range(LEAST_SIDE, min(whole, max(image.shape) // 2) + 1) if whole % n == 0]
-    profiles = [_steps(image)[1:], _steps(image.T)[1:]]
+def _period(vertical: npt.NDArray[Any], horizontal: npt.NDArray[Any]) -> int | None:
+    """The side of square tiles that fill an image with no gutters, if its steps repeat so."""
+    shape = len(vertical), len(horizontal)
+    whole = math.gcd(*shape)
+    sides = [n for n in range(LEAST_SIDE, min(whole, max(shape) // 2) + 1) if whole % n == 0]
+    profiles = [horizontal[1:], vertical[1:]]
 
     def repeats(steps: npt.NDArray[Any], side: int) -> bool:
         return _correlation(steps, side) - max(0, _correlation(steps, side // 2)) > PERIODIC
@@ -48,9 +50,9 @@ def _period(image: Grey) -> int | None:
     return next((n for n in sides if all(repeats(p, n) for p in profiles if len(p) > n)), None)
 
 
-def _between_gutters(image: Grey) -> list[slice]:
+def _between_gutters(image: Grey, steps: npt.NDArray[Any]) -> list[slice]:
     """The runs of columns that blank or sharply bounded strips keep apart."""
-    spread, steps = image.std(0), _steps(image)
+    spread = image.std(0)
     is_edge = steps > SEAM * ndimage.median_filter(steps, 9) + 1
     has_content = spread > BLANK * np.median(spread)
     return max(_widest_runs(has_content), _widest_runs(has_content & ~is_edge), key=len)

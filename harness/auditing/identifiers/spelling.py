@@ -17,7 +17,7 @@ FRACTION = re.compile(r"(?<![\w.])[0-9]{1,3}\.[0-9]+(?:e[-+]?[0-9]+)?(?![\w.])")
 MOMENT = re.compile(r"(?<![0-9])((?:19|20)[0-9]{6})(?=[0-9]{4}(?:[0-9]{2})?(?![0-9]))")
 PADDING = re.compile(r"(?<![0-9])0+(?=[1-9][0-9]{5})")
 """Programs add and drop the zeros before a long number."""
-ESCAPE = re.compile(r"\\(?:u|x(?=[89a-fA-F]))((?<=u)[0-9a-fA-F]{4}|(?<=x)[0-9a-fA-F]{2})")
+ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\x[89a-fA-F][0-9a-fA-F]")
 UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 LEAST_LETTERS = 6
 FIELDS: dict[Kind, re.Pattern[str]] = {
@@ -43,7 +43,7 @@ def words_of(text: str) -> Words:
 
 def unescaped(text: str) -> str:
     """With the letters that JSON, YAML, XML and web addresses write as codes."""
-    return html.unescape(unquote(ESCAPE.sub(lambda code: chr(int(code[1], 16)), text)))
+    return html.unescape(unquote(ESCAPE.sub(lambda code: chr(int(code[0][2:], 16)), text)))
 
 
 def with_dates_apart(text: str) -> str:
