@@ -92,6 +92,9 @@ PLACES = {
     "JSON's escapes": ("name", lambda: with_text("Comment", json.dumps(UMLAUT))),
     "XML's escapes": ("name", lambda: with_text("Comment", "M&#252;llerbach Testname")),
     "a web address": ("name", lambda: with_text("Comment", f"?name={quote(UMLAUT)}")),
+    "after a per cent sign": ("id", lambda: with_text("Comment", "95%48151623")),
+    "in a Windows path": ("id", lambda: with_text("Comment", r"D:\u48151623.png")),
+    "a name that seems escaped": ("id", lambda: save_picture(grey(), "made/a&#48151623.png")),
     "an umlaut spelt out": ("name", lambda: with_text("Comment", "MUELLERBACH Testname")),
     "a table as Excel saves it": ("name", lambda: made("made/a.csv").write_text(UMLAUT, "cp1252")),
     "a name in columns that lie apart": (

@@ -22,8 +22,8 @@ from .spelling import (
     day_of,
     digits_of,
     kind_of,
+    readings,
     shape_of,
-    unescaped,
     with_dates_apart,
     words_of,
 )
@@ -95,9 +95,8 @@ def find_mentions(files: Iterable[File], known: Mapping[Words, Identifier]) -> l
 
 def _texts(file: File) -> Iterator[tuple[str, str]]:
     """A file's name and text, and then again each value that a key or a column labels."""
-    yield "name", unescaped(file.name)
-    for field, written in file.texts:
-        text = unescaped(written)
+    yield from (("name", name) for name in readings(file.name))
+    for field, text in ((field, each) for field, raw in file.texts for each in readings(raw)):
         yield field, f"{text} | {with_dates_apart(text)}"
         yield from _labelled(LABELLED.findall(text))
         if file.name.lower().endswith((".csv", ".tsv")):

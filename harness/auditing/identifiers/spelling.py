@@ -41,9 +41,13 @@ def words_of(text: str) -> Words:
     return tuple(PADDING.sub("", w) if w.isdigit() else w.casefold() for w in words)
 
 
-def unescaped(text: str) -> str:
-    """With the letters that JSON, YAML, XML and web addresses write as codes."""
-    return html.unescape(unquote(ESCAPE.sub(lambda code: chr(int(code[0][2:], 16)), text)))
+def readings(text: str) -> list[str]:
+    """As written, and with the letters that JSON, YAML, XML and web addresses write as codes.
+
+    Both count, since what looks like a code may be the start of an id, as in `95%48151623`.
+    """
+    plain = html.unescape(unquote(ESCAPE.sub(lambda code: chr(int(code[0][2:], 16)), text)))
+    return [text] if plain == text else [text, plain]
 
 
 def with_dates_apart(text: str) -> str:
