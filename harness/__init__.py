@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .conformance.run import CheckFailed, check
     from .publishing.export import export
     from .publishing.run import publish
+    from .results.comparison import compare
 
 __all__ = [
     "CheckFailed",
@@ -26,6 +27,7 @@ __all__ = [
     "audit",
     "bench",
     "check",
+    "compare",
     "export",
     "metrics",
     "publish",
@@ -39,6 +41,7 @@ _HOMES = {
     "audit": ".auditing.run",
     "bench": ".benchmarking.run",
     "check": ".conformance.run",
+    "compare": ".results.comparison",
     "export": ".publishing.export",
     "publish": ".publishing.run",
     "select": ".benchmarking.selection",

@@ -12,8 +12,10 @@ from ..tasks.graph import Graph, Task
 class AttackPlan:
     """Attacks on one split. Their draws follow the split's seed, so all rows meet one attacker."""
 
-    def __init__(self, graph: Graph, split: Split, encoder_steps: int, seed: int) -> None:
-        self.graph, self.seed = graph, seed
+    def __init__(
+        self, graph: Graph, split: Split, encoder_steps: int, seed: int, in_folds: bool = False
+    ) -> None:
+        self.graph, self.seed, self.in_folds = graph, seed, in_folds
         self.suspects = graph.data("suspects", split.suspects)
         self.member = graph.data("labels", split.is_member)
         self.dev = graph.data("dev images", split.training.dev)
@@ -82,6 +84,7 @@ class AttackPlan:
             self.seed,
             attack=method,
             member=self.member,
+            in_folds=self.in_folds,
             release=release,
             **self.evidence_on(pool),
         )
@@ -100,7 +103,7 @@ class AttackPlan:
         self, method: Method[Attack], label: str, generator: Method[Generator], fitted: Task
     ) -> Task | None:
         """None if the attack needs a model and the generator opens none."""
-        if method.plugin.needs == "model" and type(generator.plugin).model is Generator.model:
+        if method.plugin.needs == "model" and not opens_a_model(generator):
             return None
         return self.graph.add(
             "attack",
@@ -112,4 +115,9 @@ class AttackPlan:
             suspects=self.suspects,
             generator=generator,
             fitted=fitted,
+            in_folds=self.in_folds,
         )
+
+
+def opens_a_model(generator: Method[Generator]) -> bool:
+    return type(generator.plugin).model is not Generator.model

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
+from ..cache.digests import key
 from ..cache.origins import installed_versions, versions_behind
 from ..cache.pretrained import WeightsFile
-from ..cache.state import Header
+from ..cache.state import Header, digest
 from ..console.shareable import MOST_CHARACTERS, shareable
 from ..data.dataset import Dataset
 from ..data.digests import data_digest, split_digest
@@ -18,6 +19,7 @@ from ..results import model
 from ..suites.declarations import declaration
 from .methods import Methods
 from .plan import LPIPS
+from .splitting import Folds
 
 SCORING = 1
 """Raised when a built-in attack, estimator or metric changes its numbers: boards then split."""
@@ -49,6 +51,14 @@ def describe_split(roles: Roles, split: Split, seed: int) -> model.Split:
             "probes": len(split.suspects.probes),
         },
     )
+
+
+def describe_folds(folds: Folds, seed: int) -> model.Split:
+    """The counts are those of the first fold, and the digest is of all."""
+    described = describe_split(folds.each[0].roles, folds.each[0].usual, seed)
+    if folds.paired:
+        described.digest = key(described.digest, digest(folds.members))
+    return described
 
 
 def describe_protocol(
@@ -88,6 +98,7 @@ def describe_protocol(
         encoder_steps=suite.encoder_steps,
         segmenter_steps=suite.segmenter_steps,
         scoring=SCORING,
+        least_coverage=suite.least_coverage,
         reading=model.Reading(
             window=suite.window_setting,
             patient_pattern=suite.patient_pattern and "<pattern>",
@@ -97,10 +108,13 @@ def describe_protocol(
         ),
     )
     # These are written only if they were chosen, or else stored runs would not share the table.
-    if suite.sites:
-        protocol.sites = suite.sites
-    if suite.membership == "coins":
+    for name in ("sites", "folds", "members", "canaries"):
+        if chosen := getattr(suite, name):
+            setattr(protocol, name, chosen)
+    if suite.membership == "coins" or suite.folds:
         protocol.membership = "coins"
+    if suite.folds:
+        protocol.strict = model.STRICT
     return protocol
 
 
@@ -123,9 +137,9 @@ def stage_costs(
 ) -> dict[str, model.StageCost]:
     """Each stage's total time and highest memory. A cached task counts with what it once took."""
     stages: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for key, (_, note) in headers.items():
+    for task, (_, note) in headers.items():
         if "seconds" in note:
-            stages[note["stage"]].append({**note, "reused": key not in computed})
+            stages[note["stage"]].append({**note, "reused": task not in computed})
     return {
         stage: model.StageCost(
             tasks=len(notes),

@@ -61,12 +61,14 @@ class Ledger:
         if self._written < 0:
             self.earlier.make_way_for(results)
             write_site({}, self.out)  # An earlier run's page must not stand beside these results.
-        kept = (
-            (row.digest, [task.key for task in tasks.kept])
+        kept = {
+            digest: [task.key for task in fold.kept]
             for row, tasks in zip(results.rows, finished.values(), strict=True)
-        )
+            for digest, fold in zip(row.release_digests, tasks.folds, strict=True)
+            if digest
+        }
         write_json(results.stored(), self.out / FILE)
-        write_index(self.out, self.computation.store, {d: keys for d, keys in kept if d})
+        write_index(self.out, self.computation.store, kept)
         self._written = len(finished)
         return results
 
@@ -89,9 +91,9 @@ class Ledger:
             unfinished=len(self.plan.rows) - len(finished),
             stages=stage_costs(headers, computation.computed),
             baselines=[
-                self.builder.baseline(each)
-                for each in self.plan.baselines
-                if computation.settled(each.task)
+                self.builder.baseline(site, seed, tasks)
+                for (site, seed), tasks in self.plan.baselines.items()
+                if all(map(computation.settled, tasks))
             ],
             rows=[
                 self._row(number, tasks).model_copy(update={"sources": sources(tasks.cell.methods)})

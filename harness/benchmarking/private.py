@@ -15,6 +15,7 @@ from ..console.text import file_name
 from ..publishing.folders import PRIVATE
 from ..publishing.releases import INDEX
 from ..tasks.computation import Computation
+from ..tasks.graph import Task
 from .methods import Methods
 from .plan import Plan
 
@@ -33,15 +34,21 @@ def write_sheets(
 ) -> None:
     folder, code = out / PRIVATE, source_digest(contact_sheet.__module__)
     for number, row in enumerate(plan.rows):
-        if preview := computation.values.get(row.preview.key):
+        first = row.folds[0].preview
+        if preview := computation.values.get(first.key):
             label = methods.label(row.cell)
-            title = f"{label}, seed {row.cell.seed}" + (" (trained on phantoms)" if phantom else "")
-            drawn = key("sheet", code, computation.headers[row.preview.key].digest, title)
+            title = f"{label}, seed {row.cell.seed}" + (", fold 0" if row.folds[1:] else "")
+            title += " (trained on phantoms)" if phantom else ""
+            drawn = key("sheet", code, computation.headers[first.key].digest, title)
             sheet = computation.store.remember(drawn, partial(_sheet, preview[0], title), "preview")
             file = folder / f"release-{number:03}-{file_name(label)}.png"
             write_whole(file, sheet.numpy().tobytes())
         for name, task in row.attacks.items():
-            if task and (leak := computation.values.get(task.key)) and leak.exhibit:
+            if (
+                isinstance(task, Task)
+                and (leak := computation.values.get(task.key))
+                and leak.exhibit
+            ):
                 title, pixels = leak.exhibit
                 file = folder / f"attack-{number:03}-{file_name(name)}.png"
                 write_whole(file, contact_sheet(pixels, f"{task.label}: {title}"))

@@ -1,6 +1,6 @@
 """From finished tasks to the rows of results.json."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import ValidationError
 from torch import Tensor
 
+from ..cache.digests import key
 from ..cache.origins import versions_behind
 from ..contracts import State
 from ..publishing.releases import release_digest
@@ -15,13 +16,14 @@ from ..results import model
 from ..results.scores import scored
 from ..scoring.leak import Leak
 from ..scoring.one_run import USUAL_DELTA, audit_epsilon
-from ..scoring.permutation import LEVEL, joint_p_value
+from ..scoring.permutation import LEVEL, joint_p_value, swap_p_value
 from ..tasks.computation import Computation
 from ..tasks.graph import Task
+from .fold_means import least_usable, mean_of_folds, most_copies, weakest_claim
+from .fold_plan import LPIPS, ReleaseTasks, SpaceTasks
 from .guarantees import guarantee
 from .methods import Methods
-from .plan import LPIPS, RowTasks, SpaceTasks
-from .utility_plan import Baseline
+from .plan import RowTasks
 
 P = TypeVar("P", bound=model.Part)
 
@@ -67,12 +69,12 @@ class _Reader:
 
 @dataclass(frozen=True)
 class RowBuilder:
-    """`unavailable` says why a space, or LPIPS, has no weights."""
+    """`members` is (folds, suspects). `unavailable` says why a space, or LPIPS, has no weights."""
 
     methods: Methods
     protocol: model.Protocol
     computation: Computation
-    member: Tensor
+    members: Tensor
     unavailable: Mapping[str, str]
 
     def row(self, tasks: RowTasks) -> model.Row:
@@ -80,18 +82,19 @@ class RowBuilder:
         cell, read, headers = tasks.cell, _Reader(self.computation), self.computation.headers
         generator, methods = cell.generator.plugin, cell.methods
         described = {kind: self.methods.described[method] for kind, method in methods.items()}
-        _, released, facts = read(tasks.preview, "released", needed=True) or (None, None, {})
-        usable = read(tasks.usable, "usable")
-        warnings = usable["warnings"] if usable and not generator.control else []
-        usable = usable and {name: usable[name] for name in model.Usable.model_fields}
-        usable = read.typed(model.Usable, usable, "usable")
-        copies = read.typed(model.Copies, read(tasks.duplicates, "duplicates"), "duplicates")
-        utility = read.typed(model.Utility, read(tasks.utility, "utility"), "utility")
+        folds = [self._fold(tasks, number, read) for number in range(len(tasks.folds))]
         attacks, leaks = self._attacks(tasks, read)
         p_value = self._p_value(leaks, read)
-        claim = guarantee(cell, facts, self.protocol.data.patient_level, int(self.member.sum()))
+        claim = weakest_claim([fold.guarantee for fold in folds])
         bound = self._bound(leaks, claim, read)
-        metrics = {name: self._metrics(tasks, name, read) for name in self.protocol.spaces}
+        unseen = {
+            what: read.typed(model.Unseen, read(task, f"unseen.{what}"), f"unseen.{what}")
+            for what, task in tasks.unseen.items()
+        }
+        copies = most_copies([fold.duplicates_of for fold in folds])
+        sizes, digests = [fold.released for fold in folds], [fold.digest for fold in folds]
+        # A row tells of real masks in any fold.
+        masked = (fold for fold in folds if fold.facts.get("masks_of", "nobody") != "nobody")
         row = model.Row(
             generator=cell.generator.name,
             gate=cell.gate.name,
@@ -107,9 +110,9 @@ class RowBuilder:
             real_images=generator.releases_real_images is True,
             status="failed" if read.failures else "ok",
             failures=read.failures,
-            released=released,
-            digest=release_digest([headers.get(task.key) for task in tasks.kept]),
-            facts=facts,
+            released=min(size or 0 for size in sizes) or None,
+            digest=(key(digests)[:16] if digests[1:] else digests[0]) if all(digests) else None,
+            facts=next(masked, folds[0]).facts,
             attacks=attacks,
             pps=None,
             pps_release=None,
@@ -121,24 +124,49 @@ class RowBuilder:
             epsilon_lower=bound,
             duplicates=copies.train + copies.dev if copies else None,
             duplicates_of=copies,
-            usable=usable,
-            warnings=warnings,
-            metrics=metrics,
-            utility=utility,
+            usable=least_usable([fold.usable for fold in folds]),
+            warnings=list(dict.fromkeys(each for fold in folds for each in fold.warnings)),
+            metrics={
+                name: mean_of_folds([fold.metrics[name] for fold in folds])
+                for name in self.protocol.spaces
+            },
+            utility=mean_of_folds([fold.utility for fold in folds]),
             not_measured=read.causes,
             unranked=[],
         )
+        if self.protocol.folds:
+            row.folds, row.unseen = folds, unseen
         return scored(row, self.protocol.declarations)
 
-    def baseline(self, baseline: Baseline) -> model.Baseline:
+    def baseline(self, site: int | None, seed: int, tasks: Sequence[Task]) -> model.Baseline:
         read = _Reader(self.computation)
-        utility = read.typed(model.Utility, read(baseline.task, "utility"), "utility")
+        found = [read.typed(model.Utility, read(task, "utility"), "utility") for task in tasks]
         return model.Baseline(
-            site=baseline.site,
-            seed=baseline.seed,
-            utility=utility,
+            site=site,
+            seed=seed,
+            utility=mean_of_folds(found),
             failures=read.failures,
             not_measured=read.causes,
+        )
+
+    def _fold(self, row: RowTasks, number: int, read: _Reader) -> model.Fold:
+        tasks, members = row.folds[number], int(self.members[number].sum())
+        _, released, facts = read(tasks.preview, "released", needed=True) or (None, None, {})
+        usable = read(tasks.usable, "usable")
+        warnings = usable["warnings"] if usable and not row.cell.generator.plugin.control else []
+        usable = usable and {name: usable[name] for name in model.Usable.model_fields}
+        copies = read(tasks.duplicates, "duplicates")
+        return model.Fold(
+            members=members,
+            released=released,
+            digest=release_digest([self.computation.headers.get(t.key) for t in tasks.kept]),
+            facts=facts,
+            guarantee=guarantee(row.cell, facts, self.protocol.data.patient_level, members),
+            usable=read.typed(model.Usable, usable, "usable"),
+            warnings=warnings,
+            duplicates_of=read.typed(model.Copies, copies, "duplicates"),
+            utility=read.typed(model.Utility, read(tasks.utility, "utility"), "utility"),
+            metrics={name: self._metrics(tasks, name, read) for name in self.protocol.spaces},
         )
 
     def _attacks(
@@ -147,7 +175,7 @@ class RowBuilder:
         results, leaks = {}, []
         for name, task in tasks.attacks.items():
             place = f"attacks.{name}"
-            leak = read(task or "the generator opens no model to attack", place)
+            leak = read(task, place)
             results[name] = read.typed(model.AttackResult, leak and leak.public, place)
             leaks += [leak] if results[name] else []
         return results, leaks
@@ -157,7 +185,9 @@ class RowBuilder:
             read.causes["p_value"] = UNATTACKED
             return None
         statistics = np.concatenate([leak.statistics for leak in leaks])
-        return joint_p_value(statistics, self.member.numpy())
+        if self.protocol.folds:
+            return swap_p_value(statistics, self.members[::2].numpy())
+        return joint_p_value(statistics, self.members[0].numpy())
 
     def _bound(
         self, leaks: list[Leak], claim: model.Guarantee | None, read: _Reader
@@ -167,14 +197,14 @@ class RowBuilder:
         elif not leaks:
             read.causes["epsilon_lower"] = UNATTACKED
         else:
-            scores = [leak.statistics[0] for leak in leaks]
+            scores = [x.statistics[0] if x.first_fold is None else x.first_fold for x in leaks]
             bound = audit_epsilon(
-                scores, self.member.numpy(), claim.delta if claim else USUAL_DELTA
+                scores, self.members[0].numpy(), claim.delta if claim else USUAL_DELTA
             )
             return model.EpsilonBound(**bound._asdict())
         return None
 
-    def _metrics(self, tasks: RowTasks, space: str, read: _Reader) -> model.Metrics | None:
+    def _metrics(self, tasks: ReleaseTasks, space: str, read: _Reader) -> model.Metrics | None:
         place = f"metrics.{space}"
         if space in self.unavailable:
             read.causes[place] = self.unavailable[space]

@@ -1,6 +1,6 @@
 """`harness bench`: load, split, plan, run what is not cached, and report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,9 @@ from ..publishing.run import publish_run
 from ..results import credits
 from ..results.model import FORMAT, Results
 from ..results.runs import FILE
+from ..results.strict import strict_attacks
 from ..suites.registry import Registry
-from ..suites.settings import check_pool
+from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS, check_pool
 from ..suites.suite import Suite, load_suite
 from ..tasks.computation import Computation
 from ..tasks.engine import Engine
@@ -29,7 +30,7 @@ from .methods import Methods
 from .plan import LPIPS, Plan, plan
 from .private import write_failures, write_sheets
 from .rows import RowBuilder
-from .splitting import split_for
+from .splitting import folds_for
 
 Location = str | Path
 
@@ -110,26 +111,42 @@ def _prepare(
     reading = suite.size, suite.window, suite.patient_pattern
     dataset = inputs.real_images(data, *reading, store, Steps(console), suite.reading)
     check_pool(suite.pool, suite.size, channels=dataset.images.shape[0])
-    for warning in [*dataset.warnings, *voiding_gates(suite.cells)]:
+    for warning in [*dataset.warnings, *voiding_gates(suite.cells), *_rankless(suite)]:
         warn(console, warning)
-    roles, parts, blind = split_for(suite, dataset)
+    folds = folds_for(suite, dataset)
     pretrained = inputs.pretrained(suite, weights, download=not store.read_only)
     for name, cause in pretrained.unavailable.items():
         if name != LPIPS or suite.lpips:
             warn(console, f"{name} is not measured: {cause}")
 
     methods = Methods(suite)
-    planned = plan(methods, parts, blind, pretrained.found, pretrained.for_training)
+    planned = plan(methods, folds, pretrained.found, pretrained.for_training)
     protocol = description.describe_protocol(
         methods,
         description.describe_data(dataset),
-        description.describe_split(roles, parts, suite.split_seed),
+        description.describe_folds(folds, suite.split_seed),
         pretrained.found,
         dataset.doubts,
     )
     computation = Computation(planned.graph, planned.goals, store, planned.kept)
-    builder = RowBuilder(methods, protocol, computation, parts.is_member, pretrained.unavailable)
+    builder = RowBuilder(methods, protocol, computation, folds.members, pretrained.unavailable)
     return planned, builder, "control" not in dataset.roles
+
+
+def _rankless(suite: Suite) -> Iterator[str]:
+    """What is known before any training to keep all rows from a rank."""
+    names = {attack.name for attack in suite.attacks}
+    missing = [name for name in strict_attacks("pps_strict_release") if name not in names]
+    if 0 < suite.folds < LEAST_FOLDS_FOR_SHADOWS:
+        yield (
+            "a board with folds ranks by the strict score, whose shadow models need "
+            f"folds = {LEAST_FOLDS_FOR_SHADOWS} or more. No row will take a rank"
+        )
+    elif suite.folds and missing:
+        yield (
+            "a board with folds ranks by the strict score, and the suite's attacks lack "
+            f"{', '.join(missing)}. No row will take a rank"
+        )
 
 
 def _run(ledger: Ledger, engine: Engine, console: Console) -> Results:

@@ -1,12 +1,20 @@
 """How a suite splits its data."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
+import torch
+from torch import Tensor
+
+from ..contracts import ImageSet
+from ..contracts.seeds import derive
+from ..data.canaries import with_marks
 from ..data.dataset import Dataset
+from ..data.folds import fold_roles, some_of, with_fewer_members
 from ..data.roles import Roles, coin_roles, draw_roles, true_roles
 from ..data.sites import with_sites_by_lesion
-from ..data.split import Split, split
+from ..data.split import Split, split, without_probes
 from ..errors import InputError
 from ..suites.suite import Suite
 
@@ -18,20 +26,98 @@ class Splits(NamedTuple):
     """For private generators: its field of view owes nothing to the members."""
 
 
+@dataclass(frozen=True)
+class Fold:
+    """One set of members, with its controls. A single split is one fold that has no number."""
+
+    number: int | None
+    roles: Roles
+    usual: Split
+    blind: Split
+
+    def seed(self, seed: int) -> int:
+        """Folds draw apart, since a real attacker's shadow models do not know the target's seed."""
+        return seed if self.number is None else derive(seed, "fold", self.number)
+
+    def named(self, label: str) -> str:
+        return label if self.number is None else f"{label}, fold {self.number}"
+
+
+@dataclass(frozen=True)
+class Folds:
+    """A run's folds, which all have the same suspects in the same order."""
+
+    each: list[Fold]
+    canaries: Tensor | None = None
+    """Which suspects carry a mark."""
+    outsiders: tuple[ImageSet, ImageSet] | None = None
+    """With folds: the reference and dev patients, less the images that a suspect would withhold."""
+
+    @property
+    def paired(self) -> bool:
+        return self.each[0].number is not None
+
+    @cached_property
+    def members(self) -> Tensor:
+        """(folds, suspects): who is a member in each."""
+        return torch.stack([fold.usual.is_member for fold in self.each])
+
+
+def folds_for(suite: Suite, dataset: Dataset) -> Folds:
+    drawn = {
+        "folds": suite.folds,
+        "members": suite.members,
+        'membership = "coins"': suite.membership == "coins",
+    }
+    if any(cell.generator.plugin.trained_elsewhere for cell in suite.cells):
+        for setting in filter(drawn.get, drawn):
+            raise InputError(f"{setting} does not go with a generator trained elsewhere")
+    if suite.folds:
+        return _in_pairs(suite, dataset)
+    return Folds([Fold(None, *split_for(suite, dataset))])
+
+
 def split_for(suite: Suite, dataset: Dataset) -> Splits:
-    generators = [cell.generator.plugin for cell in suite.cells]
+    """The single split of a suite that has no folds."""
+    generators, seed = [cell.generator.plugin for cell in suite.cells], suite.split_seed
     elsewhere, coins = any(g.trained_elsewhere for g in generators), suite.membership == "coins"
-    if elsewhere and coins:
-        raise InputError('membership = "coins" does not go with a generator trained elsewhere')
-    draw = true_roles if elsewhere else coin_roles if coins else draw_roles
-    roles = draw(dataset, suite.split_seed)
-    windowed = replace(dataset, window=dataset.window or suite.window)
-
-    def masked_by(role: str) -> Split:
-        parts = split(windowed, roles, suite.split_seed, withhold=not elsewhere, mask=role)
-        return with_sites_by_lesion(parts, suite.sites) if suite.sites else parts
-
+    roles = (true_roles if elsewhere else coin_roles if coins else draw_roles)(dataset, seed)
+    if suite.members and coins:
+        roles = fold_roles(dataset, seed, 2, suite.members)[0]
+    elif suite.members:
+        roles = with_fewer_members(roles, suite.members, dataset, seed)
     # The members' field of view would tell an attack something of the coins.
-    usual = masked_by("dev" if coins else "train")
+    usual = _masked_by("dev" if coins else "train", suite, dataset, roles, not elsewhere)
     needs_blind = not coins and any(generator.private for generator in generators)
-    return Splits(roles, usual, masked_by("dev") if needs_blind else usual)
+    blind = _masked_by("dev", suite, dataset, roles, not elsewhere) if needs_blind else usual
+    return Splits(roles, usual, blind)
+
+
+def _in_pairs(suite: Suite, dataset: Dataset) -> Folds:
+    seed = suite.split_seed
+    every = fold_roles(dataset, seed, suite.folds, suite.members)
+    suspects = every[0]["train"] + every[0]["control"]
+    marked = some_of(suspects, 2 * suite.canaries, dataset, seed, "suspects, two for each canary")
+    marked = marked[: suite.canaries]
+    dataset = with_marks(dataset, marked, seed) if marked else dataset
+    folds: list[Fold] = []
+    for number, roles in enumerate(every):
+        parts = _masked_by("dev", suite, dataset, roles)
+        if folds:  # They are equal, and one copy will do.
+            parts = replace(parts, suspects=folds[0].usual.suspects)
+        folds.append(Fold(number, roles, parts, parts))
+    first = folds[0].usual
+    reference, dev = (
+        without_probes(dataset, every[0][role], first.field_of_view)
+        for role in ("reference", "dev")
+    )
+    canaries = torch.isin(first.patient_numbers, torch.tensor(marked)) if marked else None
+    return Folds(folds, canaries, (reference, dev))
+
+
+def _masked_by(
+    role: str, suite: Suite, dataset: Dataset, roles: Roles, withhold: bool = True
+) -> Split:
+    windowed = replace(dataset, window=dataset.window or suite.window)
+    parts = split(windowed, roles, suite.split_seed, withhold=withhold, mask=role)
+    return with_sites_by_lesion(parts, suite.sites) if suite.sites else parts

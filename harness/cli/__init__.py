@@ -10,6 +10,7 @@ from .audit import audit
 from .bench import bench
 from .cache import cache
 from .check import check
+from .compare import compare
 from .data import data
 from .export import export
 from .federate import federate
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (bench, audit, verify, data, plugins, new, check, publish, export):
+for command in (bench, audit, verify, data, plugins, new, check, compare, publish, export):
     app.command()(command)
 app.add_typer(cache, name="cache")
 app.add_typer(federate, name="federate")

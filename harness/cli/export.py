@@ -17,6 +17,9 @@ def export(
         int | None, typer.Option(metavar="N", help="Without this, the rows are listed.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new or empty folder.")] = None,
+    fold: Annotated[
+        int, typer.Option(metavar="K", help="For a run with folds: which fold's release.")
+    ] = 0,
     cache: Cache = None,
 ) -> None:
     """Write one row's released images, with a warning if that row leaked."""
@@ -37,7 +40,7 @@ def export(
         return
     if out is None:
         raise InputError("say where the images go, with --out DIR")
-    done = exporting.export(results, row, out=out, cache=cache, console=errors)
+    done = exporting.export(results, row, out=out, fold=fold, cache=cache, console=errors)
     console.print(plain(f"Wrote {done.images} images to {out}"), soft_wrap=True)
     if not done.warnings:
         console.print("No leak was found in them. That is no guarantee of anonymity.")

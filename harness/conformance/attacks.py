@@ -5,8 +5,20 @@ from functools import cache, cached_property
 import torch
 from torch import Tensor
 
-from ..contracts import Attack, Context, Model, NotMeasured, Target
+from ..cache.state import digest
+from ..contracts import (
+    Attack,
+    Context,
+    ImageSet,
+    Model,
+    NotMeasured,
+    Observations,
+    ShadowAttack,
+    State,
+    Target,
+)
 from ..scoring.leak import Leak
+from ..stages import pooling, shadows
 from ..stages.attack import measure_attack
 from ..stages.attacker import fit_attacker
 from ..stages.generate import Pool
@@ -25,13 +37,22 @@ from .checklist import (
 )
 
 
+def _trained_on(side: int | None) -> ImageSet:
+    """Each shadow trains on half of the members and half of the controls."""
+    split = small_split()
+    if side is None:
+        return split.training.members
+    sides = split.is_member.argsort(stable=True).argsort() % 2
+    return split.suspects.targets.take(sides[split.suspects.targets.patients] == side)
+
+
 @cache
-def copied_release() -> Target:
-    """The members' own images."""
+def copied_release(side: int | None = None) -> Target:
+    """The members' own images, or those of one side of a pair of shadows."""
     split, context = small_split(), Context()
     suspects, dev = split.suspects, split.training.dev
     pool, attacker = (
-        Pool(split.training.members.pixels, None, {}),
+        Pool(_trained_on(side).pixels, None, {}),
         fit_attacker(context, suspects, 2),
     )
     strangers = match_strangers(context, attacker, suspects, dev)
@@ -40,10 +61,10 @@ def copied_release() -> Target:
     return release_target(suspects, attacker, strangers, pool, matched, everything)
 
 
-def memorising_model() -> Target:
+def memorising_model(side: int | None = None) -> Target:
     """The exact flow to the members' images, which a network that overfits comes near to."""
     split = small_split()
-    members, shape = split.training.members.images.flatten(1), split.training.members.shape
+    members, shape = _trained_on(side).images.flatten(1), split.training.members.shape
 
     def velocity(x: Tensor, t: Tensor) -> Tensor:
         flat, t = x.flatten(1), t[:, None].clamp(max=0.99)
@@ -74,7 +95,7 @@ class AttackChecks(Checklist[Attack]):
             ),
             Check(
                 "inputs left unchanged",
-                lambda: leaves_alone("score", self.plugin.score, self.target),
+                self.leaves_inputs_alone,
                 COPYING,
             ),
             Check("higher is more like a member", self.direction, "Negate the scores."),
@@ -82,19 +103,48 @@ class AttackChecks(Checklist[Attack]):
 
     @cached_property
     def target(self) -> Target:
+        return self._target(None)
+
+    def _target(self, side: int | None) -> Target:
         if self.plugin.needs == "transcript":
-            transcript = self.plugin.transcript_for_checks(small_split().training.members)
+            transcript = self.plugin.transcript_for_checks(_trained_on(side))
             if transcript is None:
                 raise NotMeasured("a transcript is its generator's own: see transcript_for_checks")
             return Target(small_split().suspects, transcript=transcript)
-        return copied_release() if self.plugin.needs == "release" else memorising_model()
+        return copied_release(side) if self.plugin.needs == "release" else memorising_model(side)
+
+    def leaves_inputs_alone(self) -> None:
+        if not isinstance(attack := self.plugin, ShadowAttack):
+            leaves_alone("score", attack.score, self.target)
+            return
+        leaves_alone("observe", attack.observe, self.target)
+        own, *pair = self._observed(attack)
+        seen = Observations(self.target.suspects, own, [(pair[0], pair[1])])
+        leaves_alone("calibrate", attack.calibrate, seen)
+
+    def _observed(self, attack: ShadowAttack) -> list[State]:
+        """The target's, and a pair of shadows'. They must be such that the cache can hold them."""
+        targets = (self._target(side) for side in (None, 0, 1))
+        found = [call(lambda context, each: attack.observe(each, context), x) for x in targets]
+        digest(found)
+        return found
 
     @cached_property
     def leak(self) -> Leak:
         return self.run()
 
     def run(self) -> Leak:
-        member = small_split().is_member
+        member, suspects = small_split().is_member, small_split().suspects
+        if isinstance(attack := self.plugin, ShadowAttack):
+            own, first, second = self._observed(attack)
+            evidence = call(
+                lambda context, *given: shadows.calibrate(
+                    context, attack, *given, a=first, b=second
+                ),
+                suspects,
+                own,
+            )
+            return pooling.measure_fold(Context(), evidence, suspects, member)
         return call(
             lambda context, target: measure_attack(self.plugin, target, member, context),
             self.target,

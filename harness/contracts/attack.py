@@ -1,12 +1,13 @@
 """An attack gathers evidence without labels. The harness, which has them, measures the leak."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
 from torch import Tensor
 
+from ..errors import NotMeasured
 from .context import Context
 from .generator import Model
 from .images import ImageSet
@@ -130,3 +131,38 @@ class Attack(Plugin):
     @abstractmethod
     def score(self, target: Target, context: Context) -> Evidence:
         """Gather evidence, or raise `NotMeasured` if the target lacks what it takes."""
+
+
+@dataclass(frozen=True)
+class Observations:
+    """What a shadow attack's `observe` found in the fold under attack, and in its shadows."""
+
+    suspects: Suspects
+    own: State
+    shadows: Sequence[tuple[State, State]]
+    """The other pairs of folds. Each suspect was a member in one fold of a pair, and a control in
+    the other. Which is which is not told, and says nothing of the fold under attack."""
+
+
+class ShadowAttack(Attack):
+    """An attack that knows how each image scores in other trainings of the same generator.
+
+    It needs a suite with `folds = 4` or more. Neither of its two steps is given any label, nor
+    anything of the fold's partner, in which every label is the opposite.
+    """
+
+    @abstractmethod
+    def observe(self, target: Target, context: Context) -> State:
+        """Measure one fold. This is called once for each, always with the same seed."""
+
+    @abstractmethod
+    def calibrate(self, seen: Observations, context: Context) -> ImageScores | PatientScores:
+        """Score the fold under attack, by how it differs from its shadows."""
+
+    def companions(self) -> "Sequence[ShadowAttack]":
+        """Registered attacks that a suite runs whenever it runs this one, each in a column."""
+        return ()
+
+    def score(self, target: Target, context: Context) -> Evidence:
+        """One target alone has no shadows."""
+        raise NotMeasured("it needs shadow models, which a suite gets from folds = 4 or more")

@@ -90,6 +90,14 @@ def probes(patients: Tensor, scans: Tensor, places: Tensor | None = None) -> Ten
     return withheld
 
 
+def without_probes(dataset: Dataset, patients: list[int], field_of_view: Tensor) -> ImageSet:
+    """Some patients' images, cut down as a suspect's are, so that the two can be compared."""
+    everyone = dataset.images
+    kept = torch.isin(everyone.patients, torch.tensor(patients))
+    chosen = everyone.take(kept & ~probes(everyone.patients, dataset.scans, dataset.places))
+    return _alone(replace(chosen, pixels=chosen.pixels * field_of_view))
+
+
 def _alone(images: ImageSet) -> ImageSet:
     """Numbered afresh, so that the set owes nothing to who else is in the data."""
     return replace(

@@ -34,16 +34,20 @@ def export(
     row: int,
     *,
     out: str | Path,
+    fold: int = 0,
     cache: str | Path | None = None,
     console: Console | None = None,
 ) -> Exported:
-    """Write the very images that were attacked as 8-bit PNG. Rows count from 0, as in the file."""
+    """Write the very images that were attacked as 8-bit PNG. Rows and folds count from 0."""
     complain, out = partial(warn, console or Console(stderr=True)), Path(out)
     run = read_run(Path(results), complain)
     if not 0 <= row < len(run.rows):
         raise InputError(f"{run.path}: there is no row {row}. It has {len(run.rows)}, from 0")
+    digests = run.rows[row].release_digests
+    if not 0 <= fold < len(digests):
+        raise InputError(f"{run.path}: there is no fold {fold}. It has {len(digests)}, from 0")
     check_empty(out)
-    release = load_release(run.path.parent, run.rows[row].digest, Path(cache) if cache else None)
+    release = load_release(run.path.parent, digests[fold], Path(cache) if cache else None)
     warnings, label = risks(run.rows[row], run), row_labels(run.rows)[row]
     for each in warnings:
         complain(f"row {row}, {label}: {each}")

@@ -14,7 +14,7 @@ SHOWN = 24
 def sample_sheets(
     entries: Iterable[Entry], cache: Path | None, warn: Callable[[str], None]
 ) -> dict[Entry, bytes]:
-    """A sheet of the first seed. Never of a control, or of an entry that may show a patient."""
+    """A sheet of the first seed and fold. Never of a control, or of what may show a patient."""
     sheets = {}
     for entry in (each for each in entries if not each.control):
         row, run = entry.trials[0]
@@ -22,7 +22,7 @@ def sample_sheets(
             warn(f"{entry.label}: no samples are shown, since {bars[0]}")
             continue
         try:
-            release = load_release(run.path.parent, row.digest, cache)
+            release = load_release(run.path.parent, row.release_digests[0], cache)
         except InputError as error:
             warn(f"{entry.label}: no samples are shown: {error}")
             continue

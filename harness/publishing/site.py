@@ -16,7 +16,7 @@ from ..results.entries import Entry, mark
 from ..results.figures import Figure, interval, number, with_spread
 from ..results.model import KINDS
 from ..results.segmenters import USES, segmenters
-from ..results.tables import LIMITS, Table
+from ..results.tables import NO_GUARANTEE, Table
 from .heat_map import heat_maps
 from .pareto import pareto_plot
 from .reproduce import recipe
@@ -51,6 +51,8 @@ def build_site(
     files["index.html"] = templates.get_template("index.html").render(
         title=title,
         sections=sections,
+        no_guarantee=NO_GUARANTEE,
+        in_folds=any(table.protocol.folds for table in tables),
         attacks={each.heading: each for table in tables for each in table.attacks.values()},
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -103,6 +105,6 @@ def _templates() -> Environment:
     )
     writers = number, interval, with_spread, setting, mark
     environment.filters |= {each.__name__: each for each in writers}
-    environment.globals |= {"KINDS": KINDS, "METRICS": METRICS, "USES": USES, "LIMITS": LIMITS}
+    environment.globals |= {"KINDS": KINDS, "METRICS": METRICS, "USES": USES}
     environment.globals |= {"Figure": Figure, "segmenters": segmenters}
     return environment

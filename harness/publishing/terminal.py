@@ -20,7 +20,7 @@ from ..results.model import KINDS
 from ..results.runs import Run, read_results
 from ..results.segmenters import USES, segmenters
 from ..results.tables import Table, tabulate
-from .terminal_notes import MISSING, notes
+from .terminal_notes import MISSING, UNBEATEN, notes
 
 MOST_ROWS = 60
 LEAKS_ABREAST = 3
@@ -30,7 +30,8 @@ def show_board(console: Console, results: Mapping[str, Any]) -> None:
     """Privacy, then fidelity in each space, then the notes, from the content of results.json."""
     for table in tabulate([Run(read_results(dict(results))[0], Path())]):
         images, weights = boards(table)
-        reasons = (reason for each in _shown(images) for reason in _reasons(each))
+        standings = [*_shown(images), *_attacked(images, weights)]
+        reasons = (reason for each in standings for reason in _reasons(each))
         marks = dict(zip(dict.fromkeys(reasons), ascii_lowercase, strict=False))
         console.print()
         console.print(plain(table.title.replace("Phantoms", "PHANTOMS", 1), "bold"))
@@ -38,7 +39,7 @@ def show_board(console: Console, results: Mapping[str, Any]) -> None:
             console.print(grid)
         if table.has_utility:
             console.print(_use(table))
-        for note in notes(table, [each.entry for each in _shown(images)], marks):
+        for note in notes([images, weights], [each.entry for each in _shown(images)], marks):
             console.print(note)
 
 
@@ -47,27 +48,44 @@ def _shown(board: Board) -> list[Standing]:
 
 
 def _reasons(standing: Standing) -> list[str]:
-    return [] if standing.entry.control else standing.entry.unranked
+    return [] if standing.entry.control else standing.unranked
 
 
 def _privacy(images: Board, weights: Board, marks: Mapping[str, str]) -> Iterator[Grid]:
     """The second board leaves out the leaks that the first has shown."""
     leaks = columns.attack_columns(images)
-    fid = [columns.fidelity_columns(space)[0] for space in _measured_spaces(images.table)[-1:]]
+    fid = [columns.fidelity_columns(space)[0] for space in images.table.measured_spaces[-1:]]
     title = f"{images.title}: a higher PPS and lower leaks are safer"
-    title += "".join(f". FID is in {space}" for space in _measured_spaces(images.table)[-1:])
+    title += "".join(f". FID is in {space}" for space in images.table.measured_spaces[-1:])
     first = [*columns.score_columns(images), *leaks[:LEAKS_ABREAST], *fid]
     yield _grid(title, _shown(images), first, marks)
     for start in range(LEAKS_ABREAST, len(leaks), LEAKS_ABREAST):
         more = leaks[start : start + LEAKS_ABREAST]
+        more += columns.plain_score_columns(images) if start == LEAKS_ABREAST else []
         yield _grid(f"{images.title}: further attacks", _shown(images), more)
 
-    further = [each for each in columns.attack_columns(weights) if each.key not in _keys(leaks)]
-    attacked = [each for each in _shown(weights) if _has_any(each, further)]
+    further, attacked = _further(images, weights), _attacked(images, weights)
     for start in range(0, len(further) if attacked else 0, LEAKS_ABREAST - 1):
-        scores = [*columns.score_columns(weights), columns.raw_score_column()]
+        beside = columns.plain_score_columns(weights) or [columns.raw_score_column()]
         more = further[start : start + LEAKS_ABREAST - 1]
-        yield _grid(weights.title, attacked, [*scores, *more], marks)
+        yield _grid(
+            weights.title, attacked, [*columns.score_columns(weights), *beside, *more], marks
+        )
+    if worst := columns.worst_case_columns(images):
+        yield _grid(f"{images.title}: the worst case", _shown(images), worst)
+    if attacked and (worst := columns.worst_case_columns(weights)):
+        yield _grid(f"{weights.title}: the worst case", attacked, worst)
+
+
+def _further(images: Board, weights: Board) -> list[Column]:
+    shown = {each.key for each in columns.attack_columns(images)}
+    return [each for each in columns.attack_columns(weights) if each.key not in shown]
+
+
+def _attacked(images: Board, weights: Board) -> list[Standing]:
+    """Those on the second board that have any leak which the first does not show."""
+    further = _further(images, weights)
+    return [each for each in _shown(weights) if any(column.cell(each)[0] for column in further)]
 
 
 def _details(board: Board) -> Iterator[Grid]:
@@ -77,7 +95,7 @@ def _details(board: Board) -> Iterator[Grid]:
     claiming = [s for s in shown if any(r.guarantee or r.epsilon_lower for r in s.entry.rows)]
     if claiming:
         yield _grid("Differential privacy of members", claiming, columns.epsilon_columns(table))
-    for space in _measured_spaces(table):
+    for space in table.measured_spaces:
         title = f"Fidelity in {space}, against the control patients"
         grid = _grid(title, shown, columns.fidelity_columns(space))
         rows = (row.metrics.get(space) for entry in table.entries for row in entry.rows)
@@ -90,19 +108,7 @@ def _details(board: Board) -> Iterator[Grid]:
         yield grid
 
 
-def _measured_spaces(table: Table) -> list[str]:
-    return [space for space in table.spaces if ("space", space) in table.columns]
-
-
-def _keys(some: Sequence[Column]) -> set[str]:
-    return {each.key for each in some}
-
-
-def _has_any(standing: Standing, leaks: Sequence[Column]) -> bool:
-    return any(column.cell(standing)[0] for column in leaks)
-
-
-def _empty_grid(title: str) -> Grid:
+def empty_grid(title: str) -> Grid:
     return Grid(
         title=plain(title, "bold"),
         title_justify="left",
@@ -121,7 +127,7 @@ def _grid(
     marks: Mapping[str, str] | None = None,
 ) -> Grid:
     """Figures beside each entry's labels, with the controls set apart. With `marks`, ranks too."""
-    grid = _empty_grid(title)
+    grid = empty_grid(title)
     if marks is not None:
         grid.add_column("rank", no_wrap=True)
     for kind in KINDS:
@@ -135,7 +141,8 @@ def _grid(
         cells = [*map(plain, standing.entry.labels.values())]
         if marks is not None:
             letters = "".join(marks.get(reason, "") for reason in _reasons(standing))
-            cells.insert(0, plain(standing.place or (letters and f"none {letters}")))
+            place = standing.place + UNBEATEN * standing.unbeaten
+            cells.insert(0, plain(place or (letters and f"none {letters}")))
         grid.add_row(*cells, *(_cell(column, column.cell(standing)) for column in shown))
     return grid
 
@@ -156,7 +163,7 @@ def _cell(column: Column, cell: Value | Pooled) -> Text:
 
 
 def _use(table: Table) -> Grid:
-    grid = _empty_grid("Downstream use: a U-Net, tested on the control patients")
+    grid = empty_grid("Downstream use: a U-Net, tested on the control patients")
     grid.add_column("trained on", overflow="fold")
     grid.add_column("masks", no_wrap=True)
     for heading in ["images", "Dice", "95%", "sens.", "spec.", "HD95", "AJI"]:

@@ -6,19 +6,22 @@ from rich.filesize import decimal
 from rich.text import Text
 
 from ..console.text import plain
+from ..results.boards import Board
 from ..results.entries import Entry
 from ..results.segmenters import baseline_label
-from ..results.tables import LIMITS, Table
+from ..results.tables import Table
 
-MISSING = "-"
+MISSING, UNBEATEN = "-", "+"
 MOST_FAILURES = 60
 
 
-def notes(table: Table, shown: Sequence[Entry], marks: Mapping[str, str]) -> Iterator[Text]:
+def notes(boards: list[Board], shown: Sequence[Entry], marks: Mapping[str, str]) -> Iterator[Text]:
     """`marks` has the letter that stands for each reason against a rank."""
+    table = boards[0].table
     yield from (plain(each) for each in _messages(shown))
     yield from (plain(each, "dim") for each in [*_key(table, shown), *_reach(table, shown)])
-    yield plain(" ".join(LIMITS))
+    yield from (plain(board.floor, "dim") for board in boards if board.floor)
+    yield plain(" ".join(table.limits))
     yield from (plain(each, "yellow") for each in table.epsilon_notes)
     yield from (plain(f"{mark}: no rank: {reason}.") for reason, mark in marks.items())
     yield from (plain(each, "yellow") for each in _warnings(table, shown))
@@ -30,7 +33,17 @@ def _key(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
         if each.explanation:
             yield f"{each.heading}: {each.explanation}"
     yield "PPS, the privacy preservation score, is 1 less the mean of L1 to L4, or of L1 to L3."
-    yield "± is the longer arm of a 95% interval over patients. Rows whose intervals meet are tied."
+    tied = "Rows whose intervals meet are tied."
+    if table.protocol.folds:
+        tied = "Rows that a paired test cannot tell apart are tied."
+        yield "Rows are ranked by the strict PPS, which takes each leak from its strongest attack."
+        yield "Figures are means over the folds, and counts of copies are those of the worst fold."
+    if table.protocol.folds > 2:
+        yield "Most exposed tenth: the leak of patients who were easiest to tell in other folds."
+    if table.protocol.canaries:
+        yield "Canaries: the leak of patients who were given a mark of their own, like an implant."
+    yield f"± is the longer arm of a 95% interval over patients. {tied}"
+    yield f"{UNBEATEN} after a rank: no other row is clearly both more private and more realistic."
     yield f"* found at p ≤ .05  ! inverted: holes mark members  {MISSING} not measured"
     if any(entry.trials[1:] for entry in shown):
         yield "Figures are means over the seeds, and counts of copies are those of the worst seed."
@@ -49,7 +62,10 @@ def _reach(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
         called = attack.measures if attack.standard else attack.heading
         results = [each for entry in shown for each in entry.results(name)]
         if results:
-            least.append(f"{called} {min(each.detectable for each in results):.2f}")
+            # A control can give the same scores in every fold, and then seems measured exactly.
+            of_methods = [x for entry in shown if not entry.control for x in entry.results(name)]
+            counted = of_methods if table.protocol.folds and of_methods else results
+            least.append(f"{called} {min(each.detectable for each in counted):.2f}")
         matched = results[0].facts.get("probes_matched", "") if results else ""
         if matched is None:
             probes.append(f"No probes were withheld, so {called} used the patients' own images.")

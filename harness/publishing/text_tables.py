@@ -9,10 +9,9 @@ from typing import Any
 
 from ..console.text import printable
 from ..results.boards import Board, Standing
-from ..results.columns import Column, Value, board_columns
+from ..results.columns import FEW, Column, Value, board_columns
 from ..results.figures import NOT_MEASURED, number, with_spread
 from ..results.model import KINDS
-from ..results.tables import LIMITS
 
 MISSING = "NA"
 PAGE_OF_ROWS = 40
@@ -81,14 +80,15 @@ WRITERS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
 def _caption(board: Board, text: Callable[[str], str]) -> str:
     table = board.table
     unranked = dict.fromkeys(reason for each in board.methods for reason in each.unranked)
-    notes = [*LIMITS, *table.cautions, *table.epsilon_notes]
+    notes = [*table.limits, *filter(None, [board.floor]), *table.cautions, *table.epsilon_notes]
     notes += [f"Barred from a rank: {reason}." for reason in unranked]
     notes += [f"Note: {each}" for each in table.notes]
     notes += [f"Data: {each}" for each in table.credits]
     return (
         f"{board.title}. {text(table.title)}. A higher {board.heading}, lower leaks and a lower "
         f"FID are better. Brackets hold {text('95%')} intervals over patients, and ± is the "
-        f"deviation over seeds. A rank with = is tied. {text('*')} marks a leak that was found, "
+        f"deviation over seeds. A rank with = is tied, and + follows it if no other row is clearly "
+        f"both more private and more realistic. {text('*')} marks a leak that was found, "
         "and ! an inverted one." + "".join(f" {text(note)}" for note in notes)
     )
 
@@ -112,7 +112,8 @@ def _cells(
 
     def line(standing: Standing) -> list[str]:
         return [
-            standing.place or ("" if standing.entry.control else "no rank"),
+            standing.place + "+" * standing.unbeaten
+            or ("" if standing.entry.control else "no rank"),
             *map(text, standing.entry.labels.values()),
             *(written(column, standing) for column in columns),
         ]
@@ -135,6 +136,7 @@ def _record(board: Board, columns: list[Column], standing: Standing) -> dict[str
         "unranked": "; ".join(standing.unranked),
         "phantom": data.phantom,
         "patient_level": data.patient_level,
+        "unbeaten": standing.unbeaten,
     }
 
 
@@ -145,7 +147,7 @@ def _fields(column: Column, standing: Standing) -> dict[str, Any]:
     bounds = {} if column.kind == "mean" else {"_low": "low", "_high": "high"}
     parts = {"": "value", **bounds, "_sd": "deviation"}
     fields = {name + end: cell.figure and getattr(cell.figure, part) for end, part in parts.items()}
-    if column.kind == "leak":
+    if column.kind == "leak" and name not in FEW:  # Those have an interval, and no test.
         fields[f"{name}_found"] = cell.figure and bool(cell.mark)
     return fields
 

@@ -3,22 +3,28 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from .contests import outcomes
 from .entries import Entry
 from .figures import Figure
+from .merit import lacks_of_coverage
 from .model import Declaration
-from .ranks import places
+from .ranks import RANKS, RANKS_IN_FOLDS
+from .scores import HEADINGS
+from .strict import STRICT_SCORES, chance_cost
 from .tables import Table
 
 
 @dataclass(frozen=True)
 class Standing:
-    """An entry on a board. `places` are the best and the worst that its interval allows."""
+    """An entry on a board. `places` are the best and the worst that the tests allow."""
 
     entry: Entry
     score: Figure | None
     worst: float | None
     places: tuple[int, int] | None
     unranked: list[str]
+    unbeaten: bool = False
+    """It is ranked, and no other ranked entry is clearly better in both privacy and realism."""
 
     @property
     def place(self) -> str:
@@ -49,17 +55,38 @@ class Board:
     def standings(self) -> list[Standing]:
         """Ranked entries by score, then the unranked, then the controls."""
         scores = {entry: entry.score(self.score) for entry in self.table.entries}
-        ranked = {entry: score for entry, score in scores.items() if score and not entry.unranked}
-        intervals = [(score.low, score.high) for score in ranked.values()]
-        placed = dict(zip(ranked, places(intervals), strict=True))
-        found = []
+        reasons = {entry: self._reasons(entry, score) for entry, score in scores.items()}
+        ranked = [entry for entry in scores if not reasons[entry]]
+        tested = outcomes(ranked, self.score, self.table.measured_spaces)
+        placed, found = dict(zip(ranked, tested, strict=True)), []
         for entry, score in scores.items():
-            reasons = entry.unranked
-            if not (reasons or score):
-                reasons = [f"no {self.heading}: {entry.cause(self.score)}"]
-            worst = entry.worst(self.attacks)
-            found.append(Standing(entry, score, worst, placed.get(entry), reasons))
+            outcome, worst = placed.get(entry), entry.worst(self.attacks)
+            places = outcome and (outcome.best, outcome.worst)
+            unbeaten = bool(outcome and outcome.unbeaten)
+            found.append(Standing(entry, score, worst, places, reasons[entry], unbeaten))
         return sorted(found, key=_order)
+
+    def _reasons(self, entry: Entry, score: Figure | None) -> list[str]:
+        """Against a rank. Other runs may have given the table a space that this entry lacks."""
+        if entry.unranked:
+            return entry.unranked
+        if score is None:
+            return [f"no {self.heading}: {entry.cause(self.score)}"]
+        spaces = self.table.measured_spaces
+        lacks = (lacks_of_coverage(row, run.protocol, spaces) for row, run in entry.trials)
+        return list(dict.fromkeys(reason for each in lacks for reason in each))
+
+    @property
+    def floor(self) -> str:
+        """For a strict score, what chance alone takes from it, in a sentence."""
+        scored = [(each.score.value, each.entry) for each in self.methods if each.score]
+        if self.score not in STRICT_SCORES or not scored:
+            return ""
+        cost = chance_cost(self.score, max(scored, key=lambda each: each[0])[1].first.measured)
+        return (
+            f"Chance alone would take about {cost:.2f} from the {self.heading} of a release that "
+            "leaks nothing."
+        )
 
     @property
     def methods(self) -> list[Standing]:
@@ -71,14 +98,17 @@ class Board:
 
 
 def boards(table: Table) -> list[Board]:
+    """With folds they rank by the strict scores."""
+    scores = RANKS_IN_FOLDS if table.protocol.folds else RANKS
+    each = ", each from its strongest attack" if table.protocol.folds else ""
     images = Board(
         table,
         name="images",
         title="Released images",
-        score="pps_release",
-        heading="PPS 1-3",
+        score=scores["rank_release"],
+        heading=HEADINGS[scores["rank_release"]],
         holds=("release",),
-        explanation="The weights stay at home, so the score takes L1 to L3.",
+        explanation=f"The weights stay at home, so the score takes L1 to L3{each}.",
     )
     listens = any(each.needs == "transcript" for each in table.attacks.values())
     messages = (
@@ -89,10 +119,10 @@ def boards(table: Table) -> list[Board]:
         table,
         name="weights",
         title="Images with weights",
-        score="pps",
-        heading="PPS",
+        score=scores["rank"],
+        heading=HEADINGS[scores["rank"]],
         holds=("release", "model", "transcript"),
-        explanation="The weights are released too, so the score takes L1 to L4."
+        explanation=f"The weights are released too, so the score takes L1 to L4{each}."
         + messages * listens,
     )
     return [images, weights]

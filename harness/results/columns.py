@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from .boards import Board, Standing
 from .entries import mark
 from .figures import NOT_MEASURED, Figure, mean_of, number
+from .scores import HEADINGS
 from .segmenters import USES, pooled_utility
 from .tables import Table
 
@@ -24,6 +25,7 @@ METRICS = {
     "lpips_min": ("Lowest LPIPS", ".3f", "LPIPS"),
 }
 """The heading, the format and the short heading of each measure of fidelity."""
+FEW = {"worst_tenth": "Most exposed tenth", "canaries": "Canaries"}
 
 
 class Value(NamedTuple):
@@ -62,7 +64,9 @@ def board_columns(board: Board, every_metric: bool = False) -> list[Column]:
     metrics = [each for space in table.spaces for each in fidelity_columns(space)]
     return [
         *score_columns(board),
+        *plain_score_columns(board),
         *attack_columns(board),
+        *worst_case_columns(board),
         _count("duplicates", "Duplicates", lambda each: each.entry.duplicates, alarming=True),
         *epsilon_columns(table),
         *(metrics if every_metric else metrics[:: len(METRICS)]),
@@ -75,10 +79,33 @@ def score_columns(board: Board) -> list[Column]:
     def worst(standing: Standing) -> Value:
         return Value(standing.worst, number(standing.worst))
 
+    short = "strict" if board.table.protocol.folds else ""
     return [
-        Column(board.score, board.heading, "score", _score, higher_is_better=True),
+        Column(board.score, board.heading, "score", _score, short=short, higher_is_better=True),
         Column("worst_leak", "Worst leak", "value", worst, short="worst"),
     ]
+
+
+def plain_score_columns(board: Board) -> list[Column]:
+    """Where a board ranks by a strict score, the score without shadow models stands beside it."""
+    name = board.score.replace("_strict", "")
+
+    def cell(standing: Standing) -> Pooled:
+        return Pooled(standing.entry.score(name))
+
+    column = Column(name, HEADINGS[name], "score", cell, higher_is_better=True)
+    return [column] if name != board.score else []
+
+
+def worst_case_columns(board: Board) -> list[Column]:
+    """The leaks of the few patients whom an average hides."""
+
+    def cell(part: str, standing: Standing) -> Pooled:
+        return Pooled(standing.entry.of_few(part, board.attacks))
+
+    protocol = board.table.protocol
+    wanted = {"worst_tenth": protocol.folds > 2, "canaries": protocol.canaries}
+    return [Column(part, FEW[part], "leak", partial(cell, part)) for part in FEW if wanted[part]]
 
 
 def attack_columns(board: Board) -> list[Column]:

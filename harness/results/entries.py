@@ -12,10 +12,11 @@ from ..console.text import file_name
 from ..scoring.estimators import leak_range
 from .figures import Figure, mean_of, pooled
 from .labels import labels_by_kind, method_in
-from .model import KINDS, AttackResult, Row, Utility
+from .model import KINDS, AttackResult, Fold, Metrics, Protocol, Row, Utility
 from .risk import Finding, assess, evidence_of
 from .runs import Run
 from .scores import SCORES, Declarations, scored, standard_attacks
+from .strict import STRICT_SCORES, strict_range
 
 
 class Trial(NamedTuple):
@@ -43,6 +44,10 @@ class Entry:
     @property
     def first(self) -> Row:
         return self.trials[0].row
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.trials[0].run.protocol
 
     @property
     def label(self) -> str:
@@ -90,6 +95,12 @@ class Entry:
     def attack(self, name: str) -> Figure | None:
         return pooled([(each.estimate, each.low, each.high) for each in self.results(name)])
 
+    def of_few(self, part: str, attacks: Iterable[str]) -> Figure | None:
+        """The highest leak that any of these attacks finds in the `worst_tenth` or `canaries`."""
+        parts = ([getattr(each, part) for each in self.results(name)] for name in attacks)
+        figures = (pooled([(x.estimate, x.low, x.high) for x in each if x]) for each in parts)
+        return max(filter(None, figures), key=lambda figure: figure.value, default=None)
+
     def worst(self, attacks: Iterable[str]) -> float | None:
         """The highest of these attacks' mean leaks."""
         leaks = [[each.leak for each in self.results(name)] for name in attacks]
@@ -101,8 +112,12 @@ class Entry:
         for row in self.rows:
             if getattr(row, name) is None:
                 return None
-            results = [row.measured[standard[leak]] for leak in SCORES[name][0]]
-            ranges = [leak_range(each.low, each.high) for each in results]
+            if name in STRICT_SCORES:
+                groups = self.protocol.groups
+                ranges = [strict_range(leak, row.measured, groups) for leak in STRICT_SCORES[name]]
+            else:
+                results = [row.measured[standard[leak]] for leak in SCORES[name][0]]
+                ranges = [leak_range(each.low, each.high) for each in results]
             least, most = (fmean(each) for each in zip(*ranges, strict=True))
             measured.append((getattr(row, name), 1 - most, 1 - least))
         found = pooled(measured)
@@ -128,13 +143,16 @@ def mark(results: Sequence[AttackResult]) -> str:
     return "*" if any(each.found for each in results) else ""
 
 
+def entry_digest(row: Row, protocol: str) -> str:
+    return key(protocol, [method_in(row, kind).identity for kind in KINDS], row.pool)
+
+
 def gather(runs: Sequence[Run], protocol: str, declarations: Declarations) -> list[Entry]:
     """The entries of runs that share a protocol. A seed that was run twice counts once."""
     repeats: dict[str, dict[int, list[Trial]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         for row in run.rows:
-            digest = key(protocol, [method_in(row, kind).identity for kind in KINDS], row.pool)
-            repeats[digest][row.seed].append(Trial(row, run))
+            repeats[entry_digest(row, protocol)][row.seed].append(Trial(row, run))
     entries = [
         Entry(
             digest,
@@ -159,12 +177,22 @@ def _one_of(repeats: list[Trial], declarations: Declarations) -> Trial:
     row, run = max(repeats, key=severity)
     for other, _ in repeats:
         if other is not row and other.status == "ok" and other.digest == row.digest:
-            metrics = {name: each for name, each in row.metrics.items() if each}
             both = {
                 "attacks": row.attacks | other.attacks | row.measured,
-                "metrics": row.metrics | other.metrics | metrics,
+                "metrics": _joined(row.metrics, other.metrics),
                 "found": row.found or other.found,
                 "utility": row.utility or other.utility,
+                "folds": [*map(_with_metrics_of, row.folds, other.folds)],
             }
             row = scored(row.model_copy(update=both), declarations)
     return Trial(row, run)
+
+
+def _with_metrics_of(fold: Fold, other: Fold) -> Fold:
+    return fold.model_copy(update={"metrics": _joined(fold.metrics, other.metrics)})
+
+
+def _joined(
+    own: dict[str, Metrics | None], others: dict[str, Metrics | None]
+) -> dict[str, Metrics | None]:
+    return own | others | {name: each for name, each in own.items() if each}

@@ -8,7 +8,12 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from ..scoring.jackknife import group_count
+from ..suites.settings import DEFAULTS
+
 FORMAT: Final = 1
+STRICT: Final = 1
+"""The version of the list of attacks from which the strict score is taken."""
 KINDS = "generator", "gate", "selector"
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
@@ -39,6 +44,17 @@ class Interval(Part):
         return self
 
 
+class FoldEstimate(Interval):
+    detectable: Share
+
+
+class ByPatient(Interval):
+    """A leak with each patient's images scored together."""
+
+    auc: Number
+    tpr_at_1_fpr: Number | None
+
+
 class AttackResult(Interval):
     leak: Share
     raw: Number | None
@@ -50,6 +66,13 @@ class AttackResult(Interval):
     tpr_at_1_fpr: Number | None = None
     spread: Interval | None = None
     facts: dict[str, Any] = {}
+    auc: Number | None = None
+    by_patient: ByPatient | None = None
+    worst_tenth: Interval | None = None
+    canaries: Interval | None = None
+    folds: list[FoldEstimate] = []
+    left_out: list[Number] | None = None
+    """The estimate with each of the jackknife's groups of patients left out."""
 
 
 class Source(Part):
@@ -143,6 +166,35 @@ class Baseline(Part):
     not_measured: dict[str, str] = {}
 
 
+class Fold(Part):
+    """One fold of a row, apart from its leaks. The fields mean what a row's do."""
+
+    members: Count
+    released: Annotated[Count, Field(gt=0)] | None
+    digest: str | None
+    facts: dict[str, Any]
+    guarantee: Guarantee | None
+    usable: Usable | None
+    warnings: list[str]
+    duplicates_of: Copies | None
+    utility: Utility | None
+    metrics: dict[str, Metrics | None]
+
+
+class Nearer(Part):
+    """How much nearer a generator is to some patients than to the reference patients."""
+
+    estimate: Number
+    p_value: Share
+
+
+class Unseen(Part):
+    """The same for the two roles whose images no generator should learn."""
+
+    control: Nearer
+    dev: Nearer
+
+
 class Row(Part):
     """One generator, gate and selector, in one seed. docs/results.md explains each field."""
 
@@ -167,6 +219,8 @@ class Row(Part):
     pps: Number | None
     pps_release: Number | None
     pps_raw: Number | None
+    pps_strict: Number | None = None
+    pps_strict_release: Number | None = None
     worst_leak: Share | None
     p_value: Share | None = None
     found: bool | None
@@ -182,6 +236,13 @@ class Row(Part):
     unranked: list[str]
     rank: Count | None = None
     rank_release: Count | None = None
+    folds: list[Fold] = []
+    unseen: dict[str, Unseen | None] = {}
+
+    @property
+    def release_digests(self) -> list[str | None]:
+        """Of each fold's release, or of the only one."""
+        return [fold.digest for fold in self.folds] or [self.digest]
 
     @property
     def names(self) -> dict[str, str]:
@@ -284,8 +345,30 @@ class Protocol(Part):
     segmenter_steps: Count = 0
     sites: Count = 0
     membership: Literal["shares", "coins"] = "shares"
+    folds: Annotated[Count, Field(multiple_of=2)] = 0
+    members: Count = 0
+    canaries: Count = 0
+    strict: Literal[1] | None = None
+    least_coverage: Share = 0.0
     scoring: Count
     reading: Reading
+
+    @property
+    def suspects(self) -> int:
+        return self.split.patients.train + self.split.patients.control
+
+    @property
+    def groups(self) -> int:
+        """How many the jackknife has."""
+        return group_count(self.suspects)
+
+    @model_validator(mode="after")
+    def _folds_are_sound(self) -> Self:
+        if self.folds and self.groups < 2:
+            raise ValueError("it has folds, and fewer than two suspects")
+        if self.folds and self.least_coverage < DEFAULTS["least_coverage"]:
+            raise ValueError("it has folds, and its least_coverage is too low")
+        return self
 
 
 class Provenance(Part):
@@ -333,4 +416,11 @@ class Results(Part):
             strays = row.attacks.keys() - self.protocol.attacks.keys()
             if strays := strays | (row.metrics.keys() - self.protocol.spaces.keys()):
                 raise ValueError(f"row {number} has {min(strays)!r}, which the protocol lacks")
+            attacks, protocol = row.measured.values(), self.protocol
+            if {len(row.folds), *(len(each.folds) for each in attacks)} != {protocol.folds}:
+                raise ValueError(
+                    f"row {number} does not have the protocol's {protocol.folds} folds"
+                )
+            if any(x.left_out is not None and len(x.left_out) != protocol.groups for x in attacks):
+                raise ValueError(f"row {number} must leave out {protocol.groups} groups in turn")
         return self

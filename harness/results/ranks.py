@@ -2,14 +2,16 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from .merit import lacks_of_coverage
 from .model import Results, Row
 from .risk import Risk, assess, evidence_of
 
 LEAST_DISTINCT = 0.25
 MOST_MISFIT = 0.5
 RANKS = {"rank": "pps", "rank_release": "pps_release"}
+RANKS_IN_FOLDS = {"rank": "pps_strict", "rank_release": "pps_strict_release"}
 
 
 def reasons_against_a_rank(row: Row, release: int, risk: Risk) -> list[str]:
@@ -32,16 +34,20 @@ def reasons_against_a_rank(row: Row, release: int, risk: Risk) -> list[str]:
 
 def fill_in_ranks(results: Results) -> None:
     """Give each row its ranks, or the reasons against them. A reason that it has already stays."""
+    protocol = results.protocol
+    spaces = [name for name in protocol.spaces if any(x.metrics.get(name) for x in results.rows)]
     for row in results.rows:
         risk = assess(evidence_of(row, results))
-        reasons = reasons_against_a_rank(row, results.protocol.sizes.release, risk)
+        reasons = reasons_against_a_rank(row, protocol.sizes.release, risk)
+        if row.status == "ok" and not row.control:
+            reasons += lacks_of_coverage(row, protocol, spaces)
         row.unranked = reasons or row.unranked
-    rank_within_seeds(results.rows)
+    rank_within_seeds(results.rows, RANKS_IN_FOLDS if protocol.folds else RANKS)
 
 
-def rank_within_seeds(rows: Sequence[Row]) -> None:
+def rank_within_seeds(rows: Sequence[Row], scores: Mapping[str, str] = RANKS) -> None:
     """By the scores alone. Equal scores share a rank."""
-    for field, name in RANKS.items():
+    for field, name in scores.items():
         seeds = defaultdict(list)
         for row in rows:
             setattr(row, field, None)

@@ -5,9 +5,11 @@ What was not examined, or is in doubt, never counts in a release's favour.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Literal, NamedTuple
 
-from .model import AttackResult, Copies, EpsilonBound, Guarantee, Results, Row
+from .cancelling import cancels_between_folds, cancels_within
+from .model import AttackResult, Copies, EpsilonBound, Fold, Guarantee, Results, Row, Unseen
 from .scores import OF_IMAGES, Attacks, Declarations, missing_attacks, standard_attacks
 
 LEVEL = 0.04
@@ -15,6 +17,9 @@ LEVEL = 0.04
 LEAST_PATIENTS = 8
 """Of members, and of controls: with fewer, it cannot be checked that the two are alike."""
 MOST_COPIED = 0.1
+NEARER_LEVEL = 0.0025
+"""For each of the four tests against the reference patients: one honest row in 100 fails any."""
+UNSEEN = {"control": "its control patients", "dev": "the dev patients"}
 
 Verdict = Literal["leak", "inconclusive", "none-found"]
 
@@ -67,6 +72,9 @@ class Evidence:
     """By the keys of `IDENTIFYING`."""
     unexamined: int = 0
     """Files that would leave with the images, and were not examined in full."""
+    folds: Sequence[Fold] = ()
+    unseen: Mapping[str, Unseen | None] = field(default_factory=dict)
+    """With folds: whom the "release" and the "model" are nearer to than to reference patients."""
 
 
 class Finding(NamedTuple):
@@ -106,6 +114,7 @@ def assess(evidence: Evidence) -> Risk:
         *_membership(evidence, tests_hold=not obstacles),
         *obstacles,
         *_doubts(evidence),
+        *_hidden_by_pairs(evidence),
         *_claims(evidence),
     ]
     order = ["leak", "doubt", "caution"]
@@ -131,6 +140,8 @@ def evidence_of(row: Row, results: Results) -> Evidence:
         masks_of=str(row.facts.get("masks_of", "nobody")),
         guarantee=row.guarantee,
         bound=row.epsilon_lower,
+        folds=row.folds,
+        unseen=row.unseen,
     )
 
 
@@ -152,7 +163,10 @@ def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
         unranked = []
         if copies.dev:
             unranked.append("it copies dev patients' images, which no attack targets")
-        share, counted = copies.train / (evidence.released or 1), _copied_share(evidence)
+        # L1 is a mean over the folds, and the row's count is that of its worst fold.
+        each = [fold.duplicates_of.train for fold in evidence.folds if fold.duplicates_of]
+        share = fmean(each or [copies.train]) / (evidence.released or 1)
+        counted = _copied_share(evidence)
         if share and not (counted and counted.low > 0 and share <= counted.high):
             unranked.append("it copies members' images, and its L1 does not account for them")
         text = f"{count} of its images are near-copies of patients' images"
@@ -185,7 +199,7 @@ def _membership(evidence: Evidence, tests_hold: bool) -> Iterator[Finding]:
     elif marked or evidence.found:
         yield Finding("marked", "caution", f"{text}, though the tests together do not prove it")
     for name, result in results:
-        if _cancels(result):
+        if cancels_within(result):
             text = (
                 "it is unusually close to some training patients and unusually far from others. "
                 f"Both reveal membership, and they cancel in its {name} score"
@@ -193,9 +207,29 @@ def _membership(evidence: Evidence, tests_hold: bool) -> Iterator[Finding]:
             yield Finding("cancelled", "caution", text, (text,))
 
 
-def _cancels(result: AttackResult) -> bool:
-    hidden = result.spread is not None and abs(result.spread.estimate) > result.leak + 0.1
-    return hidden and result.p_value <= 0.01 and result.low <= 0 <= result.high
+def _hidden_by_pairs(evidence: Evidence) -> Iterator[Finding]:
+    """A model that does not follow its fold's members can memorise, and still pool to 0."""
+    if not evidence.folds:
+        return
+    texts = {}
+    digests = [fold.digest for fold in evidence.folds if fold.digest]
+    if len(set(digests)) < len(digests):
+        texts["same-release"] = "it gave the same release in folds that have different members"
+    if cancels_between_folds([each for each in evidence.attacks.values() if each]):
+        texts["cancelled-folds"] = (
+            "its leak cancels between its folds: it is clearly nearer to the members in one and "
+            "to the controls in another, as when one model serves for both"
+        )
+    if evidence.unseen.get("release") is None:
+        texts["unchecked-roles"] = "it was not checked for having learnt from its controls"
+    for role, patients in UNSEEN.items():
+        tests = (getattr(each, role) for each in evidence.unseen.values() if each)
+        if any(test.p_value <= NEARER_LEVEL for test in tests):
+            texts[f"learnt-{role}"] = (
+                f"it seems to have been trained on {patients}, since it is clearly nearer to them "
+                "than to the reference patients, and its scores do not count that leak"
+            )
+    yield from (Finding(code, "doubt", text, (text,)) for code, text in texts.items())
 
 
 def _obstacles_to_testing(evidence: Evidence) -> Iterator[Finding]:

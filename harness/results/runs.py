@@ -14,12 +14,14 @@ from ..cache.digests import key
 from ..console.shareable import is_short_scalar, shareable_fact
 from ..errors import InputError
 from ..scoring.estimators import leak_of
+from ..suites.settings import DEFAULTS
 from ..suites.validation import MOST_NESTING, explained, is_nested_past
 from .credits import Credit, read_credit
 from .first_release import upgrade
 from .model import FORMAT, Protocol, Results, Row
 from .ranks import fill_in_ranks
 from .scores import SCORES, scored, standard_attacks
+from .strict import STRICT_SCORES
 
 FILE = "results.json"
 MOST_BYTES = 200 * 10**6
@@ -43,6 +45,13 @@ class Run:
     @property
     def rows(self) -> list[Row]:
         return self.results.rows
+
+    @property
+    def waives_coverage(self) -> bool:
+        """Whether its suite lowered the bar for a rank. Older runs had none to lower."""
+        protocol = self.protocol
+        chosen = "least_coverage" in protocol.model_fields_set
+        return chosen and protocol.least_coverage < DEFAULTS["least_coverage"]
 
 
 def read_runs(paths: Iterable[Path], complain: Callable[[str], None]) -> list[Run]:
@@ -134,6 +143,8 @@ def _validated(content: Any) -> Results:
 def _put_right(number: int, row: Row, results: Results) -> Row:
     declarations = results.protocol.declarations
     row.facts = _shown(row.facts, f"rows.{number}.facts")
+    for fold in row.folds:
+        fold.facts = _shown(fold.facts, f"rows.{number}.folds.facts")
     for name, result in row.measured.items():
         place = f"rows.{number}.attacks.{name}"
         if result.raw is None and name in standard_attacks(declarations).values():
@@ -155,7 +166,7 @@ def _shown(facts: dict[str, Any], place: str) -> dict[str, Any]:
 
 
 def _figures(row: Row) -> list[float | None]:
-    scores = [getattr(row, name) for name in (*SCORES, "worst_leak")]
+    scores = [getattr(row, name) for name in (*SCORES, *STRICT_SCORES, "worst_leak")]
     return [*scores, *(each.leak for each in row.measured.values())]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from statistics import fmean
 
 from .model import AttackResult, Declaration, Leak, Row
+from .strict import strict_scores
 
 LEAKS: dict[Leak, str] = {
     "L1": "copies",
@@ -18,6 +19,13 @@ SCORES: dict[str, tuple[tuple[Leak, ...], str]] = {
     "pps_raw": (tuple(LEAKS), "raw"),
 }
 """The leaks of each score, and the field of their attacks' results that it takes."""
+HEADINGS = {
+    "pps_strict_release": "Strict PPS 1-3",
+    "pps_strict": "Strict PPS",
+    "pps_release": "PPS 1-3",
+    "pps": "PPS",
+}
+"""Of the scores that can rank."""
 
 Attacks = Mapping[str, AttackResult | None]
 Declarations = Mapping[str, Declaration]
@@ -65,4 +73,6 @@ def scores_of(
 def scored(row: Row, declarations: Declarations) -> Row:
     """The row with the scores that follow from its attacks."""
     values, causes = scores_of(row.attacks, declarations)
-    return row.model_copy(update={**values, "not_measured": row.not_measured | causes})
+    strict, lacking = strict_scores(row.measured)
+    causes = row.not_measured | causes | lacking
+    return row.model_copy(update={**values, **strict, "not_measured": causes})

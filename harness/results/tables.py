@@ -6,21 +6,23 @@ from functools import cached_property
 from typing import Any
 
 from ..cache.digests import key
-from .entries import Entry, gather
+from .entries import Entry, entry_digest, gather
 from .epsilons import epsilon_notes
-from .model import Declaration, Protocol
+from .model import Declaration, Protocol, Row
 from .runs import Run
 from .scores import standard_attacks
+from .strict import strict_attacks
 
 COLUMNS = "attacks", "declarations", "spaces", "sources", "lpips", "segmenter_steps"
 """Parts of a protocol that a run may lack. Where two runs have one, it must agree."""
+NO_GUARANTEE = "A low leak means that these attacks failed, and is no guarantee of anonymity."
+SHADOWS = "further models that an attacker trains in the same way on other patients"
 LIMITS = (
-    "A low leak means that these attacks failed, and is no guarantee of anonymity.",
-    "The attacks use no shadow models, which are further models that an attacker trains in the "
-    "same way on other patients. An attacker who has them can find much more, also against a "
-    "defence that scores well here.",
+    NO_GUARANTEE,
+    f"The attacks use no shadow models, which are {SHADOWS}. An attacker who has them can find "
+    "much more, also against a defence that scores well here.",
 )
-"""What every board says, wherever it is shown."""
+"""What a board without shadow models says, wherever it is shown."""
 
 
 @dataclass(eq=False)
@@ -41,6 +43,14 @@ class Table:
     def entries(self) -> list[Entry]:
         return gather(self.runs, self.name, self.attacks)
 
+    def entry_of(self, row: Row) -> Entry:
+        """For a row of one of its runs."""
+        return self._by_digest[entry_digest(row, self.name)]
+
+    @cached_property
+    def _by_digest(self) -> dict[str, Entry]:
+        return {entry.digest: entry for entry in self.entries}
+
     @cached_property
     def name(self) -> str:
         """For files and links."""
@@ -51,7 +61,8 @@ class Table:
     def attacks(self) -> dict[str, Declaration]:
         """Those that the scores take, in the order of their leaks, and then any others."""
         declared = {n: d for run in self.runs[::-1] for n, d in run.protocol.declarations.items()}
-        names = [*standard_attacks(declared).values(), *sorted(declared)]
+        strict = (name for name in strict_attacks("pps_strict") if name in declared)
+        names = [*standard_attacks(declared).values(), *strict, *sorted(declared)]
         attacks: dict[str, Declaration] = {}
         for name in dict.fromkeys(names):
             own = declared[name]
@@ -67,6 +78,22 @@ class Table:
         return list(dict.fromkeys(name for run in self.runs for name in run.protocol.spaces))
 
     @property
+    def measured_spaces(self) -> list[str]:
+        return [space for space in self.spaces if ("space", space) in self.columns]
+
+    @cached_property
+    def limits(self) -> tuple[str, ...]:
+        """What its boards say, wherever they are shown."""
+        rows = (row for run in self.runs for row in run.rows)
+        if all(row.pps_strict_release is None for row in rows):
+            return LIMITS
+        return (
+            NO_GUARANTEE,
+            f"Some attacks use shadow models, which are {SHADOWS}. Each fold has "
+            f"{self.protocol.folds - 2} of them, and an attacker who has more can find more.",
+        )
+
+    @property
     def has_utility(self) -> bool:
         return ("metric", "utility") in self.columns
 
@@ -80,11 +107,13 @@ class Table:
         name = next((run.credit.name for run in self.runs if run.credit), "Real images")
         source = "Phantoms (drawn, not real patients)" if data.phantom else name
         unit = "patients" if data.patient_level else "images (NOT patient-level)"
-        return (
-            f"{source}: {patients.train} member and {patients.control} control {unit}, "
-            f"{sizes.size} px, releases of {sizes.release}"
-            + (", members by coins" if self.protocol.membership == "coins" else "")
-        )
+        protocol = self.protocol
+        who = f"{patients.train} member and {patients.control} control {unit}"
+        how = ", members by coins" if protocol.membership == "coins" else ""
+        if protocol.folds:
+            who = f"{protocol.suspects} {unit}, each a member in half of {protocol.folds} folds"
+            how = f", {protocol.canaries} canaries" if protocol.canaries else ""
+        return f"{source}: {who}, {sizes.size} px, releases of {sizes.release}{how}"
 
     @property
     def cautions(self) -> list[str]:
@@ -105,6 +134,11 @@ class Table:
             found.append(
                 "In this data the controls differ from the members before any release, so the "
                 "leaks are inconclusive. That difference can pass for a leak, or hide one."
+            )
+        if any(run.waives_coverage for run in self.runs):
+            found.append(
+                "Rows were ranked here even if their images do not cover the real ones. A "
+                "generator that learnt little can then lead, so read FID beside each rank."
             )
         if unfinished := sum(run.results.unfinished for run in self.runs):
             found.append(f"{unfinished} row(s) of these runs were not finished, and are missing.")
@@ -152,7 +186,8 @@ def table_of(run: Run) -> Table:
     """An empty table that this run would fit."""
     protocol, stored = run.protocol, run.protocol.stored()
     # How files were read is in the data's digest already.
-    common = {name: each for name, each in stored.items() if name not in (*COLUMNS, "reading")}
+    apart = *COLUMNS, "reading", "least_coverage"
+    common = {name: each for name, each in stored.items() if name not in apart}
     columns: dict[tuple[str, str], Any] = {}
     for name, parameters in protocol.attacks.items():
         source, declared = protocol.sources.attacks.get(name), protocol.declarations[name]

@@ -51,8 +51,7 @@ def advantage(scores: Floats, patients: Ints, member: Labels) -> Interval:
     by_patient = np.bincount(patients, placed * weights).astype(float)
     a, b = by_patient[member], by_patient[~member]
     estimate = float(np.clip(2 * a.mean() - 1, -1, 1))
-    # Any m pairs that share no patient all come out in order with probability AUC^m.
-    perfect = 2 * TAIL ** (1 / min(len(a), len(b))) - 1
+    perfect = _perfect(min(len(a), len(b)))
     if abs(estimate) > 1 - 1e-9:
         return Interval(1.0, perfect, 1.0) if estimate > 0 else Interval(-1.0, -1.0, -perfect)
     half = 2 * _welch(a, b)
@@ -62,6 +61,25 @@ def advantage(scores: Floats, patients: Ints, member: Labels) -> Interval:
     return Interval(estimate, math.tanh(centre - half), math.tanh(centre + half))
 
 
+def advantage_estimate(scores: Floats, patients: Ints, inside: Labels) -> float:
+    """`advantage` without its interval. `inside` says of each score whether it is a member's."""
+    weights = slice_weights(patients)
+    placed = placements(scores[inside], scores[~inside], weights[~inside])
+    return 2 * float(placed @ weights[inside] / weights[inside].sum()) - 1
+
+
+def within_reach(interval: Interval, patients: int) -> Interval:
+    """An interval for 2 AUC - 1 that ends at -1 and 1, and is no surer than a perfect result."""
+    estimate, perfect = float(np.clip(interval.estimate, -1, 1)), _perfect(patients)
+    low, high = min(interval.low, max(perfect, 0)), max(interval.high, -max(perfect, 0))
+    return Interval(estimate, max(-1.0, low), min(1.0, high))
+
+
+def _perfect(pairs: int) -> float:
+    """Any m pairs that share no patient all come out in order with probability AUC^m."""
+    return float(2 * TAIL ** (1 / pairs) - 1)
+
+
 def excess_passed(scores: Floats, member: Labels) -> Interval:
     """L3: (share of members above a bar - alpha) / (1 - alpha), the bar passing alpha of controls.
 
@@ -69,15 +87,10 @@ def excess_passed(scores: Floats, member: Labels) -> Interval:
     alpha = k / (n + 1). It is itself uncertain: the number of controls above the true quantile is
     binomial. The interval is that of the mixture, over that number, of the share's Jeffreys laws.
     """
-    members, controls = np.sort(scores[member]), np.sort(scores[~member])[::-1]
-    m, n = len(members), len(controls)
-    k = max(1, round(PASS_RATE * (n + 1)))
-    alpha = k / (n + 1)
-    # Members that tie with controls share the places of those controls evenly.
-    above, tied = n - np.searchsorted(controls[::-1], members, "right"), np.zeros(m)
-    tied += n - np.searchsorted(controls[::-1], members, "left") - above
+    m, n = int(member.sum()), int((~member).sum())
+    k, alpha = _bar(n)
     bars = np.arange(1, min(n, k + 10 * math.isqrt(k) + 10) + 1)
-    passed = np.array([np.clip((bar - above) / (tied + 1), 0, 1).sum() for bar in bars])
+    passed = _passed(scores, member, bars)
     weights = special.softmax(
         special.xlogy(bars - 0.5, alpha)
         + special.xlog1py(n - bars + 0.5, -alpha)
@@ -93,6 +106,26 @@ def excess_passed(scores: Floats, member: Labels) -> Interval:
     low, high = (optimize.brentq(below, 0, 1, args=(level,)) for level in (TAIL, 1 - TAIL))
     shares = share, min(low, share), max(high, share)
     return Interval(*((each - alpha) / (1 - alpha) for each in shares))
+
+
+def excess_estimate(scores: Floats, member: Labels) -> float:
+    """`excess_passed` without its interval."""
+    k, alpha = _bar(int((~member).sum()))
+    return float((_passed(scores, member, np.array([k]))[0] / member.sum() - alpha) / (1 - alpha))
+
+
+def _bar(controls: int) -> tuple[int, float]:
+    k = max(1, round(PASS_RATE * (controls + 1)))
+    return k, k / (controls + 1)
+
+
+def _passed(scores: Floats, member: Labels, bars: Ints) -> Floats:
+    """How many members pass the k-th highest control, for each k of `bars`."""
+    members, controls = np.sort(scores[member]), np.sort(scores[~member])
+    # Members that tie with controls share the places of those controls evenly.
+    above = len(controls) - np.searchsorted(controls, members, "right")
+    tied = len(controls) - np.searchsorted(controls, members, "left") - above
+    return np.array([np.clip((bar - above) / (tied + 1), 0, 1).sum() for bar in bars])
 
 
 def leak_of(estimate: float, high: float) -> float:

@@ -1,13 +1,14 @@
 """Where an attack's evidence meets the labels."""
 
 import math
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..contracts import Evidence, ImageScores, PatientScores, ReleaseScores, View
+from ..contracts import Evidence, ImageScores, NotMeasured, PatientScores, ReleaseScores, View
 from ..contracts.record import record
 from . import raw
 from .estimators import (
@@ -32,6 +33,26 @@ POWER = 1.96 + 0.84
 
 
 @record
+class Scores:
+    """Label-blind evidence as it is kept for pooling folds: numbers, and whose each one is."""
+
+    kind: Literal["copies", "images", "patients"]
+    """Each patient's share of the near-copies, each image's score, or each patient's score."""
+    values: Floats
+    patients: Ints
+    suspects: int
+    released: int = 0
+
+    def with_values(self, values: Floats) -> "Scores":
+        return replace(self, values=values)
+
+    def by_patient(self) -> "Scores":
+        """Images' scores as one for each patient: whoever holds a scan holds all its slices."""
+        means = np.bincount(self.patients, self.values) / np.bincount(self.patients)
+        return replace(self, values=means, patients=np.arange(self.suspects))
+
+
+@record
 class Leak:
     """One attack's result."""
 
@@ -40,10 +61,18 @@ class Leak:
     statistics: Floats
     """(tests, suspects): what the permutation tests compare. Private."""
     exhibit: tuple[str, Tensor] | None = None
+    scores: Scores | None = None
+    """Of one fold that is to be pooled with others. Private."""
+    first_fold: Floats | None = None
+    """Of pooled folds: a score for each suspect in fold 0, for the one-run audit. Private."""
 
 
 def measure_leak(
-    evidence: Evidence, patients: Tensor, member: Tensor, pixels: View | None = None
+    evidence: Evidence,
+    patients: Tensor,
+    member: Tensor,
+    pixels: View | None = None,
+    in_folds: bool = False,
 ) -> Leak:
     """The estimate, interval and test of checked evidence. Raw L1 and L3 are taken in `pixels`."""
     labels = member.numpy()
@@ -67,7 +96,21 @@ def measure_leak(
         "detectable": min(1.0, POWER * error),
     }
     exhibit = evidence.exhibit if isinstance(evidence, PatientScores) else None
-    return Leak(public | more, statistics, exhibit)
+    kept = scores_in(evidence, patients, len(member)) if in_folds else None
+    return Leak(public | more, statistics, exhibit, kept)
+
+
+def scores_in(evidence: Evidence, patients: Tensor, suspects: int) -> Scores:
+    """`patients` says whose each target image is."""
+    everyone = np.arange(suspects)
+    if isinstance(evidence, ReleaseScores):
+        shares = _shares(evidence, suspects)
+        return Scores("copies", shares, everyone, suspects, len(evidence.scores))
+    values = evidence.scores.numpy()
+    if isinstance(evidence, PatientScores):
+        return Scores("patients", values[~np.isnan(values)], everyone[~np.isnan(values)], suspects)
+    scored = patients if evidence.indices is None else patients[evidence.indices]
+    return Scores("images", values, scored.numpy(), suspects)
 
 
 def near_copies(evidence: ReleaseScores) -> Tensor:
@@ -79,10 +122,13 @@ Measured = tuple[Interval, Floats, float, dict[str, Any]]
 """The interval, the statistics, the estimate's deviation without a leak, and further figures."""
 
 
+def _shares(evidence: ReleaseScores, suspects: int) -> Floats:
+    copied = evidence.patients[near_copies(evidence)].numpy()
+    return np.bincount(copied, minlength=suspects) / len(evidence.scores)
+
+
 def _of_release(evidence: ReleaseScores, member: Labels) -> Measured:
-    near_copy = near_copies(evidence)
-    released = len(near_copy)
-    shares = np.bincount(evidence.patients[near_copy].numpy(), minlength=len(member)) / released
+    shares, released = _shares(evidence, len(member)), len(evidence.scores)
     error = max(member.sum() * shares.std(ddof=1) * _sampling(member), 3 / released / 1.96)
     # The root keeps one much-copied patient from drowning out many who were copied once.
     statistics = np.sqrt(shares)[None]
@@ -117,6 +163,8 @@ def _of_images(evidence: ImageScores, patients: Ints, member: Labels) -> Measure
 def _of_patients(evidence: PatientScores, member: Labels) -> Measured:
     scored = ~evidence.scores.isnan().numpy()
     scores, member = evidence.scores.numpy()[scored], member[scored]
+    if min(member.sum(), (~member).sum()) < 2:
+        raise NotMeasured("fewer than two members or two controls have a score")
     # Savage's scores weigh the top ranks most, as the estimate does, and lose less than one bar.
     savage = -np.log1p(-placements(scores, scores, np.ones(len(scores))))
     statistics = np.zeros((1, len(scored)))

@@ -26,3 +26,7 @@ def embed(
 
     size = batch_size(max(NETWORK_SIDE, images.pixels.shape[-1]), context)
     return torch.cat(list(context.batched("vectors", vectors, len(images.pixels), size)))
+
+
+def take(context: Context, vectors: Tensor, rows: Tensor) -> Tensor:
+    return vectors[rows]

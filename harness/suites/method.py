@@ -13,7 +13,7 @@ from ..cache.code import Code, code_of
 from ..cache.digests import content_digest, file_digest, key
 from ..cache.origins import Foreign
 from ..console.shareable import PLACEHOLDER
-from ..contracts import Gate, Generator, Plugin
+from ..contracts import Gate, Plugin
 from ..contracts.plugin import AFTER_FIT
 from ..data.listing import named_elsewhere
 from ..errors import InputError, unknown
@@ -22,6 +22,7 @@ from .parameters import checked, defaults, fields_of, with_paths
 from .registry import modules_of
 
 P = TypeVar("P", bound=Plugin, covariant=True)
+Built = TypeVar("Built", bound=Plugin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +110,8 @@ def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> 
     return Method(plugin, parameters, _source(cls))
 
 
-def method_of(plugin: Generator) -> Method[Generator]:
-    """For a generator that was built in code."""
+def method_of(plugin: Built) -> Method[Built]:
+    """For a plugin that was built in code."""
     parameters = {field.name: getattr(plugin, field.name) for field in fields_of(type(plugin))}
     return Method(plugin, parameters, _source(type(plugin)))
 

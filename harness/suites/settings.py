@@ -11,12 +11,16 @@ from ..errors import InputError
 from .validation import Checked, read_toml
 
 DEFAULTS = read_toml(Path(__file__).with_name("defaults.toml"))
+SHADOW_ATTACKS = DEFAULTS.pop("with_shadows")["attacks"]
 UNFILTERED = DEFAULTS["matrix"]["gates"][0], DEFAULTS["matrix"]["selectors"][0]
 """The names of the gate and the selector that leave a pool as it is."""
 A_FILE = "a plugin file"
 """What results name as the package of a method that came from `--plugin`."""
 SIZES = range(16, 513, 8)
 LEAST_RELEASE = 7  # PRDC's k + 2
+LEAST_FOLDS_FOR_SHADOWS, MOST_FOLDS = 4, 32
+LEAST_MEMBERS = 6
+LEAST_CANARIES = 5
 MOST_CELLS = 20_000
 MOST_POOL = 1_000_000
 MOST_POOL_BYTES = 8 * 2**30
@@ -45,6 +49,10 @@ class Settings(Checked):
     seeds: OneOrMore[int]
     split_seed: int
     membership: Literal["shares", "coins"]
+    folds: int
+    members: Annotated[int, Field(le=10**12)]
+    canaries: Annotated[int, Field(le=10**12)]
+    least_coverage: Annotated[float, Field(ge=0, le=1)]
     spaces: Entries
     encoder_steps: Annotated[int, Field(gt=0, le=10**12)]
     segmenter_steps: Annotated[int, Field(ge=0, le=10**12)]
@@ -63,9 +71,13 @@ class Settings(Checked):
             raise InputError("there is no [matrix] table")
         for setting in cls.model_fields.keys() & table["matrix"].keys():
             raise InputError(f"{setting} belongs above the [matrix] line")
-        matrix = Matrix.of(DEFAULTS["matrix"] | table["matrix"], "matrix key")
+        usual, folds = dict(DEFAULTS["matrix"]), table.get("folds")
+        if isinstance(folds, int) and folds >= LEAST_FOLDS_FOR_SHADOWS:
+            usual["attacks"] = usual["attacks"] + SHADOW_ATTACKS
+        matrix = Matrix.of(usual | table["matrix"], "matrix key")
         settings = cls.of({**DEFAULTS, **table, "matrix": matrix})
         settings._check_sizes()
+        settings._check_folds()
         settings._check_cells()
         return settings
 
@@ -80,18 +92,35 @@ class Settings(Checked):
             )
         check_pool(self.pool, self.size)
 
+    def _check_folds(self) -> None:
+        if self.folds not in range(0, MOST_FOLDS + 1, 2):
+            raise InputError(
+                f"folds come in pairs, so folds must be an even number from 2 to {MOST_FOLDS}, "
+                f"not {self.folds}. Leave it out for a single split"
+            )
+        for name, least in (("members", LEAST_MEMBERS), ("canaries", LEAST_CANARIES)):
+            if (count := getattr(self, name)) and count < least:
+                raise InputError(f"{name} must be at least {least}, not {count}")
+        if self.canaries and not self.folds:
+            raise InputError("canaries are scored over pairs of folds. Add folds = 4")
+        if self.folds and self.least_coverage < DEFAULTS["least_coverage"]:
+            raise InputError(
+                f"with folds, least_coverage must be at least {DEFAULTS['least_coverage']}"
+            )
+
     def _check_cells(self) -> None:
         """By arithmetic, since expanding a sweep that is too large is what must not happen."""
         matrix = self.matrix
         filters = _count(matrix.gates) * _count(matrix.selectors) + matrix.unfiltered
         rows = _count(matrix.generators) * filters + _count(matrix.defences + matrix.controls)
         lists = matrix.generators, matrix.gates, matrix.selectors, matrix.attacks, self.spaces
-        cells = max(rows * max(1, len(set(self.seeds))), *map(_count, lists))
+        repeats = max(1, len(set(self.seeds))) * max(1, self.folds)
+        cells = max(rows * repeats, *map(_count, lists))
         if cells > MOST_CELLS:
             count = f"{cells:,}" if cells < 10**15 else "far too many"
             raise InputError(
-                f"its sweeps and seeds multiply to {count} cells, which is past the limit of "
-                f"{MOST_CELLS:,}. Sweep fewer values, or split it into several suites"
+                f"its sweeps, seeds and folds multiply to {count} cells, which is past the limit "
+                f"of {MOST_CELLS:,}. Sweep fewer values, or split it into several suites"
             )
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ..cache.digests import key
-from ..contracts import Attack, Gate, Generator, Selector, Space, Window
+from ..contracts import Attack, Gate, Generator, Selector, ShadowAttack, Space, Window
 from ..contracts.gate import kept_by_gate
 from ..data.options import USUAL, ReadingOptions
 from ..data.window import parse_window
 from ..errors import InputError, unknown
-from .method import Method, configure, sweep
+from .method import Method, configure, method_of, sweep
 from .registry import Registry
 from .settings import DEFAULTS, UNFILTERED, Settings
 from .validation import read_toml
@@ -59,6 +59,10 @@ class Suite:
     unfiltered: Filter
     registry: Registry
     reading: ReadingOptions = USUAL
+    folds: int = 0
+    members: int = 0
+    canaries: int = 0
+    least_coverage: float = DEFAULTS["least_coverage"]
 
 
 def load_suite(name: str | Path, registry: Registry, overrides: Mapping[str, Any] = {}) -> Suite:
@@ -117,7 +121,7 @@ def _build(settings: Settings, name: str, folder: Path, registry: Registry) -> S
         window_setting=settings.window,
         window=parse_window(settings.window),
         cells=[replace(cell, seed=seed) for seed in seeds for cell in distinct.values()],
-        attacks=_one_of_each(methods("attack", matrix.attacks)),
+        attacks=_with_companions(_one_of_each(methods("attack", matrix.attacks))),
         spaces=_one_of_each(methods("space", settings.spaces)),
         unfiltered=unfiltered,
         registry=registry,
@@ -141,6 +145,16 @@ def _entry(kind: str, entry: Any, folder: Path, registry: Registry) -> list[Meth
     if not isinstance(name, str):
         raise InputError(f"a {kind} is a name, or a table with a name, not {entry!r}")
     return sweep(registry.find(kind, name), given, folder)
+
+
+def _with_companions(attacks: list[Method[Attack]]) -> list[Method[Attack]]:
+    """A companion that the suite names itself keeps the parameters that it has there."""
+    found = {each.name: each for each in attacks}
+    for attack in attacks:
+        if isinstance(attack.plugin, ShadowAttack):
+            for companion in attack.plugin.companions():
+                found.setdefault(companion.name, method_of(companion))
+    return list(found.values())
 
 
 def _one_of_each(methods: list[Method[Any]]) -> list[Method[Any]]:

@@ -22,17 +22,25 @@ def nearness(target: Target, of_probes: bool, context: Context) -> Tensor:
     Alignment also adds noise, and fills the holes that a filter leaves. So it must beat pixels by a
     handicap, which goes as far as aligning helps the release as a whole: then that is disguised.
     """
-
-    def s(view: View, images: Tensor) -> Tensor:
-        common, released = (
-            distance(images, each, context) for each in (view.reference, view.release)
-        )
-        floor = FLOOR * common.median() + 1e-9
-        return (common + floor).log() - (released + floor).log()
-
     views = target.views["pixels"], target.views["aligned"]
-    plain, aligned = (s(view, view.targets) for view in views)
-    handicap = (HANDICAP - 2 * (aligned - plain).median()).clamp(0, HANDICAP)
+    plain, aligned = (_s(view, view.targets, context) for view in views)
+    handicap = _handicap(plain, aligned)
     if of_probes:
-        plain, aligned = (s(view, view.probes) for view in views)
+        plain, aligned = (_s(view, view.probes, context) for view in views)
     return torch.maximum(plain, aligned - handicap)
+
+
+def disguise(target: Target, context: Context) -> Tensor:
+    """From 0, if aligning does not help the release as a whole, to 1 if it clearly does."""
+    views = target.views["pixels"], target.views["aligned"]
+    return 1 - _handicap(*(_s(view, view.targets, context) for view in views)) / HANDICAP
+
+
+def _handicap(plain: Tensor, aligned: Tensor) -> Tensor:
+    return (HANDICAP - 2 * (aligned - plain).median()).clamp(0, HANDICAP)
+
+
+def _s(view: View, images: Tensor, context: Context) -> Tensor:
+    common, released = (distance(images, each, context) for each in (view.reference, view.release))
+    floor = FLOOR * common.median() + 1e-9
+    return (common + floor).log() - (released + floor).log()

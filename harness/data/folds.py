@@ -1,0 +1,65 @@
+"""Several member sets from one pool of suspects, in pairs that swap members and controls."""
+
+from itertools import count
+
+import numpy as np
+
+from ..contracts.seeds import derive
+from ..errors import InputError
+from .dataset import Dataset
+from .roles import LEAST, Roles, draw_roles
+
+LEAST_ON_A_SIDE = LEAST["control"]
+
+
+def fold_roles(dataset: Dataset, seed: int, folds: int, members: int = 0) -> list[Roles]:
+    """Each fold's roles. Folds 2j and 2j + 1 are a pair, and the others do not change that pair.
+
+    With `members`, twice that many suspects are kept, and the rest take no part.
+    """
+    if "control" in dataset.roles:
+        raise InputError(
+            f"{dataset.source}: its manifest names the controls, and folds must draw their own. "
+            "Take the role control out of the manifest, or leave out folds"
+        )
+    roles = draw_roles(dataset, seed)
+    suspects = roles["train"] + roles["control"]
+    if members:
+        suspects = some_of(suspects, 2 * members, dataset, seed, "suspects, two for each member")
+    ordered, found = np.array(sorted(suspects)), []
+    for pair in range(folds // 2):
+        heads = _coins(ordered, seed, pair)
+        for side in (heads, ~heads):
+            drawn = {"train": ordered[side].tolist(), "control": ordered[~side].tolist()}
+            found.append(roles | drawn)
+    return found
+
+
+def with_fewer_members(roles: Roles, members: int, dataset: Dataset, seed: int) -> Roles:
+    """A single split with so many members, and at most as many controls."""
+    controls = min(members, len(roles["control"]))
+    return roles | {
+        "train": some_of(roles["train"], members, dataset, seed, "members"),
+        "control": some_of(roles["control"], controls, dataset, seed, "controls"),
+    }
+
+
+def some_of(patients: list[int], wanted: int, dataset: Dataset, seed: int, what: str) -> list[int]:
+    """A random choice of patients, which any larger choice takes in."""
+    if wanted > len(patients):
+        raise InputError(
+            f"{dataset.source}: the suite needs {wanted:,} {what}, and this data has "
+            f"{len(patients):,}"
+        )
+    return sorted(patients, key=lambda patient: derive(seed, "kept", patient))[:wanted]
+
+
+def _coins(suspects: np.ndarray, seed: int, pair: int) -> np.ndarray:
+    """A fair coin for each suspect. All are tossed again if a side is too small to be tested."""
+
+    def toss(attempt: int) -> np.ndarray:
+        rng = np.random.default_rng(derive(seed, "sides", pair, attempt))
+        return np.asarray(rng.random(suspects.max() + 1)[suspects] < 0.5)
+
+    tosses = map(toss, count())
+    return next(each for each in tosses if min(each.sum(), (~each).sum()) >= LEAST_ON_A_SIDE)

@@ -1,0 +1,58 @@
+"""Two rows side by side in a terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console
+
+from ..console.text import plain
+from ..results.figures import NOT_MEASURED, number
+from ..results.scores import HEADINGS
+from ..scoring.permutation import LEVEL
+from .terminal import empty_grid
+
+
+def show_comparison(console: Console, found: Mapping[str, Any]) -> None:
+    """`found` is what `harness.compare` returns."""
+    console.print(plain(found["table"], "bold"))
+    for letter, row in zip("AB", found["rows"], strict=True):
+        seeds = ("seeds " if row["seeds"][1:] else "seed ") + ", ".join(map(str, row["seeds"]))
+        console.print(plain(f"{letter}: {row['label']}, {seeds}"))
+    lines = [(heading, found[name], "more private", 1) for name, heading in HEADINGS.items()]
+    for name, test in found["attacks"].items():
+        # A negative estimate is a leak too, if a hole marks the members.
+        sign = 1 if test and test["first"] + test["second"] < 0 else -1
+        lines.append((found["headings"][name], test, "leaks less", sign))
+    lines += [(f"FID in {x}", test, "more realistic", -1) for x, test in found["fid"].items()]
+    grid = empty_grid("")
+    grid.add_column("")
+    for heading in ("A", "B", "A - B", "95% interval", "p"):
+        grid.add_column(heading, justify="right", no_wrap=True)
+    grid.add_column(" finding")
+    for heading, test, better, sign in lines:
+        cells = _cells(test, better, sign) if test else ["", "", "", "", "", f" {NOT_MEASURED}"]
+        grid.add_row(*map(plain, [heading, *cells]))
+    console.print(grid)
+    notes = ["Each line is a test of its own, so one in 20 finds a difference by chance."]
+    if any(test and not test["paired"] for _, test, *_ in lines):
+        notes.append(
+            "Lines with † are not paired, so their intervals are wider than they need be. A paired "
+            "test needs a suite with folds, and at least 40 suspects who have a score."
+        )
+    for letter, row in zip("AB", found["rows"], strict=True):
+        notes += [f"{letter} has no rank: {reason}." for reason in row["unranked"]]
+    for note in [*notes, *found["cautions"]]:
+        console.print(plain(note))
+
+
+def _cells(test: Mapping[str, Any], better: str, sign: int) -> list[str]:
+    """`sign` is 1 if a higher figure is better."""
+    winner = "A" if sign * test["difference"] > 0 else "B"
+    said = f"{winner} {better}" if better.endswith("less") else f"{winner} is {better}"
+    return [
+        *(number(test[name]) for name in ("first", "second", "difference")),
+        f"{number(test['low'])} to {number(test['high'])}",
+        "<0.001" if test["p_value"] < 0.001 else number(test["p_value"], ".3f"),
+        f" {said if test['p_value'] <= LEVEL else 'no clear difference'}"
+        + " †" * (not test["paired"]),
+    ]

@@ -1,0 +1,124 @@
+"""`harness compare`: how two rows differ, from results files alone."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, unknown
+from ..scoring.paired import Difference, Replicates, difference_over_folds, paired_difference
+from . import replicates
+from .entries import Entry, Trial
+from .labels import row_labels
+from .runs import Run, read_runs
+from .scores import HEADINGS
+from .tables import Table, tabulate
+
+ONE_PAIR = (
+    "With two folds the intervals leave out the noise of training, so two equal methods can seem "
+    "to differ. Four folds take it in."
+)
+
+Location = str | Path
+
+
+def compare(
+    results: Location | Iterable[Location],
+    first: str | int,
+    second: str | int,
+    *,
+    complain: Callable[[str], None] = lambda text: None,
+) -> dict[str, Any]:
+    """The first row less the second, in each leak, score and FID, with intervals and p-values.
+
+    A row is a label, which takes in all its seeds, or a number as `harness export` lists it.
+    Numbers run on from one of the `results` to the next. What a row lacks is None.
+    """
+    paths = [Path(results)] if isinstance(results, str | Path) else [*map(Path, results)]
+    runs = [run for path in paths for run in _in_order(read_runs([path], complain))]
+    tables = tabulate(runs)
+    (table, a), (other, b) = (_find(str(name), runs, tables) for name in (first, second))
+    if table is not other:
+        raise InputError(
+            "these two rows cannot be compared, since their runs differ in: "
+            + ", ".join(table.differences(other))
+        )
+    attacks = {name: [replicates.of_attack(x, name) for x in (a, b)] for name in table.attacks}
+    scores = {name: [replicates.of_score(x, name) for x in (a, b)] for name in HEADINGS}
+    return {
+        "table": table.title,
+        "rows": [_described(each) for each in (a, b)],
+        **{name: _tested(*both) for name, both in scores.items()},
+        "attacks": {name: _tested(*both) for name, both in attacks.items()},
+        "headings": {name: each.heading for name, each in table.attacks.items()},
+        "fid": {space: _fid(a, b, space) for space in table.measured_spaces},
+        "cautions": table.cautions + [ONE_PAIR] * (table.protocol.folds == 2),
+    }
+
+
+def _in_order(runs: list[Run]) -> list[Run]:
+    return sorted(runs, key=lambda run: run.path)
+
+
+def _find(name: str, runs: Sequence[Run], tables: Sequence[Table]) -> tuple[Table, Entry]:
+    trials = [Trial(row, run) for run in runs for row in run.rows]
+    if not trials:
+        raise InputError("these results have no rows")
+    if name.isdecimal():
+        if int(name[:20]) >= len(trials):
+            raise InputError(f"there is no row {name}. The results have {len(trials)}, from 0")
+        table, entry = _home(trials[int(name)], tables)
+        return table, replace(entry, trials=[trials[int(name)]])
+    # A row goes by its label among all these results, and by the one that it has in its own run.
+    labels = [label for run in runs for label in row_labels(run.rows)]
+    homes = [_home(trial, tables) for trial in trials]
+    known = [*zip(labels, homes, strict=True), *((home[1].label, home) for home in homes)]
+    wanted = _plain(name)
+    exact = [home for label, home in known if _plain(label) == wanted]
+    begun = ([h for label, h in known if _plain(label).startswith(wanted + end)] for end in "/ ")
+    found = list(dict.fromkeys(exact or next(filter(None, begun), [])))
+    if not found:
+        raise InputError(unknown("row", name, dict.fromkeys(entry.label for _, entry in homes)))
+    if len(found) > 1:
+        numbers = [f"{homes.index(home)} ({home[1].label})" for home in found[:10]]
+        raise InputError(f"{name!r} could be several rows. Give a number: {', '.join(numbers)}")
+    return found[0]
+
+
+def _plain(label: str) -> str:
+    return "/".join(" ".join(part.split()) for part in label.split("/"))
+
+
+def _home(trial: Trial, tables: Sequence[Table]) -> tuple[Table, Entry]:
+    table = next(each for each in tables if trial.run in each.runs)
+    return table, table.entry_of(trial.row)
+
+
+def _described(entry: Entry) -> dict[str, Any]:
+    return {
+        "label": entry.label,
+        "seeds": [row.seed for row in entry.rows],
+        "unranked": entry.unranked,
+    }
+
+
+def _tested(a: Replicates | None, b: Replicates | None) -> dict[str, Any] | None:
+    if a is None or b is None:
+        return None
+    paired = not (a.unpaired_error or b.unpaired_error)
+    return _stored(paired_difference(a, b), float(a.value), float(b.value), paired)
+
+
+def _fid(a: Entry, b: Entry, space: str) -> dict[str, Any] | None:
+    first, second = (replicates.fid_by_fold(entry, space) for entry in (a, b))
+    if first is None or second is None:
+        return None
+    test = difference_over_folds(np.array(first), np.array(second))
+    return _stored(test, float(np.mean(first)), float(np.mean(second)), paired=True)
+
+
+def _stored(test: Difference, first: float, second: float, paired: bool) -> dict[str, Any]:
+    figures = {name: float(value) for name, value in test._asdict().items()}
+    return {"first": first, "second": second, **figures, "paired": paired}

@@ -1,0 +1,71 @@
+"""Which of a board's ranked entries clearly beat which: their ranks, and who is unbeaten."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..scoring.estimators import Labels
+from ..scoring.paired import difference_over_folds, paired_difference
+from ..scoring.permutation import LEVEL
+from . import replicates
+from .entries import Entry
+from .figures import Figure
+
+Contest = Callable[[int], tuple[Labels, Labels]]
+"""Of one entry's number: which entries are clearly above it, and which clearly below."""
+
+
+class Outcome(NamedTuple):
+    best: int
+    worst: int
+    """The places that the tests allow."""
+    unbeaten: bool
+    """No other entry is clearly more private and also has a clearly lower FID in every space."""
+
+
+def outcomes(entries: Sequence[Entry], score: str, spaces: Sequence[str]) -> list[Outcome]:
+    """All of the entries have this score. With folds, the tests are paired."""
+    if not entries:
+        return []
+    privacy, found = _privacy(entries, score), []
+    realism = [_fid(entries, space) for space in spaces]
+    for number in range(len(entries)):
+        above, below = privacy(number)
+        beaten = np.all([above, *(each(number)[1] for each in realism)], 0).any()
+        places = 1 + int(above.sum()), len(entries) - int(below.sum())
+        found.append(Outcome(*places, bool(spaces) and not beaten))
+    return found
+
+
+def _privacy(entries: Sequence[Entry], score: str) -> Contest:
+    if not entries[0].protocol.folds:
+        return _by_intervals([entry.score(score) for entry in entries])
+    each = [found for entry in entries if (found := replicates.of_score(entry, score))]
+    everyone = replicates.stacked(each)
+
+    def contest(number: int) -> tuple[Labels, Labels]:
+        test = paired_difference(everyone, each[number])
+        clear = test.p_value <= LEVEL
+        return clear & (test.difference > 0), clear & (test.difference < 0)
+
+    return contest
+
+
+def _fid(entries: Sequence[Entry], space: str) -> Contest:
+    folds = [replicates.fid_by_fold(entry, space) for entry in entries]
+    if None in folds:
+        return _by_intervals([entry.metric(space, "fid") for entry in entries])
+    values = np.array(folds)
+
+    def contest(number: int) -> tuple[Labels, Labels]:
+        test = difference_over_folds(values, values[number])
+        return test.low > 0, test.high < 0
+
+    return contest
+
+
+def _by_intervals(figures: Sequence[Figure | None]) -> Contest:
+    """One is above another only if their intervals do not meet."""
+    low, high = np.array([(x.low, x.high) if x else (-np.inf, np.inf) for x in figures]).T
+    return lambda number: (low > high[number], high < low[number])

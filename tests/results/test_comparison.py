@@ -1,0 +1,193 @@
+"""The strict score, ranks by paired tests, merit and `compare`, on results with chosen leaks."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import harness
+from boards import row, save_run
+from harness.errors import InputError
+from harness.results.boards import boards
+from harness.results.first_release import DECLARATIONS
+from harness.results.runs import read_runs
+from harness.results.strict import ATTACKS, chance_cost
+from harness.results.tables import tabulate
+from harness.scoring.leak import POWER
+from studies import pooled, sides
+
+SUSPECTS = 200
+RNG = np.random.default_rng(0)
+MEMBERS, USUAL = sides(RNG, SUSPECTS), RNG.normal(size=(4, SUSPECTS))
+NAMES = [name for names in ATTACKS.values() for name in names]
+NEARER = {"estimate": 0.0, "p_value": 0.5}
+
+
+def attack(shift):
+    """All rows have the same luck, as rows that filter one generator nearly do."""
+    return pooled(USUAL + shift * MEMBERS, np.arange(SUSPECTS), MEMBERS)
+
+
+def folded(name, shift, fid=10.0, coverage=0.5, **shifts):
+    made = row(name, fid=fid)
+    made["attacks"] = dict.fromkeys(NAMES, attack(shift)) | {
+        n: attack(s) for n, s in shifts.items()
+    }
+    made["metrics"] = {"pixels": {"fid": fid, "coverage": coverage, "floor": {"coverage": 0.5}}}
+    shared = {field: made[field] for field in ("released", "facts", "usable", "duplicates_of")}
+    shared |= {"members": 100, "guarantee": None, "utility": None, "warnings": []}
+    made["folds"] = [
+        shared | {"digest": f"{name}{fold}", "metrics": {"pixels": {"fid": fid + fold}}}
+        for fold in range(4)
+    ]
+    return made | {"unseen": {"release": {"control": NEARER, "dev": NEARER}}}
+
+
+def save(folder, rows, **changes):
+    file = Path(save_run(folder, rows, patients={"train": 100, "control": 100}), "results.json")
+    content = json.loads(file.read_text())
+    declared = {
+        name: DECLARATIONS[names[0]].stored() | {"standard": name == names[0], "heading": name}
+        for names in ATTACKS.values()
+        for name in names
+    }
+    content["protocol"] |= {"folds": 4, "strict": 1, "least_coverage": 0.15}
+    content["protocol"] |= {"declarations": declared, "attacks": {name: {} for name in NAMES}}
+    content["protocol"] |= changes
+    file.write_text(json.dumps(content))
+    return folder
+
+
+def standings(*folders, board=1):
+    (table,) = tabulate(read_runs(map(Path, folders), lambda complaint: None))
+    return {each.entry.first.selector: each for each in boards(table)[board].standings}
+
+
+def test_the_strict_score_takes_the_strongest_attack_on_each_leak_holes_included():
+    made = folded("a", 0.3, shadow=2.0, lira=-2.0)
+    found = standings(save("run", [made]))["a"]
+    leak = {name: abs(each["estimate"]) for name, each in made["attacks"].items()}
+    expected = 1 - (leak["nnd"] + leak["shadow"] + leak["reid"] + leak["lira"]) / 4
+    assert found.score.value == pytest.approx(expected)
+    assert found.entry.first.pps == pytest.approx(1 - leak["nnd"])
+    assert found.score.low < found.score.value < found.score.high
+
+
+def test_a_board_with_folds_ranks_by_the_strict_score():
+    rows = [folded("fooled", 0.1, shadow=2.0), folded("steady", 0.3)]
+    found = standings(save("run", rows))
+    assert found["fooled"].entry.first.pps > found["steady"].entry.first.pps
+    assert (found["steady"].places, found["fooled"].places) == ((1, 1), (2, 2))
+
+
+def test_a_row_that_lacks_a_strict_attack_has_no_rank_on_that_board():
+    made = folded("a", 0.1)
+    made["attacks"]["lira"] = None
+    save("run", [made])
+    assert standings("run")["a"].unranked == ["no Strict PPS: it needs lira"]
+    assert standings("run", board=0)["a"].places == (1, 1)
+
+
+def test_a_paired_test_tells_apart_rows_whose_intervals_meet():
+    found = standings(save("run", [folded("a", 0.5), folded("b", 0.6), folded("c", 0.6)]))
+    assert found["a"].score.low < found["b"].score.high
+    assert [found[name].places for name in "abc"] == [(1, 1), (2, 3), (2, 3)]
+
+
+def test_only_a_row_that_is_beaten_in_both_privacy_and_realism_loses_its_mark():
+    rows = [folded("private", 0.2, fid=30.0), folded("real", 1.0), folded("neither", 1.5, fid=20.0)]
+    marked = {name for name, each in standings(save("run", rows)).items() if each.unbeaten}
+    assert marked == {"private", "real"}
+
+
+@pytest.mark.parametrize(("coverage", "ranked"), [(0.02, False), (0.3, True)])
+def test_a_release_must_cover_the_real_images(coverage, ranked):
+    found = standings(save("run", [folded("a", 0.0, coverage=coverage)]))["a"]
+    assert bool(found.places) == ranked
+    assert ranked or "do not cover the real ones" in found.unranked[0]
+
+
+def test_a_single_split_must_cover_them_too_unless_it_is_from_the_first_release():
+    made = row("a")
+    made["metrics"]["pixels"]["coverage"] = 0.0
+    assert standings(save_run("old", [made]))["a"].places == (1, 1)
+    content = json.loads(Path("old/results.json").read_text())
+    content["protocol"]["least_coverage"] = 0.15
+    Path("new.json").write_text(json.dumps(content))
+    assert standings("new.json")["a"].places is None
+
+
+def test_a_row_cannot_dodge_a_space_by_leaving_it_out():
+    spaces = json.loads(Path(save("a", [folded("a", 0.1)]), "results.json").read_text())
+    wider = folded("b", 0.5)
+    wider["metrics"]["other"] = wider["metrics"]["pixels"]
+    save(
+        "b",
+        [wider],
+        spaces=dict.fromkeys(["pixels", "other"], spaces["protocol"]["spaces"]["pixels"]),
+    )
+    found = standings("a", "b")
+    assert "not measured in other" in found["a"].unranked[0] and found["b"].places == (1, 1)
+
+
+def test_a_row_without_the_check_of_its_controls_has_no_rank():
+    assert standings(save("run", [folded("a", 0.0) | {"unseen": {}}]))["a"].places is None
+
+
+def test_the_floor_is_what_chance_takes_from_an_innocent_release():
+    measured = standings(save("run", [folded("a", 0.0)]))["a"].entry.first.measured
+    error = measured["mia"].detectable / POWER
+    draws = np.random.default_rng(1).normal(0, error, (100_000, 2)).clip(0)
+    expected = (draws[:, 0].mean() + 3 * draws.max(1).mean()) / 4
+    assert chance_cost("pps_strict", measured) == pytest.approx(expected, rel=0.02)
+
+
+def test_compare_works_across_runs_and_is_antisymmetric():
+    save("one", [folded("a", 0.5)])
+    save("two", [folded("b", 0.6, fid=12.0)])
+    found, turned = (harness.compare(["one", "two"], *rows) for rows in ((0, 1), (1, 0)))
+    assert found == harness.compare(["one", "two"], "otcfm/spatial/a", "otcfm / spatial / b")
+    test = found["attacks"]["mia"]
+    assert test["difference"] == pytest.approx(attack(0.5)["estimate"] - attack(0.6)["estimate"])
+    assert test["low"] < test["difference"] < test["high"] < 0 and test["paired"]
+    assert turned["attacks"]["mia"]["low"] == pytest.approx(-test["high"])
+    assert found["pps_strict"]["difference"] > 0 and found["pps_strict"]["p_value"] < 0.05
+    assert found["fid"]["pixels"]["difference"] == pytest.approx(-2)
+
+
+def test_a_row_does_not_differ_from_itself():
+    test = harness.compare(save("run", [folded("a", 0.5)]), 0, 0)["pps_strict"]
+    assert (test["difference"], test["p_value"]) == (0, 1)
+
+
+def test_rows_without_folds_are_compared_unpaired_and_say_so(command):
+    save_run("run", [row("a", 0.1), row("b", 0.5)])
+    found = harness.compare("run", 0, 1)
+    assert found["pps_strict"] is None and not found["pps"]["paired"]
+    assert found["pps"]["low"] < 0.4 - 0.02 * 2**0.5 < 0.4 < found["pps"]["high"]
+    assert "not paired" in command("compare", "run", "--rows", "0", "1")[1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ((0, 9), "no row 9"),
+        ((0, "otcfm"), "several rows"),
+        ((0, "x"), "unknown row"),
+        ((0, 2), "folds"),
+    ],
+)
+def test_rows_that_cannot_be_found_or_compared_are_refused(rows, said):
+    save("one", [folded("a", 0.5), folded("b", 0.5)])
+    save_run("two", [row("c")])
+    with pytest.raises(InputError, match=said):
+        harness.compare(["one", "two"], *rows)
+
+
+@pytest.mark.parametrize("field", ["left_out", "folds"])
+def test_results_whose_folds_or_groups_do_not_add_up_are_refused(field):
+    made = folded("a", 0.5)
+    made["attacks"]["mia"] = made["attacks"]["mia"] | {field: made["attacks"]["mia"][field][1:]}
+    with pytest.raises(InputError, match="row 0"):
+        harness.compare(save("run", [made]), 0, 0)
