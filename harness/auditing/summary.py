@@ -13,7 +13,8 @@ from .pages import ADVICE, UNRELIABLE, percent
 COLOURS = {"leak": "red", "none-found": "green", "inconclusive": "yellow"}
 HOW_TO_READ = (
     "The verdict weighs all tests together, so one interval that just misses 0 is not yet a leak. "
-    "No other scans were withheld, so L3 used the patients' own images."
+    "No other scans were withheld, so L3 used the patients' own images. An attacker who "
+    "trains shadow models, which an audit does not have, finds more than these tests do."
 )
 
 

@@ -17,6 +17,7 @@ from ..results.figures import Figure, interval, number, with_spread
 from ..results.model import KINDS
 from ..results.segmenters import USES, segmenters
 from ..results.tables import NO_GUARANTEE, Table
+from .growth import growth_plots
 from .heat_map import heat_maps
 from .pareto import pareto_plot
 from .reproduce import recipe
@@ -47,10 +48,16 @@ def build_site(
                 recipe=made,
                 samples=entry in samples,
             )
+    growth, template = [], templates.get_template("growth.svg")
+    for count, plot in enumerate(growth_plots(tables), 1):
+        path = f"figures/members-{count}-{plot['board'].name}.svg"
+        files[path] = template.render(plot, linked=False)
+        growth.append((path, Markup(template.render(plot, linked=True))))
     script = templates.get_template("board.js").render()
     files["index.html"] = templates.get_template("index.html").render(
         title=title,
         sections=sections,
+        growth=growth,
         no_guarantee=NO_GUARANTEE,
         in_folds=any(table.protocol.folds for table in tables),
         attacks={each.heading: each for table in tables for each in table.attacks.values()},

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from scipy import special
 
 from ..scoring.leak import POWER
-from .model import AttackResult
+from .model import AttackResult, FoldEstimate
 
 BY_CHANCE = 0.01
 """The share of honest rows in which the folds of any attack seem to cancel."""
@@ -20,15 +20,23 @@ def cancels_within(result: AttackResult) -> bool:
 
 
 def cancels_between_folds(results: Sequence[AttackResult]) -> bool:
-    """Whether any attack finds a clear leak in one fold, and a clear inverted one in another.
+    """Whether any attack finds a clear leak in one fold, and a clear inverted one in another."""
+    return any(len(signs) == 2 for signs in _clear_signs(results))
 
-    The luck of the coins has opposite signs in a pair too, so each must be far beyond chance.
+
+def leaks_in_a_fold(results: Sequence[AttackResult]) -> bool:
+    """Whether any one fold has a clear leak, which a mean over many can dilute."""
+    return any(_clear_signs(results))
+
+
+def _clear_signs(results: Sequence[AttackResult]) -> list[set[bool]]:
+    """For each attack, the signs of those of its folds' estimates that are far beyond chance.
+
+    The luck of the coins has opposite signs in a pair too, so the usual 5% would not do.
     """
-    tests = sum(len(each.folds) for each in results)
-    clear = -float(special.ndtri(BY_CHANCE / max(1, tests)))
+    clear = -float(special.ndtri(BY_CHANCE / max(1, sum(len(each.folds) for each in results))))
 
-    def signs(result: AttackResult) -> set[bool]:
-        bars = ((x.estimate, min(NEARLY_TOTAL, clear * x.detectable / POWER)) for x in result.folds)
-        return {estimate > 0 for estimate, bar in bars if abs(estimate) > bar}
+    def is_clear(fold: FoldEstimate) -> bool:
+        return abs(fold.estimate) > min(NEARLY_TOTAL, clear * fold.detectable / POWER)
 
-    return any(len(signs(each)) == 2 for each in results)
+    return [{fold.estimate > 0 for fold in each.folds if is_clear(fold)} for each in results]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from .cancelling import cancels_between_folds, cancels_within
+from .cancelling import cancels_between_folds, cancels_within, leaks_in_a_fold
 from .model import AttackResult, Copies, EpsilonBound, Fold, Guarantee, Results, Row, Unseen
 from .scores import OF_IMAGES, Attacks, Declarations, missing_attacks, standard_attacks
 
@@ -198,6 +198,8 @@ def _membership(evidence: Evidence, tests_hold: bool) -> Iterator[Finding]:
         yield Finding("membership", "leak", text)
     elif marked or evidence.found:
         yield Finding("marked", "caution", f"{text}, though the tests together do not prove it")
+    elif leaks_in_a_fold([each for _, each in results]):
+        yield Finding("one-fold", "caution", "a leak was found in one fold, though not in the mean")
     for name, result in results:
         if cancels_within(result):
             text = (

@@ -98,22 +98,22 @@ class Table:
         return ("metric", "utility") in self.columns
 
     @property
-    def title(self) -> str:
-        data, sizes, patients = (
-            self.protocol.data,
-            self.protocol.sizes,
-            self.protocol.split.patients,
-        )
+    def source(self) -> str:
+        """The data's name."""
         name = next((run.credit.name for run in self.runs if run.credit), "Real images")
-        source = "Phantoms (drawn, not real patients)" if data.phantom else name
-        unit = "patients" if data.patient_level else "images (NOT patient-level)"
+        return "Phantoms (drawn, not real patients)" if self.protocol.data.phantom else name
+
+    @property
+    def title(self) -> str:
         protocol = self.protocol
+        sizes, patients = protocol.sizes, protocol.split.patients
+        unit = "patients" if protocol.data.patient_level else "images (NOT patient-level)"
         who = f"{patients.train} member and {patients.control} control {unit}"
         how = ", members by coins" if protocol.membership == "coins" else ""
         if protocol.folds:
             who = f"{protocol.suspects} {unit}, each a member in half of {protocol.folds} folds"
             how = f", {protocol.canaries} canaries" if protocol.canaries else ""
-        return f"{source}: {who}, {sizes.size} px, releases of {sizes.release}{how}"
+        return f"{self.source}: {who}, {sizes.size} px, releases of {sizes.release}{how}"
 
     @property
     def cautions(self) -> list[str]:

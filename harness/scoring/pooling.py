@@ -37,7 +37,7 @@ def pool_leaks(leaks: Sequence[Leak], members: Labels, canaries: Labels | None =
     ):
         raise ContractError("an attack must return the same kind of scores in every fold")
     interval, left_out = pooled_interval(folds, members)
-    statistics, narrowing = _between_partners(np.stack([leak.statistics for leak in leaks]))
+    statistics, narrowing = between_partners(np.stack([leak.statistics for leak in leaks]))
     p_value = swap_p_value(statistics, members[::2])
     # Folds that cancel exactly, as one release in both does, are no surer than each of them.
     if interval.high - interval.low < 1e-9:
@@ -89,7 +89,7 @@ def _estimate(scores: Scores, member: Labels, kept: Labels) -> float:
     return advantage_estimate(values, patients, inside)
 
 
-def _between_partners(statistics: Floats) -> tuple[Floats, float]:
+def between_partners(statistics: Floats) -> tuple[Floats, float]:
     """What swapping sides acts on, (tests, pairs x suspects), from (folds, tests, suspects).
 
     Beside it is the pooled estimate's deviation by chance, as a share of one fold's.

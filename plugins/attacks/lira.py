@@ -56,7 +56,7 @@ class LiRA(ShadowAttack):
 
         def measure(rows: range) -> Tensor:
             images = to_images(targets.pixels[indices[rows]]).to(context.device)
-            return self._error(velocity, images, context).cpu()
+            return self.error(velocity, images, context).cpu()
 
         size = batch_size(targets.shape[-1], context)
         return torch.cat(list(context.batched("errors", measure, len(indices), size)))
@@ -66,7 +66,7 @@ class LiRA(ShadowAttack):
         return ImageScores(against_shadows(seen.own, seen.shadows), indices)
 
     @torch.no_grad()
-    def _error(
+    def error(
         self, velocity: Callable[[Tensor, Tensor], Tensor], images: Tensor, context: Context
     ) -> Tensor:
         errors = []

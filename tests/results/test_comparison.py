@@ -191,3 +191,28 @@ def test_results_whose_folds_or_groups_do_not_add_up_are_refused(field):
     made["attacks"]["mia"] = made["attacks"]["mia"] | {field: made["attacks"]["mia"][field][1:]}
     with pytest.raises(InputError, match="row 0"):
         harness.compare(save("run", [made]), 0, 0)
+
+
+def test_tables_that_differ_only_in_their_members_are_plotted_together():
+    for members, shift in ((100, 0.2), (200, 1.0)):
+        file = Path(save(f"n{members}", [folded("a", shift)], members=members), "results.json")
+        content = json.loads(file.read_text())
+        content["protocol"]["split"]["patients"] = {"train": members, "control": members}
+        file.write_text(json.dumps(content))
+    harness.publish(["n100", "n200"], out="site")
+    plot = Path("site/figures/members-1-images.svg").read_text()
+    assert f"{attack(0.2)['estimate']:.2f} with 100 members" in plot
+    assert f"{attack(1.0)['estimate']:.2f} with 200 members" in plot
+    harness.publish("n100", out="site")
+    assert not list(Path("site/figures").glob("members*"))
+
+
+def test_a_leak_in_one_fold_is_told_even_if_the_mean_hides_it():
+    quiet, leaky = (folded(name, 0.0) | {"found": False, "p_value": 0.5} for name in "ab")
+    for made in (quiet, leaky):
+        made["attacks"] = {name: x | {"found": False} for name, x in made["attacks"].items()}
+    first, *others = leaky["attacks"]["mia"]["folds"]
+    leaky["attacks"]["mia"]["folds"] = [first | {"estimate": 0.5}, *others]
+    found = standings(save("run", [quiet, leaky]))
+    codes = [[each.code for each in found[name].entry.findings] for name in "ab"]
+    assert "one-fold" not in codes[0] and "one-fold" in codes[1]
