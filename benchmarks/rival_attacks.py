@@ -17,7 +17,7 @@ from harness_plugins.generators.otcfm import OTCFM
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from harness.contracts import Context, ImageSet, Training, View, to_images
+from harness.contracts import Context, ImageSet, Model, Training, View, to_images
 from harness.scoring.estimators import advantage_estimate
 from harness.toolkit import in_batches, nearest
 
@@ -31,7 +31,7 @@ def at(velocity, x, t):
 
 
 def denoising(velocity, images):
-    return in_batches(lambda x: LiRA().error(velocity, x, CONTEXT), images, CONTEXT)
+    return in_batches(lambda x: LiRA().error(Model(velocity=velocity), x, CONTEXT), images, CONTEXT)
 
 
 def pia(velocity, images, t):

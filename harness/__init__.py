@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from . import metrics, toolkit
     from .auditing.run import audit
     from .auditing.verification import verify
+    from .benchmarking.round_trip import split
     from .benchmarking.run import bench
     from .benchmarking.selection import select
     from .conformance.run import CheckFailed, check
@@ -32,6 +33,7 @@ __all__ = [
     "metrics",
     "publish",
     "select",
+    "split",
     "toolkit",
     "verify",
 ]
@@ -45,6 +47,7 @@ _HOMES = {
     "export": ".publishing.export",
     "publish": ".publishing.run",
     "select": ".benchmarking.selection",
+    "split": ".benchmarking.round_trip",
     "verify": ".auditing.verification",
 }
 

@@ -9,6 +9,7 @@ from ..cache.origins import installed_versions, versions_behind
 from ..cache.pretrained import WeightsFile
 from ..cache.state import Header, digest
 from ..console.shareable import MOST_CHARACTERS, shareable
+from ..data.classes import classes_digest
 from ..data.dataset import Dataset
 from ..data.digests import data_digest, split_digest
 from ..data.options import READING
@@ -27,7 +28,7 @@ SCORING = 1
 
 def describe_data(dataset: Dataset) -> model.Data:
     """Counts and a digest. Nothing here names a patient or a file."""
-    return model.Data(
+    described = model.Data(
         digest=data_digest(dataset.images),
         phantom=dataset.phantom,
         patient_level=dataset.patient_level,
@@ -36,6 +37,10 @@ def describe_data(dataset: Dataset) -> model.Data:
         channels=dataset.images.shape[0],
         window=vars(dataset.window) if dataset.window else None,
     )
+    if dataset.class_names:
+        described.classes = len(dataset.class_names)
+        described.classes_digest = classes_digest(dataset)
+    return described
 
 
 def describe_split(roles: Roles, split: Split, seed: int) -> model.Split:
@@ -113,6 +118,8 @@ def describe_protocol(
             setattr(protocol, name, chosen)
     if suite.membership == "coins" or suite.folds:
         protocol.membership = "coins"
+    if data.classes:
+        protocol.classifier_steps = suite.classifier_steps
     if suite.folds:
         protocol.strict = model.STRICT
     return protocol

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ..cache.pretrained import WeightsFile
-from ..contracts import Gate, Space, Weights
+from ..contracts import Gate, Generator, Space, Weights
 from ..stages import embed, fidelity, gate, neighbour_audit, preview, select, usable
 from ..suites.method import Method
 from ..suites.suite import Cell
@@ -14,7 +14,7 @@ from .generator_plan import GeneratorPlan
 from .methods import Methods
 from .pooled_plan import Made
 from .splitting import Fold
-from .utility_plan import UtilityPlan
+from .utility_plan import Uses, UtilityPlan
 
 LPIPS = "LPIPS"
 
@@ -38,8 +38,7 @@ class ReleaseTasks:
     usable: Task
     duplicates: Task
     spaces: Mapping[str, SpaceTasks]
-    utility: Task | str
-    """The task that trains a segmenter on this release, or the reason why it cannot."""
+    utility: Uses
 
     @property
     def kept(self) -> tuple[Task, Task]:
@@ -49,8 +48,7 @@ class ReleaseTasks:
     @property
     def goals(self) -> list[Task]:
         in_spaces = [task for space in self.spaces.values() for task in vars(space).values()]
-        utility = [self.utility] if isinstance(self.utility, Task) else []
-        return [self.preview, self.usable, self.duplicates, *utility, *in_spaces]
+        return [self.preview, self.usable, self.duplicates, *self.utility.tasks, *in_spaces]
 
 
 class FoldPlan:
@@ -68,7 +66,9 @@ class FoldPlan:
         self.training = self.generators.usual.training
         self.members = self.graph.data("members", split.training.members)
         self.control = self.graph.data("controls", split.control)
-        self.utility = UtilityPlan(self.graph, split, self.suite.segmenter_steps)
+        steps = self.suite.segmenter_steps, self.suite.classifier_steps
+        self.utility = UtilityPlan(self.graph, split, *steps)
+        self._in_fold: dict[Method[Generator], Method[Generator]] = {}
         self.sides: dict[str, Task] = {}
         if fold.number is not None:
             targets = split.suspects.targets
@@ -84,13 +84,16 @@ class FoldPlan:
     def row(self, cell: Cell) -> ReleaseTasks:
         cell = replace(cell, seed=self.fold.seed(cell.seed))
         name = self.fold.named(self.methods.title(cell.generator))
-        fitted, pool = self.generators.fit_and_sample(cell, name)
+        if cell.generator not in self._in_fold:
+            self._in_fold[cell.generator] = cell.generator.in_fold(self.fold.number or 0)
+        generator = self._in_fold[cell.generator]
+        fitted, pool = self.generators.fit_and_sample(replace(cell, generator=generator), name)
         release = self.release(cell, pool)
         plain = Cell(cell.generator, *self.suite.unfiltered, cell.pool, cell.seed)
         unfiltered = self.release(plain, pool)
         label, chosen = self.label(cell), {"pool": pool, "release": release}
         return ReleaseTasks(
-            Made(fitted, pool, release),
+            Made(generator, fitted, pool, release),
             self.graph.add("preview", f"preview {label}", preview.preview_release, **chosen),
             self.graph.add(
                 "usable",

@@ -32,6 +32,7 @@ class GeneratorPlan:
             return Seen(training, graph.data("field of view", split.field_of_view))
 
         self.graph, self.weights, self.shape = graph, weights, split.training.members.shape
+        self.class_names = split.training.class_names
         self.usual = seen(split)
         self.blind = self.usual if blind is split else seen(blind)
         self.vettings: dict[Task, None] = {}
@@ -50,6 +51,7 @@ class GeneratorPlan:
             field_of_view=seen.field_of_view,
             count=cell.pool,
             shape=self.shape,
+            class_names=self.class_names,
         )
 
     def chain_stops(self) -> None:

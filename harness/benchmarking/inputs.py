@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from rich.console import Console
 
 from ..cache.code import source_digest
 from ..cache.digests import key
@@ -9,12 +12,14 @@ from ..cache.pretrained import WeightsFile, find_weights, weights_folder
 from ..cache.store import Store
 from ..console.progress import Steps
 from ..contracts import Generator, Weights, Window
+from ..data.classes import without_classes
 from ..data.dataset import Dataset
 from ..data.load import load
 from ..data.options import USUAL, ReadingOptions
 from ..data.phantoms import phantoms
 from ..errors import InputError, NotMeasured
 from ..metrics.perceptual import LPIPS_TRUNK
+from ..suites.named_data import data_path
 from ..suites.suite import Suite
 from .plan import LPIPS
 
@@ -27,6 +32,24 @@ class Pretrained:
     unavailable: dict[str, str]
     for_training: dict[Weights, WeightsFile]
     """What generators need. Only a dry run may lack one."""
+
+
+def given_settings(seed: int | None, **reading: str | None) -> dict[str, Any]:
+    """The options of a command that go before a suite's settings."""
+    given = {"seeds": seed, "split_seed": seed, **reading}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def where_is(data: str | Path | None, suite: Suite, cache: str | Path | None) -> Path | None:
+    """The data that was given, or else the suite's own. None stands for the phantoms."""
+    given = suite.data if data is None else Path(data)
+    return given and data_path(given, suite.registry, Path(cache) if cache else None)
+
+
+def data_for(suite: Suite, path: Path | None, store: Store, console: Console) -> Dataset:
+    reading = suite.size, suite.window, suite.patient_pattern
+    dataset = real_images(path, *reading, store, Steps(console), suite.reading)
+    return dataset if suite.classes else without_classes(dataset)
 
 
 def real_images(

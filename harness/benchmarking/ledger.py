@@ -91,9 +91,9 @@ class Ledger:
             unfinished=len(self.plan.rows) - len(finished),
             stages=stage_costs(headers, computation.computed),
             baselines=[
-                self.builder.baseline(site, seed, tasks)
-                for (site, seed), tasks in self.plan.baselines.items()
-                if all(map(computation.settled, tasks))
+                self.builder.baseline(site, seed, folds)
+                for (site, seed), folds in self.plan.baselines.items()
+                if all(computation.settled(task) for uses in folds for task in uses.tasks)
             ],
             rows=[
                 self._row(number, tasks).model_copy(update={"sources": sources(tasks.cell.methods)})

@@ -13,6 +13,7 @@ from .fold_plan import LPIPS, FoldPlan, ReleaseTasks, SpaceTasks
 from .methods import Methods
 from .pooled_plan import Attacked, PooledPlan
 from .splitting import Folds
+from .utility_plan import Uses
 
 __all__ = ["LPIPS", "Plan", "RowTasks", "SpaceTasks", "plan"]
 
@@ -41,14 +42,14 @@ class Plan:
     graph: Graph
     balance: Task
     rows: list[RowTasks]
-    baselines: Mapping[tuple[int | None, int], list[Task]]
-    """By site and seed, a segmenter on the real images of each fold."""
+    baselines: Mapping[tuple[int | None, int], list[Uses]]
+    """By site and seed, what is trained on the real images of each fold."""
     vettings: list[Task]
 
     @property
     def goals(self) -> list[Task]:
         of_rows = [task for row in self.rows for task in row.goals]
-        baselines = [task for tasks in self.baselines.values() for task in tasks]
+        baselines = [t for folds in self.baselines.values() for uses in folds for t in uses.tasks]
         return [*self.vettings, self.balance, *of_rows, *baselines]
 
     @property
@@ -82,6 +83,6 @@ def plan(
         planner.generators.chain_stops()
         for seed in dict.fromkeys(cell.seed for cell in suite.cells):
             for each in planner.utility.baselines([planner.fold.seed(seed)]):
-                baselines[each.site, seed].append(each.task)
+                baselines[each.site, seed].append(each.uses)
     vettings = [task for planner in planners for task in planner.generators.vettings]
     return Plan(graph, pooled.plans[0].balance(), rows, dict(baselines), vettings)

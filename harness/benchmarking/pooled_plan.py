@@ -21,6 +21,8 @@ NO_SHADOWS = f"it needs shadow models, which a suite gets from folds = {LEAST_FO
 class Made:
     """What one fold of a row gives to be attacked."""
 
+    generator: Method[Generator]
+    """With this fold's files, if it was trained elsewhere."""
     fitted: Task
     pool: Task
     release: Task
@@ -103,7 +105,7 @@ class PooledPlan:
                     self.seed,
                     attack=attack,
                     real=self.real,
-                    generator=row.generator,
+                    generator=made.generator,
                     fitted=made.fitted,
                 )
                 for fold, made in zip(self.folds.each, row.folds, strict=True)
@@ -124,7 +126,7 @@ class PooledPlan:
         plan, made, named = self.plans[number], row.folds[number], self.folds.each[number].named
         if method.plugin.needs == "release":
             return plan.on_release(method, named(row.label), made.pool, made.release)
-        task = plan.on_generator(method, named(row.name), row.generator, made.fitted)
+        task = plan.on_generator(method, named(row.name), made.generator, made.fitted)
         assert task
         return task
 
@@ -147,7 +149,7 @@ class PooledPlan:
             self.seed,
             attack=method,
             suspects=self.suspects,
-            generator=row.generator,
+            generator=made.generator,
             fitted=made.fitted,
         )
 

@@ -24,6 +24,7 @@ from .fold_plan import LPIPS, ReleaseTasks, SpaceTasks
 from .guarantees import guarantee
 from .methods import Methods
 from .plan import RowTasks
+from .utility_plan import Uses
 
 P = TypeVar("P", bound=model.Part)
 
@@ -134,13 +135,15 @@ class RowBuilder:
             not_measured=read.causes,
             unranked=[],
         )
+        if generator.trained_elsewhere:
+            row.trained_elsewhere = True
         if self.protocol.folds:
             row.folds, row.unseen = folds, unseen
         return scored(row, self.protocol.declarations)
 
-    def baseline(self, site: int | None, seed: int, tasks: Sequence[Task]) -> model.Baseline:
+    def baseline(self, site: int | None, seed: int, folds: Sequence[Uses]) -> model.Baseline:
         read = _Reader(self.computation)
-        found = [read.typed(model.Utility, read(task, "utility"), "utility") for task in tasks]
+        found = [_utility(uses, read) for uses in folds]
         return model.Baseline(
             site=site,
             seed=seed,
@@ -151,6 +154,7 @@ class RowBuilder:
 
     def _fold(self, row: RowTasks, number: int, read: _Reader) -> model.Fold:
         tasks, members = row.folds[number], int(self.members[number].sum())
+        maker = tasks.made.generator
         _, released, facts = read(tasks.preview, "released", needed=True) or (None, None, {})
         usable = read(tasks.usable, "usable")
         warnings = usable["warnings"] if usable and not row.cell.generator.plugin.control else []
@@ -158,6 +162,7 @@ class RowBuilder:
         copies = read(tasks.duplicates, "duplicates")
         return model.Fold(
             members=members,
+            files=key(maker.public)[:16] if maker.plugin.trained_elsewhere else None,
             released=released,
             digest=release_digest([self.computation.headers.get(t.key) for t in tasks.kept]),
             facts=facts,
@@ -165,7 +170,7 @@ class RowBuilder:
             usable=read.typed(model.Usable, usable, "usable"),
             warnings=warnings,
             duplicates_of=read.typed(model.Copies, copies, "duplicates"),
-            utility=read.typed(model.Utility, read(tasks.utility, "utility"), "utility"),
+            utility=_utility(tasks.utility, read),
             metrics={name: self._metrics(tasks, name, read) for name in self.protocol.spaces},
         )
 
@@ -213,6 +218,14 @@ class RowBuilder:
         if metrics and LPIPS in self.unavailable:
             read.causes[f"{place}.lpips_min"] = self.unavailable[LPIPS]
         return metrics
+
+
+def _utility(uses: Uses, read: _Reader) -> model.Utility | None:
+    of_classifier = uses.classifier and read(uses.classifier, "utility.auc")
+    of_segmenter = read(uses.segmenter, "utility.dice" if of_classifier else "utility")
+    return read.typed(
+        model.Utility, {**(of_classifier or {}), **(of_segmenter or {})} or None, "utility"
+    )
 
 
 def _figures(tasks: SpaceTasks, read: _Reader, place: str) -> dict[str, State] | None:

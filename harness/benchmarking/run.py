@@ -7,7 +7,6 @@ from typing import Any
 from rich.console import Console
 
 from ..cache.store import Store
-from ..console.progress import Steps
 from ..console.text import plain, warn
 from ..publishing.files import check_ours
 from ..publishing.folders import check_output, claimed
@@ -29,6 +28,7 @@ from .ledger import Ledger
 from .methods import Methods
 from .plan import LPIPS, Plan, plan
 from .private import write_failures, write_sheets
+from .round_trip import check_splits
 from .rows import RowBuilder
 from .splitting import folds_for
 
@@ -55,32 +55,33 @@ def bench(
     scheduler: Any = None,
     time_limit: float | None = None,
     isolation: bool = True,
+    generator: str | None = None,
     console: Console | None = None,
 ) -> dict[str, Any]:
     """Run a suite, write `out`, and return the content of its results.json.
 
     A dry run writes nothing, and returns no rows. Progress goes to `console`, by default standard
     error. Bad input raises `InputError` before any training; a plugin's fault fails only its rows.
-    `scheduler` is an address, or a Dask cluster such as dask-jobqueue's.
+    `scheduler` is an address, or a Dask cluster such as dask-jobqueue's. `generator` runs that one
+    in place of the suite's, and may have parameters, as in "otcfm epochs=50".
     """
     console = console or Console(stderr=True)
     files, out = [Path(each) for each in plugins], Path(out)
     data, cache, weights = (None if each is None else Path(each) for each in (data, cache, weights))
     engine = Engine(files, workers, tuple(gpus), scheduler, time_limit, isolation)
-    given = {
-        "seeds": seed,
-        "split_seed": seed,
-        "window": window,
-        "patient_pattern": patient_pattern,
-        "columns": columns,
-        "array": array,
-        "axes": axes,
-    }
-    overrides = {name: value for name, value in given.items() if value is not None}
-    checked = load_suite(suite, Registry(files), overrides)
+    overrides = inputs.given_settings(
+        seed,
+        window=window,
+        patient_pattern=patient_pattern,
+        columns=columns,
+        array=array,
+        axes=axes,
+    )
+    checked = load_suite(suite, Registry(files), overrides, generator=generator)
     options = {
         "--data": data and "<data>",
         "--weights": weights and "<weights>",
+        "--generator": generator and "<generator>",
         "--seed": seed,
         "--window": window,
         "--patient-pattern": patient_pattern and "<pattern>",
@@ -88,6 +89,7 @@ def bench(
     command = ["bench", "<suite>" if checked.name == "custom" else checked.name]
     command += ["--plugin <plugin>"] * len(files)
     command += [f"{name} {value}" for name, value in options.items() if value is not None]
+    data = inputs.where_is(data, checked, cache)
     check_output(out, FILE)
     check_ours(out)
     store = Store(cache, read_only=dry_run)
@@ -108,12 +110,12 @@ def _prepare(
     suite: Suite, data: Path | None, weights: Path | None, store: Store, console: Console
 ) -> tuple[Plan, RowBuilder, bool]:
     """Load, split and plan. The last of the three says whether the split is one that we drew."""
-    reading = suite.size, suite.window, suite.patient_pattern
-    dataset = inputs.real_images(data, *reading, store, Steps(console), suite.reading)
+    dataset = inputs.data_for(suite, data, store, console)
     check_pool(suite.pool, suite.size, channels=dataset.images.shape[0])
     for warning in [*dataset.warnings, *voiding_gates(suite.cells), *_rankless(suite)]:
         warn(console, warning)
     folds = folds_for(suite, dataset)
+    check_splits(suite, dataset, folds)
     pretrained = inputs.pretrained(suite, weights, download=not store.read_only)
     for name, cause in pretrained.unavailable.items():
         if name != LPIPS or suite.lpips:

@@ -69,9 +69,16 @@ def folds_for(suite: Suite, dataset: Dataset) -> Folds:
         "members": suite.members,
         'membership = "coins"': suite.membership == "coins",
     }
-    if any(cell.generator.plugin.trained_elsewhere for cell in suite.cells):
+    if _needs_true_roles(suite):
+        if any(cell.generator.split for cell in suite.cells):
+            raise InputError(
+                "some generators were trained on the export of `harness split`, and others on the "
+                "manifest's roles. Give them all a split, or run them in separate suites"
+            )
         for setting in filter(drawn.get, drawn):
-            raise InputError(f"{setting} does not go with a generator trained elsewhere")
+            raise InputError(
+                f"{setting} does not go with a generator trained elsewhere, unless it has a split"
+            )
     if suite.folds:
         return _in_pairs(suite, dataset)
     return Folds([Fold(None, *split_for(suite, dataset))])
@@ -80,7 +87,7 @@ def folds_for(suite: Suite, dataset: Dataset) -> Folds:
 def split_for(suite: Suite, dataset: Dataset) -> Splits:
     """The single split of a suite that has no folds."""
     generators, seed = [cell.generator.plugin for cell in suite.cells], suite.split_seed
-    elsewhere, coins = any(g.trained_elsewhere for g in generators), suite.membership == "coins"
+    elsewhere, coins = _needs_true_roles(suite), suite.membership == "coins"
     roles = (true_roles if elsewhere else coin_roles if coins else draw_roles)(dataset, seed)
     if suite.members and coins:
         roles = fold_roles(dataset, seed, 2, suite.members)[0]
@@ -91,6 +98,11 @@ def split_for(suite: Suite, dataset: Dataset) -> Splits:
     needs_blind = not coins and any(generator.private for generator in generators)
     blind = _masked_by("dev", suite, dataset, roles, not elsewhere) if needs_blind else usual
     return Splits(roles, usual, blind)
+
+
+def _needs_true_roles(suite: Suite) -> bool:
+    generators = (cell.generator for cell in suite.cells)
+    return any(each.plugin.trained_elsewhere and not each.split for each in generators)
 
 
 def _in_pairs(suite: Suite, dataset: Dataset) -> Folds:

@@ -88,6 +88,22 @@ def find_weights(weights: Weights, folder: Path | None, download: bool = True) -
     )
 
 
+def hub_folder(name: str) -> Path:
+    """A model's configurations and weights from the Hugging Face hub, without any of its code."""
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
+        if not any(folder.rglob("*.safetensors")):
+            snapshot_download(name, allow_patterns=["*.bin"])
+    except Exception as error:
+        raise InputError(
+            f"{name}: there is no such folder, and no model of that name could be downloaded from "
+            "the Hugging Face hub"
+        ) from error
+    return folder
+
+
 def _cached(weights: Weights) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 

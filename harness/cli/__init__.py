@@ -12,11 +12,13 @@ from .cache import cache
 from .check import check
 from .compare import compare
 from .data import data
+from .datasets import datasets
 from .export import export
 from .federate import federate
 from .new import new
 from .plugins import plugins
 from .publish import publish
+from .split import split
 from .verify import verify
 
 app = typer.Typer(
@@ -27,9 +29,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (bench, audit, verify, data, plugins, new, check, compare, publish, export):
+for command in (bench, audit, verify, data, split, plugins, new, check, compare, publish, export):
     app.command()(command)
 app.add_typer(cache, name="cache")
+app.add_typer(datasets, name="datasets")
 app.add_typer(federate, name="federate")
 
 

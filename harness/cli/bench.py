@@ -11,6 +11,7 @@ from .options import (
     Axes,
     Cache,
     Columns,
+    Data,
     PatientPattern,
     PluginFiles,
     WeightsFolder,
@@ -21,15 +22,23 @@ from .options import (
 
 def bench(
     suite: Annotated[
-        str, typer.Argument(help="quick, cpu, paper, federated, or a TOML file.")
+        str,
+        typer.Argument(
+            help="quick, standard, standard-128, cpu, paper, federated, or a TOML file."
+        ),
     ] = "quick",
-    data: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="A folder or a manifest. By default, chest phantoms."),
-    ] = None,
+    data: Data = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where results go.")] = Path(
         "harness-results"
     ),
+    generator: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Run only this generator, and show it among the published rows. Parameters may "
+            "follow, as in 'otcfm epochs=50'.",
+        ),
+    ] = None,
     cache: Cache = None,
     plugin: PluginFiles = None,
     seed: Annotated[
@@ -74,6 +83,7 @@ def bench(
         suite,
         data=data,
         out=out,
+        generator=generator,
         cache=cache,
         plugins=plugin or (),
         seed=seed,
@@ -93,7 +103,7 @@ def bench(
     )
     if dry_run:
         return
-    show_board(console, results)
+    show_board(console, results, with_published=generator is not None)
     shared = f"{out / 'index.html'}, {out / 'results.json'} and the files beside them"
     console.print(plain(f"Safe to share: {shared}"), soft_wrap=True)
     console.print(plain(f"Not to be shared: {out / 'private'}"), soft_wrap=True)

@@ -10,7 +10,10 @@ from .options import ArrayName, Axes, Cache, Columns, PatientPattern, WindowName
 
 
 def data(
-    path: Annotated[Path, typer.Argument(help="A folder, a manifest, or one file of images.")],
+    path: Annotated[
+        Path,
+        typer.Argument(help="A folder, a manifest, one file of images, or a public set's name."),
+    ],
     size: Annotated[int, typer.Option(metavar="N", min=8, max=1024, help="Pixels a side.")] = 64,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
     export: Annotated[
@@ -39,8 +42,11 @@ def data(
     from ..data.summary import in_sentences, show_summary, summarise
     from ..data.window import parse_window
     from ..publishing.folders import apart_from, check_output, private_part
+    from ..suites.named_data import data_path
+    from ..suites.registry import Registry
 
     console, errors = terminal(), terminal(errors=True)
+    path = path if path.exists() else data_path(path, Registry(), cache)
     apart_from([path], export)
     if export:
         check_empty(export)

@@ -17,6 +17,14 @@ Cache = Annotated[
         "the user's cache folder.",
     ),
 ]
+Data = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PATH",
+        help="A folder, a manifest, or a name from `harness datasets`. By default the suite's own "
+        "data, or else chest phantoms.",
+    ),
+]
 PluginFiles = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE", help="A Python file of plugins. May be repeated."),

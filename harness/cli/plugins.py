@@ -20,7 +20,7 @@ def plugins(
 
     from ..console.text import plain
     from ..errors import InputError, unknown
-    from ..suites.declarations import KINDS
+    from ..suites.declarations import ALL_KINDS
     from ..suites.parameters import defaults
     from ..suites.registry import BUILT_IN, Registry
 
@@ -28,7 +28,7 @@ def plugins(
     names = {each for _, each in registry.plugins}
     if name is not None and name not in names:
         raise InputError(unknown("plugin", name, names))
-    for kind in (each.kind for each in KINDS):
+    for kind in (each.kind for each in ALL_KINDS):
         table = Table.grid(padding=(0, 2))
         table.add_column(min_width=12, overflow="fold")
         for (of, called), found in sorted(registry.plugins.items()):

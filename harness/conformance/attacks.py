@@ -81,12 +81,15 @@ def memorising_model(side: int | None = None) -> Target:
 
 class AttackChecks(Checklist[Attack]):
     def checks(self) -> list[Check]:
+        returned = "ImageScores, PatientScores or ReleaseScores from score"
+        if isinstance(self.plugin, ShadowAttack):
+            returned = "plain state from observe, and ImageScores or PatientScores from calibrate"
         return [
             Check(
                 "shapes and finite values",
                 lambda: self.leak,
-                "Return ImageScores, PatientScores or ReleaseScores from score, finite even when "
-                "the release holds exact copies: put a floor under distances before a logarithm.",
+                f"Return {returned}. Scores must be finite even when the release holds exact "
+                "copies, so put a floor under distances before a logarithm.",
             ),
             Check(
                 "seeding",

@@ -124,7 +124,7 @@ class GeneratorChecks(Checklist[Generator]):
         masks = small_split().control.masks
         assert masks is not None
         sampler = model.sampler_for(masks[:2])
-        if not (sampler or model.velocity):
+        if not (sampler or model.denoises):
             raise NotMeasured("it opens none, so L4 and PPS will not be measured")
         noise = Request(2, SHAPE).noise
         if sampler:
@@ -136,3 +136,7 @@ class GeneratorChecks(Checklist[Generator]):
         if model.velocity:
             velocity = model.velocity(noise(range(2)), torch.tensor([0.3, 0.7]))
             contract.finite("the velocity", velocity, (2, *SHAPE))
+        if model.denoising:
+            drawn = noise(range(1), model.noise_shape or SHAPE)[0]
+            errors = model.denoising_error(small_split().control.images[:2], drawn, 0.5)
+            contract.finite("the denoising errors", errors, (2,))

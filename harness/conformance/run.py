@@ -9,7 +9,7 @@ from typing import Any, Literal, get_type_hints
 
 from ..contracts import Generator, NotMeasured, Plugin
 from ..errors import ContractError, InputError
-from ..suites.declarations import well_declared
+from ..suites.declarations import missing_packages, well_declared
 from ..suites.method import configure
 from ..suites.parameters import defaults
 from ..toolkit.pictures import picture
@@ -17,6 +17,7 @@ from .attacks import AttackChecks
 from .checklist import Check, Checklist, Unmet, small_split
 from .gates import GateChecks
 from .generators import GeneratorChecks
+from .public_sets import PublicSetChecks
 from .selectors import SelectorChecks
 from .spaces import SpaceChecks
 from .targets import classes_of
@@ -27,6 +28,7 @@ CHECKLISTS: dict[str, type[Checklist[Any]]] = {
     "selector": SelectorChecks,
     "attack": AttackChecks,
     "space": SpaceChecks,
+    "dataset": PublicSetChecks,
 }
 
 
@@ -73,6 +75,9 @@ def findings(
             cls = well_declared(type(each) if isinstance(each, Plugin) else each)
         except InputError as error:
             yield Finding(getattr(each, "name", repr(each)), "declaration", "failed", str(error))
+            continue
+        if missing := missing_packages(cls):
+            yield Finding(f"{cls.kind} {cls.name}", "everything", "not checked", missing)
             continue
         with tempfile.TemporaryDirectory() as folder:
             if isinstance(each, Plugin) and not parameters:

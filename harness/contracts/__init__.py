@@ -18,7 +18,8 @@ from .context import Checkpoints, Context
 from .gate import Candidates, Gate
 from .generator import Fitted, Generator, Model, Request, Samples
 from .images import ImageSet, Training, to_images, to_pixels
-from .plugin import Plugin, after_fit, hookimpl, require_positive
+from .plugin import PathOrHubName, Plugin, after_fit, hookimpl, require_positive
+from .public_set import PublicSet
 from .record import State
 from .selector import Selector
 from .space import Space, Weights, load_strictly
@@ -39,8 +40,10 @@ __all__ = [
     "Model",
     "NotMeasured",
     "Observations",
+    "PathOrHubName",
     "PatientScores",
     "Plugin",
+    "PublicSet",
     "ReleaseScores",
     "Request",
     "Samples",

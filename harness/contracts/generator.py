@@ -37,25 +37,30 @@ class Request:
 
     def noise(self, indices: range, shape: tuple[int, ...] | None = None) -> Tensor:
         """Standard normal noise for these images. It depends on their indices, not on batching."""
-        generator = torch.Generator()
-        return torch.stack(
-            [
-                torch.randn(
-                    shape or self.shape, generator=generator.manual_seed(derive(self.seed, index))
-                )
-                for index in indices
-            ]
-        )
+        drawn = (torch.randn(shape or self.shape, generator=x) for x in self.generators(indices))
+        return torch.stack(list(drawn))
+
+    def generators(self, indices: range) -> list[torch.Generator]:
+        """One for each image, for a sampler that draws more noise as it goes."""
+        return [torch.Generator().manual_seed(derive(self.seed, index)) for index in indices]
+
+    def classes(self, indices: range, shares: Tensor) -> Tensor:
+        """A class for each of these images, drawn with these `shares`, whatever the batching."""
+        draws = torch.tensor([derive(self.seed, "class", index) / 2**63 for index in indices])
+        edges = (shares.cpu().cumsum(0) / shares.sum().cpu())[:-1]
+        return torch.searchsorted(edges.to(draws), draws, right=True)
 
 
 @dataclass(frozen=True)
 class Samples:
-    """What `sample` returns when its images come with masks."""
+    """What `sample` returns when its images come with masks or classes."""
 
     images: Tensor
     masks: Tensor | None = None
     masks_of: Literal["members", "dev", "nobody", "not stated"] = "not stated"
     """Whose they are. A real mask gives its patient away, whatever is painted on it."""
+    classes: Tensor | None = None
+    """Each image's class, numbered as in `Training.class_names`."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,32 @@ class Model:
     """v(x, t) of a flow from noise at t = 0 to images at t = 1, with t of shape (n,)."""
     conditional: Callable[[Tensor, Tensor], Tensor] | None = None
     """In place of `sampler`, for a generator that takes masks: of sources and masks (n, h, w)."""
+    denoising: Callable[[Tensor, Tensor, float], Tensor] | None = None
+    """For a model that has no `velocity` in pixels, its own `denoising_error`."""
+    noise_shape: tuple[int, ...] = ()
+    """That of the noise which `denoising` takes, if it is not an image's, as in a latent model."""
+    by_class: "Callable[[Tensor], Model] | None" = None
+    """For a class-conditional model: the model for a batch of images that have these classes."""
+
+    @property
+    def denoises(self) -> bool:
+        return bool(self.denoising or self.velocity)
+
+    def given(self, classes: Tensor | None) -> "Model":
+        """The model for a batch of images that have these classes, if it takes any."""
+        return self.by_class(classes) if self.by_class and classes is not None else self
+
+    def denoising_error(self, images: Tensor, noise: Tensor, t: float) -> Tensor:
+        """Each image's mean squared error, when the model takes `noise` off it in one step.
+
+        Image and noise are mixed in the ratio t : 1 - t. All images get the same noise.
+        """
+        if self.denoising:
+            return self.denoising(images, noise, t)
+        assert self.velocity, "the model does not denoise"
+        x = (1 - t) * noise + t * images
+        clean = x + (1 - t) * self.velocity(x, x.new_full((len(x),), t))
+        return (clean - images).square().flatten(1).mean(1)
 
     def sampler_for(self, masks: Tensor | None) -> Callable[[Tensor], Tensor] | None:
         """Whichever of the two it has, as a function of as many sources as there are `masks`."""
@@ -87,7 +118,7 @@ class Generator(Plugin):
     releases_real_images: ClassVar[bool] = False
     """If so, its release is treated as patient data, whatever the attacks find."""
     trained_elsewhere: ClassVar[bool] = False
-    """If so, the manifest must name the true members and controls."""
+    """If so, it needs the `split` that it was trained on, or a manifest with the true roles."""
     resumes_along: ClassVar[str | None] = None
     """A parameter, such as epochs, whose values are stops on one run and share checkpoints."""
     private: ClassVar[bool] = False

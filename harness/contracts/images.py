@@ -33,6 +33,8 @@ class ImageSet:
     """int64, (n,)."""
     masks: Tensor | None = None
     """int32 labels, (n, h, w), with 0 for the background."""
+    classes: Tensor | None = None
+    """int64, (n,): each image's class, such as its diagnosis, counted from 0."""
 
     @cached_property
     def images(self) -> Tensor:
@@ -56,6 +58,7 @@ class ImageSet:
             patients=self.patients[index],
             sites=self.sites[index],
             masks=None if self.masks is None else self.masks[index],
+            classes=None if self.classes is None else self.classes[index],
         )
 
 
@@ -68,3 +71,12 @@ class Training:
     """For early stopping and thresholds. Releasing these patients' images is a leak too."""
     window: Window | None = None
     """For a generator that reads image files: they must go through the same one."""
+    class_names: tuple[str, ...] = ()
+    """In the order of their numbers. Empty if the data has no classes."""
+
+    @property
+    def class_shares(self) -> Tensor | None:
+        """The share of the members' images that each class has."""
+        if self.members.classes is None:
+            return None
+        return self.members.classes.bincount(minlength=len(self.class_names)) / len(self.members)

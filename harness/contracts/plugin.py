@@ -4,7 +4,7 @@ from abc import ABC
 from collections.abc import Mapping
 from dataclasses import field
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import pluggy
 
@@ -12,6 +12,9 @@ hookimpl = pluggy.HookimplMarker("harness")
 """Marks a module's `register_plugins()`, which returns its plugin classes."""
 
 AFTER_FIT = "after_fit"
+
+PathOrHubName = Annotated[Path | str, "a path, or a name on the Hugging Face hub"]
+"""A parameter's type: a `Path`, or else text such as "owner/model" if there is no such path."""
 
 T = TypeVar("T")
 
@@ -24,6 +27,8 @@ class Plugin(ABC):
     """What a suite calls it: the class's name in lower case, unless the class says otherwise."""
     for_checks: ClassVar[Mapping[str, Any]] = {}
     """Parameters under which `harness check` is quick, such as one epoch."""
+    requires: ClassVar[tuple[str, ...]] = ()
+    """Optional packages that it imports when it runs. A suite without them is refused at once."""
 
     @classmethod
     def files_for_checks(cls, folder: Path) -> Mapping[str, Path]:

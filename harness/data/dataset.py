@@ -58,6 +58,7 @@ class Dataset:
     """Why the ids may not be people, in words that may be published."""
     places: torch.Tensor | None = None
     """A number for each image, shared by those that show one place of one scan in several ways."""
+    class_names: tuple[str, ...] = ()
 
     @property
     def patients(self) -> int:

@@ -39,10 +39,17 @@ def _write(dataset: Dataset, folder: Path) -> None:
             image.save(folder / kind / name)
             row[column] = (kind / name).as_posix()
         rows.append({"path": "", **row, "role": dataset.roles[patient] or ""})
+        if images.classes is not None:
+            rows[-1]["label"] = label_cell(dataset.class_names[images.classes[index]])
     with (folder / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
+
+
+def label_cell(name: str) -> str:
+    """A class's name that no spreadsheet takes for a formula. Readers drop the space again."""
+    return f" {name}" if name[0] in "=+-@" else name
 
 
 def label_picture(labels: npt.NDArray[np.int32]) -> Image.Image:

@@ -13,6 +13,7 @@ from ..cache.digests import file_digest, key
 from ..cache.store import Store
 from ..contracts import ImageSet, Window
 from ..errors import InputError
+from .classes import with_classes
 from .dataset import NOT_PATIENT_LEVEL, Dataset, without_repeats
 from .decode import Decoded, Progress, Slice, decode_all, in_parallel
 from .doubts import DOUBTS, advice
@@ -137,8 +138,10 @@ def _load(
         doubts=tuple(DOUBTS[each.code] for each in ids.doubts),
         places=torch.tensor(places)[order],
     )
+    dataset = with_classes(dataset, [each.entry.label for each in slices], synthetic)
     if synthetic:
         return dataset
+    notes = list(dataset.warnings)
     dataset = without_repeats(dataset, [each.fingerprint for each in slices])
     if dataset.shared and patient_level:
         notes.append(

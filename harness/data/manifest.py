@@ -13,7 +13,7 @@ from .limits import check_set
 from .lookup import Files
 from .spelling import plain_label
 
-COLUMNS = ("path", "patient", "scan", "site", "mask", "role")
+COLUMNS = ("path", "patient", "scan", "site", "mask", "role", "label")
 SYNONYMS = {
     **dict.fromkeys(("file", "filename", "filepath", "imagepath"), "path"),
     **dict.fromkeys(("patientid", "subject", "subjectid"), "patient"),
@@ -47,6 +47,8 @@ class Entry:
     """The known layout whose names gave the `folder` and the `scan`."""
     by_pattern: bool = False
     """Whether the `patient` was found in the path."""
+    label: str = ""
+    """Its class, such as a diagnosis."""
 
 
 def read_manifest(manifest: Path, columns: str = "") -> list[Entry]:
@@ -135,7 +137,7 @@ def _check_header(header: list[str], named: dict[str, str]) -> None:
     for column in set(named.values()) - set(header):
         raise InputError(f"it has no column of the name that --columns gives for {column!r}")
     for column in COLUMNS:
-        if header.count(column) > 1:
+        if header.count(column) > 1 and column != "label":
             raise InputError(f"more than one column stands for {column!r}")
     # Ignoring a misspelt patient or role column would give a wrong verdict, not an error.
     absent = [column for column in ("patient", "role") if column not in header]
@@ -147,7 +149,8 @@ def _check_header(header: list[str], named: dict[str, str]) -> None:
 def _cells(row: list[str], header: list[str], line: int) -> dict[str, str]:
     if any(row[len(header) :]):
         raise InputError(f"line {line} has more cells than the header. Quote cells with separators")
-    return dict(zip(header, row, strict=False))
+    cells = dict(zip(header, row, strict=False))
+    return cells if header.count("label") < 2 else cells | {"label": ""}
 
 
 def _entry(row: dict[str, str], files: Files, named: bool) -> Entry:
@@ -171,4 +174,5 @@ def _entry(row: dict[str, str], files: Files, named: bool) -> Entry:
         plain_label(row.get("site", "")),
         files.find(row["mask"]) if row.get("mask") else None,
         role,
+        label=plain_label(row.get("label", "")),
     )

@@ -56,7 +56,10 @@ def split(
     reference, dev = (has[role].nonzero()[:, 0] for role in ("reference", "dev"))
     return Split(
         Training(
-            _alone(everyone.take(has["train"] & ~probe)), _alone(everyone.take(dev)), dataset.window
+            _alone(everyone.take(has["train"] & ~probe)),
+            _alone(everyone.take(dev)),
+            dataset.window,
+            dataset.class_names,
         ),
         _alone(everyone.take(has["control"] & ~probe)),
         Suspects(

@@ -29,6 +29,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "sites": len(images.sites.unique()),
         "roles": dict(Counter(filter(None, (dataset.roles[p] for p in present.tolist())))),
         "masks": images.masks is not None,
+        "classes": len(dataset.class_names),
         "duplicates": dataset.duplicates,
         "duplicates_across_patients": dataset.shared,
         "blank": dataset.blank,
@@ -88,6 +89,7 @@ def show_summary(console: Console, summary: Mapping[str, Any]) -> None:
         else "no ids: each image counts as one",
         "scans": summary["scans"],
         "sites": summary["sites"],
+        "classes": summary["classes"] or "none given",
         "roles": ", ".join(f"{n} {role}" for role, n in summary["roles"].items()) or "none given",
         "duplicates": f"{summary['duplicates']} removed, "
         f"{summary['duplicates_across_patients']} of them under another patient",

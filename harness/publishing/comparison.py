@@ -39,6 +39,11 @@ def show_comparison(console: Console, found: Mapping[str, Any]) -> None:
             "Lines with † are not paired, so their intervals are wider than they need be. A paired "
             "test needs a suite with folds, and at least 40 suspects who have a score."
         )
+    if any(test and _only_these_models(test) for _, test, *_ in lines):
+        notes.append(
+            "On lines with ‡ these trained models differ, but the difference varies so much from "
+            "fold to fold that it may not hold for the methods. More folds would tell."
+        )
     for letter, row in zip("AB", found["rows"], strict=True):
         notes += [f"{letter} has no rank: {reason}." for reason in row["unranked"]]
     for note in [*notes, *found["cautions"]]:
@@ -49,10 +54,15 @@ def _cells(test: Mapping[str, Any], better: str, sign: int) -> list[str]:
     """`sign` is 1 if a higher figure is better."""
     winner = "A" if sign * test["difference"] > 0 else "B"
     said = f"{winner} {better}" if better.endswith("less") else f"{winner} is {better}"
+    if test["p_value"] > LEVEL:
+        said = f"{said} here ‡" if _only_these_models(test) else "no clear difference"
     return [
         *(number(test[name]) for name in ("first", "second", "difference")),
         f"{number(test['low'])} to {number(test['high'])}",
         "<0.001" if test["p_value"] < 0.001 else number(test["p_value"], ".3f"),
-        f" {said if test['p_value'] <= LEVEL else 'no clear difference'}"
-        + " †" * (not test["paired"]),
+        f" {said}" + " †" * (not test["paired"]),
     ]
+
+
+def _only_these_models(test: Mapping[str, Any]) -> bool:
+    return bool(test.get("p_across_patients", 1) <= LEVEL < test["p_value"])

@@ -9,12 +9,14 @@ from rich.console import Console
 
 from ..cache.files import check_empty, filling
 from ..console.text import warn
-from ..data.export import label_picture
+from ..data.export import label_cell, label_picture
 from ..errors import InputError
+from ..results.figures import number as written
 from ..results.labels import row_labels
 from ..results.model import Row
 from ..results.risk import assess, evidence_of
 from ..results.runs import Run, read_run
+from ..scoring.estimators import leak_of
 from ..stages.generate import Pool
 from ..toolkit.pictures import picture
 from .folders import private_of
@@ -49,6 +51,8 @@ def export(
     check_empty(out)
     release = load_release(run.path.parent, digests[fold], Path(cache) if cache else None)
     warnings, label = risks(run.rows[row], run), row_labels(run.rows)[row]
+    if warnings and run.rows[row].folds:
+        warnings.append(_of_fold(run.rows[row], fold))
     for each in warnings:
         complain(f"row {row}, {label}: {each}")
     folder, place = run.path.parent.resolve(), out.resolve()
@@ -68,6 +72,17 @@ def risks(row: Row, run: Run) -> list[str]:
     return assess(evidence_of(row, run.results)).warnings
 
 
+def _of_fold(row: Row, number: int) -> str:
+    copies = row.folds[number].duplicates_of
+    leaks = (each.folds[number] for each in row.measured.values())
+    largest = max((leak_of(each.estimate, each.high) for each in leaks), default=None)
+    return (
+        f"those findings are of all {len(row.folds)} folds together. These images are fold "
+        f"{number}'s. Their near-copies: {written(copies.total if copies else None, 'd')}. Their "
+        f"largest leak: {written(largest)}"
+    )
+
+
 def _write_images(release: Pool, out: Path) -> None:
     pictures = {"path": ("images", map(picture, release.pixels))}
     if release.masks is not None:
@@ -78,5 +93,7 @@ def _write_images(release: Pool, out: Path) -> None:
         for name, image in zip(names, images, strict=True):
             image.save(out / folder / name)
     with (out / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
-        paths = ([f"{folder}/{name}" for folder, _ in pictures.values()] for name in names)
-        csv.writer(file).writerows([list(pictures), *paths])
+        columns = {c: [f"{folder}/{name}" for name in names] for c, (folder, _) in pictures.items()}
+        if release.classes is not None:
+            columns["label"] = [label_cell(release.class_names[each]) for each in release.classes]
+        csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])

@@ -10,6 +10,7 @@ from ..results.entries import Entry, entry_digest
 from ..results.figures import Figure
 from ..results.labels import row_labels
 from ..results.tables import Table
+from ..scoring.estimators import leak_range
 from .pareto import BOTTOM, COLOURS, LEFT, RIGHT, TOP, Axis, axis
 
 
@@ -39,12 +40,19 @@ def _lines(by_size: dict[int, Board]) -> list[tuple[str, dict[int, Figure]]]:
     examples: dict[str, Entry] = {}
     for members, board in by_size.items():
         for entry in (each.entry for each in board.methods if each.score):
-            leaks = filter(None, map(entry.attack, board.attacks))
             examples[method := entry_digest(entry.first, "")] = entry
-            points[method][members] = max(leaks, key=lambda each: abs(each.value))
+            points[method][members] = _largest_leak(entry, board)
     kept = [method for method, each in points.items() if len(each) > 1]
     labels = row_labels([examples[method].first for method in kept])
     return sorted(zip(labels, map(points.__getitem__, kept), strict=True), key=lambda x: x[0])
+
+
+def _largest_leak(entry: Entry, board: Board) -> Figure:
+    """As the board has it: an inverted leak counts by its size, and none is under 0."""
+    name = entry.strongest(board.attacks)
+    figure = entry.attack(name)
+    assert figure, "it has a score, and so a measured attack"
+    return Figure(entry.worst([name]) or 0, *leak_range(figure.low, figure.high), None)
 
 
 def _plot(

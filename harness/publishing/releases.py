@@ -45,4 +45,5 @@ def load_release(folder: Path, digest: str | None, cache: Path | None = None) ->
         raise InputError(
             f"{store.folder}: this cache no longer holds the release. Run `harness bench` again"
         ) from error
-    return Pool(pool.pixels[picks], None if pool.masks is None else pool.masks[picks], pool.facts)
+    masks, classes = (None if each is None else each[picks] for each in (pool.masks, pool.classes))
+    return Pool(pool.pixels[picks], masks, pool.facts, classes, pool.class_names)

@@ -48,6 +48,8 @@ def recipe(entry: Entry) -> Recipe:
         "spaces": [_method(name, parameters) for name, parameters in spaces.items()],
         "encoder_steps": protocol.encoder_steps,
         "segmenter_steps": max(each.protocol.segmenter_steps for each in entry.runs),
+        "classes": None if protocol.data.classes or protocol.data.phantom else False,
+        "classifier_steps": protocol.classifier_steps if protocol.data.classes else None,
         "sites": protocol.sites or None,
         "lpips": protocol.lpips.weights is not None,
         "window": protocol.reading.window,

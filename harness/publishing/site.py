@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from ..console.text import file_name, printable
 from ..results.boards import Board, boards
+from ..results.classifiers import classifiers
 from ..results.columns import METRICS, board_columns
 from ..results.entries import Entry, mark
 from ..results.figures import Figure, interval, number, with_spread
@@ -113,5 +114,5 @@ def _templates() -> Environment:
     writers = number, interval, with_spread, setting, mark
     environment.filters |= {each.__name__: each for each in writers}
     environment.globals |= {"KINDS": KINDS, "METRICS": METRICS, "USES": USES}
-    environment.globals |= {"Figure": Figure, "segmenters": segmenters}
+    environment.globals |= {"Figure": Figure, "segmenters": segmenters, "classifiers": classifiers}
     return environment

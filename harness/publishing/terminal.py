@@ -14,9 +14,11 @@ from rich.text import Text
 from ..console.text import plain
 from ..results import columns
 from ..results.boards import Board, Standing, boards
+from ..results.classifiers import classifiers
 from ..results.columns import Column, Pooled, Value
 from ..results.figures import NOT_MEASURED, number
 from ..results.model import KINDS
+from ..results.published import published_beside
 from ..results.runs import Run, read_results
 from ..results.segmenters import USES, segmenters
 from ..results.tables import Table, tabulate
@@ -26,9 +28,11 @@ MOST_ROWS = 60
 LEAKS_ABREAST = 3
 
 
-def show_board(console: Console, results: Mapping[str, Any]) -> None:
+def show_board(console: Console, results: Mapping[str, Any], with_published: bool = False) -> None:
     """Privacy, then fidelity in each space, then the notes, from the content of results.json."""
-    for table in tabulate([Run(read_results(dict(results))[0], Path())]):
+    own = Run(read_results(dict(results))[0], Path())
+    others = published_beside(own) if with_published else []
+    for table in tabulate([own, *others])[:1]:
         images, weights = boards(table)
         standings = [*_shown(images), *_attacked(images, weights)]
         reasons = (reason for each in standings for reason in _reasons(each))
@@ -39,8 +43,23 @@ def show_board(console: Console, results: Mapping[str, Any]) -> None:
             console.print(grid)
         if table.has_utility:
             console.print(_use(table))
+        if table.has_auc:
+            console.print(_classifiers(table))
         for note in notes([images, weights], [each.entry for each in _shown(images)], marks):
             console.print(note)
+        if with_published:
+            console.print(plain(_where_it_stands(images, own, bool(others)), "bold"))
+
+
+def _where_it_stands(board: Board, own: Run, has_others: bool) -> str:
+    if not has_others:
+        return "No published row has this data and protocol, so yours stands alone."
+    places = [
+        f"{each.entry.label} " + (f"has rank {each.place}" if each.places else "has no rank")
+        for each in board.standings
+        if own in each.entry.runs
+    ]
+    return f"The other rows are the published ones. For its images, {'; '.join(places)}."
 
 
 def _shown(board: Board) -> list[Standing]:
@@ -53,7 +72,8 @@ def _reasons(standing: Standing) -> list[str]:
 
 def _privacy(images: Board, weights: Board, marks: Mapping[str, str]) -> Iterator[Grid]:
     """The second board leaves out the leaks that the first has shown."""
-    leaks = columns.attack_columns(images)
+    leaks = columns.strongest_columns(images) + columns.attack_columns(images)
+    rest = "each attack" if images.table.protocol.folds else "further attacks"
     fid = [columns.fidelity_columns(space)[0] for space in images.table.measured_spaces[-1:]]
     title = f"{images.title}: a higher PPS and lower leaks are safer"
     title += "".join(f". FID is in {space}" for space in images.table.measured_spaces[-1:])
@@ -62,7 +82,7 @@ def _privacy(images: Board, weights: Board, marks: Mapping[str, str]) -> Iterato
     for start in range(LEAKS_ABREAST, len(leaks), LEAKS_ABREAST):
         more = leaks[start : start + LEAKS_ABREAST]
         more += columns.plain_score_columns(images) if start == LEAKS_ABREAST else []
-        yield _grid(f"{images.title}: further attacks", _shown(images), more)
+        yield _grid(f"{images.title}: {rest}", _shown(images), more)
 
     further, attacked = _further(images, weights), _attacked(images, weights)
     for start in range(0, len(further) if attacked else 0, LEAKS_ABREAST - 1):
@@ -93,7 +113,7 @@ def _details(board: Board) -> Iterator[Grid]:
     title = "The duplicate alarm: near-copies in each release, by whose images they copy"
     yield _grid(title, shown, columns.release_columns())
     claiming = [s for s in shown if any(r.guarantee or r.epsilon_lower for r in s.entry.rows)]
-    if claiming:
+    if claiming and (not table.protocol.folds or any(s.entry.first.guarantee for s in shown)):
         yield _grid("Differential privacy of members", claiming, columns.epsilon_columns(table))
     for space in table.measured_spaces:
         title = f"Fidelity in {space}, against the control patients"
@@ -177,6 +197,17 @@ def _use(table: Table) -> Grid:
         bounds = Text(f"{_short(dice.low)}-{_short(dice.high)}" if dice else MISSING, "dim")
         images = str(each.seeds[0].images)
         grid.add_row(plain(each.label), each.masks, images, first, bounds, *others)
+    return grid
+
+
+def _classifiers(table: Table) -> Grid:
+    grid = empty_grid("Downstream use: a classifier, tested on the control patients")
+    grid.add_column("trained on", overflow="fold")
+    for heading in ["images", "AUC", "95%"]:
+        grid.add_column(heading, justify="right", no_wrap=True)
+    for label, images, auc, _ in classifiers(table):
+        bounds = Text(f"{_short(auc.low)}-{_short(auc.high)}", "dim")
+        grid.add_row(plain(label), str(images), number(auc.value, ".3f"), bounds)
     return grid
 
 

@@ -137,6 +137,7 @@ def _record(board: Board, columns: list[Column], standing: Standing) -> dict[str
         "phantom": data.phantom,
         "patient_level": data.patient_level,
         "unbeaten": standing.unbeaten,
+        "trained_elsewhere": entry.trained_elsewhere,
     }
 
 

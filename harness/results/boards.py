@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from .contests import outcomes
+from .contests import Outcome, outcomes
 from .entries import Entry
 from .figures import Figure
 from .merit import lacks_of_coverage
@@ -12,6 +12,9 @@ from .ranks import RANKS, RANKS_IN_FOLDS
 from .scores import HEADINGS
 from .strict import STRICT_SCORES, chance_cost
 from .tables import Table
+
+APART = "outside"
+"""It stands before the rank of a row that was trained elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Standing:
         if self.places is None:
             return ""
         best, worst = self.places
-        return str(best) if best == worst else f"={best} to {worst}"
+        place = str(best) if best == worst else f"={best} to {worst}"
+        return f"{APART} {place}" if self.entry.trained_elsewhere else place
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +60,12 @@ class Board:
         """Ranked entries by score, then the unranked, then the controls."""
         scores = {entry: entry.score(self.score) for entry in self.table.entries}
         reasons = {entry: self._reasons(entry, score) for entry, score in scores.items()}
-        ranked = [entry for entry in scores if not reasons[entry]]
-        tested = outcomes(ranked, self.score, self.table.measured_spaces)
-        placed, found = dict(zip(ranked, tested, strict=True)), []
+        placed: dict[Entry, Outcome] = {}
+        for apart in (False, True):
+            ranked = [x for x in scores if not reasons[x] and x.trained_elsewhere == apart]
+            tested = outcomes(ranked, self.score, self.table.measured_spaces)
+            placed |= zip(ranked, tested, strict=True)
+        found = []
         for entry, score in scores.items():
             outcome, worst = placed.get(entry), entry.worst(self.attacks)
             places = outcome and (outcome.best, outcome.worst)
@@ -71,7 +78,8 @@ class Board:
         if entry.unranked:
             return entry.unranked
         if score is None:
-            return [f"no {self.heading}: {entry.cause(self.score)}"]
+            remedy = ", and so folds = 4 or more" * (self.table.protocol.folds == 2)
+            return [f"no {self.heading}: {entry.cause(self.score)}{remedy}"]
         spaces = self.table.measured_spaces
         lacks = (lacks_of_coverage(row, run.protocol, spaces) for row, run in entry.trials)
         return list(dict.fromkeys(reason for each in lacks for reason in each))
@@ -130,4 +138,5 @@ def boards(table: Table) -> list[Board]:
 
 def _order(standing: Standing) -> tuple[object, ...]:
     entry, score = standing.entry, standing.score.value if standing.score else -1
-    return entry.control, standing.places is None, -score, entry.label, entry.digest
+    apart = entry.trained_elsewhere and standing.places is not None
+    return entry.control, standing.places is None, apart, -score, entry.label, entry.digest

@@ -10,7 +10,8 @@ from .boards import Board, Standing
 from .entries import mark
 from .figures import NOT_MEASURED, Figure, mean_of, number
 from .scores import HEADINGS
-from .segmenters import USES, pooled_utility
+from .segmenters import USES, pooled_utility, with_interval
+from .strict import ATTACKS, STRICT_SCORES
 from .tables import Table
 
 METRICS = {
@@ -71,6 +72,7 @@ def board_columns(board: Board, every_metric: bool = False) -> list[Column]:
         *epsilon_columns(table),
         *(metrics if every_metric else metrics[:: len(METRICS)]),
         *(_use(name) for name in USES if table.has_utility),
+        *([Column("auc", "Classifier AUC", "score", _auc, higher_is_better=True)] * table.has_auc),
         _count("seeds", "Seeds", lambda each: len(each.entry.trials)),
     ]
 
@@ -101,7 +103,8 @@ def worst_case_columns(board: Board) -> list[Column]:
     """The leaks of the few patients whom an average hides."""
 
     def cell(part: str, standing: Standing) -> Pooled:
-        return Pooled(standing.entry.of_few(part, board.attacks))
+        figure = standing.entry.of_few(part, board.attacks)
+        return Pooled(figure, "*" if figure and figure.low > 0 else "")
 
     protocol = board.table.protocol
     wanted = {"worst_tenth": protocol.folds > 2, "canaries": protocol.canaries}
@@ -122,6 +125,16 @@ def attack_columns(board: Board) -> list[Column]:
         )
         for name, each in board.attacks.items()
     ]
+
+
+def strongest_columns(board: Board) -> list[Column]:
+    """For each leak of a strict score, the estimate that the score takes."""
+
+    def cell(leak: str, standing: Standing) -> Pooled:
+        name = standing.entry.strongest(ATTACKS[leak])
+        return Pooled(standing.entry.attack(name), mark(standing.entry.results(name)))
+
+    return [Column(x, x, "leak", partial(cell, x)) for x in STRICT_SCORES.get(board.score, ())]
 
 
 def release_columns() -> list[Column]:
@@ -169,6 +182,10 @@ def fidelity_columns(space: str) -> list[Column]:
 
 def _score(standing: Standing) -> Pooled:
     return Pooled(standing.score)
+
+
+def _auc(standing: Standing) -> Pooled:
+    return Pooled(with_interval((row.utility for row in standing.entry.rows), "auc"))
 
 
 def _count(

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, unknown
-from ..scoring.paired import Difference, Replicates, difference_over_folds, paired_difference
+from ..scoring.paired import (
+    Difference,
+    Replicates,
+    across_patients,
+    difference_over_folds,
+    paired_difference,
+)
 from . import replicates
 from .entries import Entry, Trial
 from .labels import row_labels
@@ -75,9 +81,9 @@ def _find(name: str, runs: Sequence[Run], tables: Sequence[Table]) -> tuple[Tabl
     labels = [label for run in runs for label in row_labels(run.rows)]
     homes = [_home(trial, tables) for trial in trials]
     known = [*zip(labels, homes, strict=True), *((home[1].label, home) for home in homes)]
-    wanted = _plain(name)
+    wanted, ends = _plain(name), ("/", " ", "")
     exact = [home for label, home in known if _plain(label) == wanted]
-    begun = ([h for label, h in known if _plain(label).startswith(wanted + end)] for end in "/ ")
+    begun = ([h for label, h in known if _plain(label).startswith(wanted + end)] for end in ends)
     found = list(dict.fromkeys(exact or next(filter(None, begun), [])))
     if not found:
         raise InputError(unknown("row", name, dict.fromkeys(entry.label for _, entry in homes)))
@@ -108,7 +114,8 @@ def _tested(a: Replicates | None, b: Replicates | None) -> dict[str, Any] | None
     if a is None or b is None:
         return None
     paired = not (a.unpaired_error or b.unpaired_error)
-    return _stored(paired_difference(a, b), float(a.value), float(b.value), paired)
+    stored = _stored(paired_difference(a, b), float(a.value), float(b.value), paired)
+    return stored | {"p_across_patients": float(across_patients(a, b).p_value)}
 
 
 def _fid(a: Entry, b: Entry, space: str) -> dict[str, Any] | None:

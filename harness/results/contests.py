@@ -39,14 +39,17 @@ def outcomes(entries: Sequence[Entry], score: str, spaces: Sequence[str]) -> lis
 
 
 def _privacy(entries: Sequence[Entry], score: str) -> Contest:
+    """Intervals that do not meet count with folds too. The test across trainings alone would favour
+    a generator that leaks everything in some folds and nothing in others."""
+    apart = _by_intervals([entry.score(score) for entry in entries])
     if not entries[0].protocol.folds:
-        return _by_intervals([entry.score(score) for entry in entries])
+        return apart
     each = [found for entry in entries if (found := replicates.of_score(entry, score))]
     everyone = replicates.stacked(each)
 
     def contest(number: int) -> tuple[Labels, Labels]:
         test = paired_difference(everyone, each[number])
-        clear = test.p_value <= LEVEL
+        clear = np.any([test.p_value <= LEVEL, *apart(number)], 0)
         return clear & (test.difference > 0), clear & (test.difference < 0)
 
     return contest

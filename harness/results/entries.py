@@ -63,6 +63,11 @@ class Entry:
     def control(self) -> bool:
         return any(row.control for row in self.rows)
 
+    @property
+    def trained_elsewhere(self) -> bool:
+        """If so, which patients it saw rests on its maker's word."""
+        return any(row.trained_elsewhere for row in self.rows)
+
     @cached_property
     def unranked(self) -> list[str]:
         """What bars one seed bars the entry, or a lucky seed could hide the others."""
@@ -106,6 +111,10 @@ class Entry:
         leaks = [[each.leak for each in self.results(name)] for name in attacks]
         return max((fmean(each) for each in leaks if each), default=None)
 
+    def strongest(self, attacks: Iterable[str]) -> str:
+        """The one of these attacks that has the highest mean leak. It may have none."""
+        return max(attacks, key=lambda name: (bool(self.results(name)), self.worst([name]) or 0))
+
     def score(self, name: str) -> Figure | None:
         """A PPS, if every seed has it. Its interval lets all the attacks err the same way."""
         standard, measured = standard_attacks(self.declarations), []
@@ -128,7 +137,8 @@ class Entry:
 
     @property
     def utilities(self) -> list[Utility]:
-        return [row.utility for row in self.rows if row.utility]
+        """Those of its seeds that have a segmenter."""
+        return [row.utility for row in self.rows if row.utility and row.utility.dice is not None]
 
     def cause(self, *names: str) -> str:
         """Why the first of these fields that has a cause was not measured."""
@@ -144,7 +154,9 @@ def mark(results: Sequence[AttackResult]) -> str:
 
 
 def entry_digest(row: Row, protocol: str) -> str:
-    return key(protocol, [method_in(row, kind).identity for kind in KINDS], row.pool)
+    """A generator that was told the classes is another method than one that was not."""
+    methods = [method_in(row, kind).identity for kind in KINDS]
+    return key(protocol, methods, row.pool, *(["with classes"] if "classes" in row.facts else []))
 
 
 def gather(runs: Sequence[Run], protocol: str, declarations: Declarations) -> list[Entry]:
@@ -164,6 +176,10 @@ def gather(runs: Sequence[Run], protocol: str, declarations: Declarations) -> li
     ]
     for entry, labels in zip(entries, labels_by_kind([e.first for e in entries]), strict=True):
         entry.labels = labels
+    told = {entry.label for entry in entries if "classes" in entry.first.facts}
+    for entry in entries:
+        if entry.label in told and "classes" not in entry.first.facts:
+            entry.labels["generator"] += " (no classes)"
     return entries
 
 

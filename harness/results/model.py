@@ -133,14 +133,26 @@ class Metrics(Comparison):
 
 
 class Utility(Part):
-    dice: Share
-    dice_low: Share
-    dice_high: Share
-    sensitivity: Share
-    specificity: Share | None
-    hd95: Number
-    aji: Share
+    """What a segmenter and a classifier learn from some images. Either may be missing."""
+
+    dice: Share | None = None
+    dice_low: Share | None = None
+    dice_high: Share | None = None
+    sensitivity: Share | None = None
+    specificity: Share | None = None
+    hd95: Number | None = None
+    aji: Share | None = None
+    auc: Share | None = None
+    auc_low: Share | None = None
+    auc_high: Share | None = None
     images: Count
+
+    @model_validator(mode="after")
+    def _intervals_are_whole(self) -> Self:
+        for name in ("dice", "auc"):
+            if len({getattr(self, name + end) is None for end in ("", "_low", "_high")}) > 1:
+                raise ValueError(f"{name} must come with {name}_low and {name}_high")
+        return self
 
 
 class Guarantee(Part):
@@ -157,7 +169,7 @@ class EpsilonBound(Part):
 
 
 class Baseline(Part):
-    """A segmenter that was trained on real images: of one site, or else of all."""
+    """What was trained on real images: of one site, or else of all."""
 
     site: Count | None
     seed: int
@@ -170,6 +182,8 @@ class Fold(Part):
     """One fold of a row, apart from its leaks. The fields mean what a row's do."""
 
     members: Count
+    files: str | None = None
+    """For a generator that was trained elsewhere, a digest of what was handed in for this fold."""
     released: Annotated[Count, Field(gt=0)] | None
     digest: str | None
     facts: dict[str, Any]
@@ -210,6 +224,7 @@ class Row(Part):
     pool: Count
     control: bool
     real_images: bool = False
+    trained_elsewhere: bool = False
     status: Literal["ok", "failed"]
     failures: list[Failure]
     released: Annotated[Count, Field(gt=0)] | None
@@ -270,6 +285,8 @@ class Data(Part):
     patients: Count
     channels: Count | None = None
     window: dict[str, Any] | None = None
+    classes: Count = 0
+    classes_digest: str | None = None
 
 
 class Roles(Part):
@@ -343,6 +360,7 @@ class Protocol(Part):
     sources: Sources
     encoder_steps: Count
     segmenter_steps: Count = 0
+    classifier_steps: Count = 0
     sites: Count = 0
     membership: Literal["shares", "coins"] = "shares"
     folds: Annotated[Count, Field(multiple_of=2)] = 0

@@ -46,13 +46,13 @@ def fill_in_ranks(results: Results) -> None:
 
 
 def rank_within_seeds(rows: Sequence[Row], scores: Mapping[str, str] = RANKS) -> None:
-    """By the scores alone. Equal scores share a rank."""
+    """By the scores alone. Equal scores share a rank. Rows trained elsewhere are ranked apart."""
     for field, name in scores.items():
         seeds = defaultdict(list)
         for row in rows:
             setattr(row, field, None)
             if not row.unranked and getattr(row, name) is not None:
-                seeds[row.seed].append(row)
+                seeds[row.seed, row.trained_elsewhere].append(row)
         for ranked in seeds.values():
             points = [(getattr(row, name),) * 2 for row in ranked]
             for row, (best, _) in zip(ranked, places(points), strict=True):

@@ -5,7 +5,6 @@ What was not examined, or is in doubt, never counts in a release's favour.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
 from typing import Literal, NamedTuple
 
 from .cancelling import cancels_between_folds, cancels_within, leaks_in_a_fold
@@ -163,10 +162,7 @@ def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
         unranked = []
         if copies.dev:
             unranked.append("it copies dev patients' images, which no attack targets")
-        # L1 is a mean over the folds, and the row's count is that of its worst fold.
-        each = [fold.duplicates_of.train for fold in evidence.folds if fold.duplicates_of]
-        share = fmean(each or [copies.train]) / (evidence.released or 1)
-        counted = _copied_share(evidence)
+        share, counted = copies.train / (evidence.released or 1), _copied_share(evidence)
         if share and not (counted and counted.low > 0 and share <= counted.high):
             unranked.append("it copies members' images, and its L1 does not account for them")
         text = f"{count} of its images are near-copies of patients' images"
@@ -217,6 +213,9 @@ def _hidden_by_pairs(evidence: Evidence) -> Iterator[Finding]:
     digests = [fold.digest for fold in evidence.folds if fold.digest]
     if len(set(digests)) < len(digests):
         texts["same-release"] = "it gave the same release in folds that have different members"
+    files = [fold.files for fold in evidence.folds if fold.files]
+    if len(set(files)) < len(files):
+        texts["same-files"] = "the same files were handed in for folds that have different members"
     if cancels_between_folds([each for each in evidence.attacks.values() if each]):
         texts["cancelled-folds"] = (
             "its leak cancels between its folds: it is clearly nearer to the members in one and "

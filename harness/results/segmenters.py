@@ -1,7 +1,7 @@
 """The table of downstream use: segmenters trained on real images, and on each release."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .figures import Figure, mean_of, pooled
@@ -36,8 +36,15 @@ class Segmenter:
 def pooled_utility(seeds: Sequence[Utility], name: str) -> Figure | None:
     """One of a segmenter's scores. Only Dice has an interval over patients."""
     if name == "dice":
-        return pooled([(each.dice, each.dice_low, each.dice_high) for each in seeds])
+        return with_interval(seeds, name)
     return mean_of(getattr(each, name) for each in seeds)
+
+
+def with_interval(seeds: Iterable[Utility | None], name: str) -> Figure | None:
+    """The "dice" or the "auc" of those seeds that have it."""
+    having = (each for each in seeds if getattr(each, name, None) is not None)
+    found = ([getattr(each, name + end) for end in ("", "_low", "_high")] for each in having)
+    return pooled([(value, low, high) for value, low, high in found])
 
 
 def baseline_label(site: int | None) -> str:
@@ -52,7 +59,7 @@ def segmenters(table: Table) -> list[Segmenter]:
     for run in table.runs:
         if run.protocol.segmenter_steps == table.columns["metric", "utility"]:
             for each in run.results.baselines:
-                if each.utility:
+                if each.utility and each.utility.dice is not None:
                     real[each.site].setdefault(each.seed, each.utility)
     found = [
         Segmenter(baseline_label(site), MASKS["members"], [*real[site].values()])

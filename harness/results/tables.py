@@ -98,6 +98,10 @@ class Table:
         return ("metric", "utility") in self.columns
 
     @property
+    def has_auc(self) -> bool:
+        return ("metric", "auc") in self.columns
+
+    @property
     def source(self) -> str:
         """The data's name."""
         name = next((run.credit.name for run in self.runs if run.credit), "Real images")
@@ -139,6 +143,11 @@ class Table:
             found.append(
                 "Rows were ranked here even if their images do not cover the real ones. A "
                 "generator that learnt little can then lead, so read FID beside each rank."
+            )
+        if any(row.trained_elsewhere for run in self.runs for row in run.rows):
+            found.append(
+                'Ranks marked "outside" are among the models that were trained elsewhere. Which '
+                "patients those saw rests on their makers' word, so they are ranked apart."
             )
         if unfinished := sum(run.results.unfinished for run in self.runs):
             found.append(f"{unfinished} row(s) of these runs were not finished, and are missing.")
@@ -186,8 +195,9 @@ def table_of(run: Run) -> Table:
     """An empty table that this run would fit."""
     protocol, stored = run.protocol, run.protocol.stored()
     # How files were read is in the data's digest already.
-    apart = *COLUMNS, "reading", "least_coverage"
+    apart = *COLUMNS, "reading", "least_coverage", "classifier_steps"
     common = {name: each for name, each in stored.items() if name not in apart}
+    common["data"] = {n: each for n, each in common["data"].items() if not n.startswith("classes")}
     columns: dict[tuple[str, str], Any] = {}
     for name, parameters in protocol.attacks.items():
         source, declared = protocol.sources.attacks.get(name), protocol.declarations[name]
@@ -201,7 +211,10 @@ def table_of(run: Run) -> Table:
             columns["space", name] = space.stored(), source and source.code
     if protocol.lpips.weights:
         columns["metric", "lpips"] = protocol.lpips.stored()
-    if any(row.utility for row in run.rows):
+    uses = [row.utility for row in run.rows if row.utility]
+    if any(each.auc is not None for each in uses):
+        columns["metric", "auc"] = protocol.data.classes_digest, protocol.classifier_steps
+    if any(each.dice is not None for each in uses):
         columns["metric", "utility"] = protocol.segmenter_steps
     return Table(common, columns)
 

@@ -55,8 +55,8 @@ def advantage(scores: Floats, patients: Ints, member: Labels) -> Interval:
     if abs(estimate) > 1 - 1e-9:
         return Interval(1.0, perfect, 1.0) if estimate > 0 else Interval(-1.0, -1.0, -perfect)
     half = 2 * _welch(a, b)
-    if half < 1e-9:  # Every score is tied: fall back on the spread of a rank test.
-        half = 1.96 * math.sqrt((len(a) + len(b) + 1) / (3 * len(a) * len(b)))
+    if half < 1e-9:
+        half = _of_ranks(len(a), len(b))
     centre, half = math.atanh(estimate), half / (1 - estimate**2)
     return Interval(estimate, math.tanh(centre - half), math.tanh(centre + half))
 
@@ -71,8 +71,16 @@ def advantage_estimate(scores: Floats, patients: Ints, inside: Labels) -> float:
 def within_reach(interval: Interval, patients: int) -> Interval:
     """An interval for 2 AUC - 1 that ends at -1 and 1, and is no surer than a perfect result."""
     estimate, perfect = float(np.clip(interval.estimate, -1, 1)), _perfect(patients)
-    low, high = min(interval.low, max(perfect, 0)), max(interval.high, -max(perfect, 0))
+    low, high = interval.low, interval.high
+    if high - low < 1e-9 and abs(estimate) < 1 - 1e-9:
+        low, high = (estimate + sign * _of_ranks(patients, patients) for sign in (-1, 1))
+    low, high = min(low, max(perfect, 0)), max(high, -max(perfect, 0))
     return Interval(estimate, max(-1.0, low), min(1.0, high))
+
+
+def _of_ranks(members: int, controls: int) -> float:
+    """The half-width that a rank test gives, to fall back on when every score is tied."""
+    return 1.96 * math.sqrt((members + controls + 1) / (3 * members * controls))
 
 
 def _perfect(pairs: int) -> float:

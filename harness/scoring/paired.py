@@ -35,13 +35,19 @@ def paired_difference(a: Replicates, b: Replicates) -> Difference:
     moves all of a model's scores at once, so the folds' differences get a t-test as well. The
     weaker result counts. One pair has too few folds for the second test.
     """
-    difference, groups = a.value - b.value, a.left_out.shape[-1]
-    unpaired = np.hypot(a.unpaired_error, b.unpaired_error)
-    tests = [_test(difference, np.sqrt(variance(a.left_out - b.left_out)) + unpaired, groups - 1)]
+    difference, tests = a.value - b.value, [across_patients(a, b)]
     if a.folds.shape[-1] > 2:
         tests.append(_test(difference, *_error_of_mean(a.folds - b.folds)))
     _, lows, highs, p_values = zip(*tests, strict=True)
     return Difference(difference, np.min(lows, 0), np.max(highs, 0), np.max(p_values, 0))
+
+
+def across_patients(a: Replicates, b: Replicates) -> Difference:
+    """Whether these very models differ, whatever further trainings would give."""
+    error = np.sqrt(variance(a.left_out - b.left_out)) + np.hypot(
+        a.unpaired_error, b.unpaired_error
+    )
+    return _test(a.value - b.value, error, a.left_out.shape[-1] - 1)
 
 
 def difference_over_folds(a: Floats, b: Floats) -> Difference:

@@ -39,16 +39,21 @@ def pool_leaks(leaks: Sequence[Leak], members: Labels, canaries: Labels | None =
     interval, left_out = pooled_interval(folds, members)
     statistics, narrowing = between_partners(np.stack([leak.statistics for leak in leaks]))
     p_value = swap_p_value(statistics, members[::2])
+    detectable = narrowing * fmean(leak.public["detectable"] for leak in leaks)
     # Folds that cancel exactly, as one release in both does, are no surer than each of them.
-    if interval.high - interval.low < 1e-9:
-        interval, narrowing = _as_wide_as_a_fold(interval.estimate, leaks), 1.0
+    if np.ptp(left_out) < 1e-12 and abs(interval.estimate) < 1 - 1e-9:
+        interval = _as_wide_as_a_fold(interval.estimate, leaks)
+        detectable = POWER / 1.96 * (interval.high - interval.low) / 2
+    # With few suspects the jackknife can be too sure, and the test is exact.
+    if p_value > LEVEL:
+        interval = Interval(interval.estimate, min(interval.low, 0.0), max(interval.high, 0.0))
     public = {
         **interval._asdict(),
         "leak": leak_of(interval.estimate, interval.high),
         "inverted": interval.high < 0,
         "p_value": p_value,
         "found": p_value <= LEVEL,
-        "detectable": min(1.0, narrowing * fmean(leak.public["detectable"] for leak in leaks)),
+        "detectable": min(1.0, detectable),
         "folds": [{name: leak.public[name] for name in OF_A_FOLD} for leak in leaks],
         "left_out": left_out.tolist() if _may_be_stored(folds) else None,
         **_means_of([leak.public for leak in leaks], "raw", "raw_strangers"),

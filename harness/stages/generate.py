@@ -1,5 +1,6 @@
 """Fitting a generator, and sampling its pool."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -23,6 +24,8 @@ class Pool:
     pixels: Tensor
     masks: Tensor | None
     facts: dict[str, float | int | str | bool]
+    classes: Tensor | None = None
+    class_names: tuple[str, ...] = ()
 
 
 def vet_generator(
@@ -57,6 +60,7 @@ def sample_pool(
     field_of_view: Tensor,
     count: int,
     shape: tuple[int, int, int],
+    class_names: Sequence[str] = (),
 ) -> Pool:
     result = generator.sample(fitted.state, Request(count, shape, context.seed), context)
     samples = result if isinstance(result, Samples) else Samples(result)
@@ -79,4 +83,8 @@ def sample_pool(
         whose = samples.masks_of if samples.masks_of in OWNERS else "not stated"
         facts = {**facts, "masks_of": whose}
     pixels = torch.cat([to_pixels(chunk) * field_of_view for chunk in images.split(256)])
-    return Pool(pixels, masks, facts)
+    if samples.classes is None or not class_names:
+        return Pool(pixels, masks, facts)
+    known = len(class_names)
+    classes = checks.indices("the classes", samples.classes, len(images), known, distinct=False)
+    return Pool(pixels, masks, {**facts, "classes": known}, classes, tuple(class_names))

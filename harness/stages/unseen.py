@@ -8,7 +8,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from ..contracts import Attack, Context, Fitted, Generator, ImageSet, Suspects, Target
+from ..contracts import Attack, Context, Fitted, Generator, ImageSet, Model, Suspects, Target
 from ..scoring.leak import scores_in
 from ..scoring.unseen import against_reference
 from ..tasks.placement import cpu_only
@@ -25,9 +25,17 @@ FLOOR = 1e-3
 
 def gather(context: Context, suspects: Suspects, outsiders: tuple[ImageSet, ImageSet]) -> ImageSet:
     reference, dev = outsiders
-    masks = [each.masks for each in (suspects.targets, reference, dev) if each.masks is not None]
-    real = everyone(replace(suspects, reference=reference), dev)
-    return replace(real, masks=torch.cat(masks) if masks else None)
+    real, parts = (
+        everyone(replace(suspects, reference=reference), dev),
+        (suspects.targets, *outsiders),
+    )
+    masks = [each.masks for each in parts if each.masks is not None]
+    classes = [each.classes for each in parts if each.classes is not None]
+    return replace(
+        real,
+        masks=torch.cat(masks) if masks else None,
+        classes=torch.cat(classes) if classes else None,
+    )
 
 
 def measure_rarity(context: Context, real: ImageSet) -> Tensor:
@@ -52,12 +60,18 @@ def nearness_of_model(
 ) -> Tensor:
     """For each patient, the mean score that an attack on weights gives their images."""
     model, nobody = generator.model(fitted.state, context), real.take(torch.arange(0))
-    if model.velocity:  # It tells more than the sampler does, for a tenth of the work.
-        model = replace(model, sampler=None, conditional=None)
-    target = Target(Suspects(real, nobody, nobody), model=model)
+    target = Target(Suspects(real, nobody, nobody), model=_denoising_alone(model))
     evidence = checked_evidence(attack.score(target, context), target, real.patients)
     scores = scores_in(evidence, real.patients, len(real.patients.unique()))
     return torch.from_numpy(scores.by_patient().values)
+
+
+def _denoising_alone(model: Model) -> Model:
+    """Where a model denoises, that tells more than its sampler does, for a tenth of the work."""
+    if not model.denoises:
+        return model
+    by_class = model.by_class and (lambda classes: _denoising_alone(model.given(classes)))
+    return replace(model, sampler=None, conditional=None, by_class=by_class)
 
 
 @cpu_only

@@ -3,20 +3,22 @@
 import dataclasses
 import inspect
 import re
+from importlib.util import find_spec
 from typing import Any
 
-from ..contracts import Attack, Gate, Generator, Plugin, Selector, Space
+from ..contracts import Attack, Gate, Generator, Plugin, PublicSet, Selector, Space
 from ..errors import InputError
 from .parameters import fields_of
 
 KINDS = (Generator, Gate, Selector, Attack, Space)
+ALL_KINDS = (*KINDS, PublicSet)
 MOST_HEADING, MOST_EXPLANATION = 40, 300
 
 
 def well_declared(cls: object) -> type[Plugin]:
     """`cls`, or what keeps it from being a plugin."""
-    if not (isinstance(cls, type) and issubclass(cls, KINDS)):
-        kinds = ", ".join(kind.__name__ for kind in KINDS)
+    if not (isinstance(cls, type) and issubclass(cls, ALL_KINDS)):
+        kinds = ", ".join(kind.__name__ for kind in ALL_KINDS)
         raise InputError(f"{cls!r} is not a subclass of one of {kinds}")
     if inspect.isabstract(cls):
         missing = " or ".join(sorted(cls.__abstractmethods__))
@@ -36,7 +38,21 @@ def well_declared(cls: object) -> type[Plugin]:
             raise InputError(f'{cls.__name__}.needs must be "release", "model" or "transcript"')
         if _text(cls, "measures", inherited=True) not in ("", "L1", "L2", "L3", "L4"):
             raise InputError(f'{cls.__name__}.measures must be "L1", "L2", "L3", "L4" or None')
+    if issubclass(cls, PublicSet):
+        for name in ("credit", "terms", "url", "folder", "digest"):
+            if not (isinstance(text := getattr(cls, name, None), str) and text):
+                raise InputError(f"{cls.__name__} must set the class attribute {name}, as text")
     return cls
+
+
+def missing_packages(cls: type[Plugin]) -> str | None:
+    """What to install before this plugin can run, in a sentence."""
+    # A plugin may have a `requires` of its own, which means something else.
+    wanted = cls.requires if type(cls.requires) is tuple else ()
+    names = [each for each in wanted if str(each).isidentifier() and not find_spec(each)]
+    if not names:
+        return None
+    return f"it needs {' and '.join(names)}. Install that with `pip install {' '.join(names)}`"
 
 
 def is_built_in(plugin: Plugin | type[Plugin]) -> bool:

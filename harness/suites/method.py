@@ -13,13 +13,15 @@ from ..cache.code import Code, code_of
 from ..cache.digests import content_digest, file_digest, key
 from ..cache.origins import Foreign
 from ..console.shareable import PLACEHOLDER
-from ..contracts import Gate, Plugin
+from ..contracts import Gate, Generator, Plugin
 from ..contracts.plugin import AFTER_FIT
 from ..data.listing import named_elsewhere
 from ..errors import InputError, unknown
-from .declarations import is_built_in
-from .parameters import checked, defaults, fields_of, with_paths
+from .declarations import is_built_in, missing_packages
+from .parameters import FOLD, checked, checked_path, defaults, fields_of, in_fold, with_paths
 from .registry import modules_of
+
+SPLIT = "split"
 
 P = TypeVar("P", bound=Plugin, covariant=True)
 Built = TypeVar("Built", bound=Plugin)
@@ -48,7 +50,27 @@ class Method(Generic[P]):
     def changed(self) -> list[str]:
         """The parameters that are not at their defaults."""
         usual = defaults(type(self.plugin))
-        return [name for name, value in self.parameters.items() if value != usual[name]]
+        return [name for name, value in self.parameters.items() if value != usual.get(name)]
+
+    @property
+    def split(self) -> Path | None:
+        """The split.json of the export on which a generator was trained elsewhere."""
+        return self.parameters.get(SPLIT) if _takes_split(type(self.plugin)) else None
+
+    @property
+    def paths(self) -> list[Path]:
+        """Among its plugin's own parameters."""
+        found: list[Path] = []
+        with_paths([self.parameters[each.name] for each in fields_of(self.plugin)], found.append)
+        return found
+
+    def in_fold(self, number: int) -> "Method[P]":
+        """With that number in place of {fold} in its paths."""
+        if not any(FOLD in str(path) for path in self.paths):
+            return self
+        parameters = with_paths(dict(self.parameters), partial(in_fold, number=number))
+        own = {field.name: parameters[field.name] for field in fields_of(self.plugin)}
+        return Method(type(self.plugin)(**own), parameters, self.source)
 
     @property
     def code(self) -> str:
@@ -95,10 +117,17 @@ def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> 
     """Build a plugin from a user's values. Paths are relative to `folder`."""
     parameters = defaults(cls)
     try:
+        if missing := missing_packages(cls):
+            raise InputError(missing)
         for name, value in given.items():
-            if name not in parameters:
-                raise InputError(unknown("parameter", name, parameters))
-            parameters[name] = checked(cls, name, value, folder)
+            if name == SPLIT and _takes_split(cls):
+                parameters[name] = checked_path(name, value, folder)
+            elif name in parameters:
+                parameters[name] = checked(cls, name, value, folder)
+            else:
+                raise InputError(
+                    unknown("parameter", name, [*parameters, *[SPLIT] * _takes_split(cls)])
+                )
         for name, value in parameters.items():
             if value is dataclasses.MISSING:
                 raise InputError(f"the parameter {name} must be given")
@@ -116,10 +145,18 @@ def method_of(plugin: Built) -> Method[Built]:
     return Method(plugin, parameters, _source(type(plugin)))
 
 
+def _takes_split(cls: type[Plugin]) -> bool:
+    """The harness gives it that parameter, unless it has one of its own by that name."""
+    return issubclass(cls, Generator) and bool(cls.trained_elsewhere) and SPLIT not in defaults(cls)
+
+
 def _source(cls: type[Plugin]) -> Callable[[], Code]:
     return cache(partial(code_of, *modules_of(cls)))
 
 
 def _by_content(path: Path) -> str:
+    if FOLD in str(path):
+        folds = itertools.takewhile(Path.exists, (in_fold(path, n) for n in itertools.count()))
+        return f"{PLACEHOLDER}{key([_by_content(each) for each in folds])[:16]}"
     own, others = content_digest(path), [file_digest(each) for each in named_elsewhere(path)]
     return f"{PLACEHOLDER}{(key(own, others) if others else own)[:16]}"

@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import json
 import os
+import re
 import typing
 from collections.abc import Callable
 from functools import lru_cache
@@ -12,12 +13,15 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
-from ..contracts import Gate, Plugin
+from ..contracts import Gate, PathOrHubName, Plugin
 from ..errors import InputError
 from .validation import explained
 
 DROP = Annotated[float, Field(ge=0, lt=1)]
 """The one parameter that every gate has, and that the harness applies."""
+FOLD = "{fold}"
+"""In a generator's path, this stands for the number of the fold."""
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 def fields_of(cls: Any) -> list[dataclasses.Field[Any]]:
@@ -37,6 +41,11 @@ def defaults(cls: type[Plugin]) -> dict[str, Any]:
 
 def checked(cls: type[Plugin], name: str, value: Any, folder: Path) -> Any:
     """A user's value as its parameter's type. A path is taken from `folder`, and must exist."""
+    if _hints(cls).get(name) == PathOrHubName:
+        is_name = isinstance(value, str) and HUB_NAME.fullmatch(value)
+        if is_name and not (folder / value.partition("/")[0]).exists():
+            return value
+        return checked_path(name, value, folder)
     adapter = _adapter(cls, name)
     if adapter is None:
         return value
@@ -45,6 +54,16 @@ def checked(cls: type[Plugin], name: str, value: Any, folder: Path) -> Any:
     except ValidationError as error:
         raise InputError(explained(error.errors()[0], [name])) from error
     return with_paths(found, lambda path: _existing(path, folder)) if _is_plain(found) else value
+
+
+def checked_path(name: str, value: Any, folder: Path) -> Path:
+    if not isinstance(value, str | Path):
+        raise InputError(f"{name} must be a path, in quotes")
+    return _existing(Path(value), folder)
+
+
+def in_fold(path: Path, number: int) -> Path:
+    return Path(str(path).replace(FOLD, str(number)))
 
 
 def with_paths(value: Any, change: Callable[[Path], Any]) -> Any:
@@ -57,10 +76,14 @@ def with_paths(value: Any, change: Callable[[Path], Any]) -> Any:
 
 
 @lru_cache(maxsize=1024)
+def _hints(cls: type[Plugin]) -> dict[str, Any]:
+    return typing.get_type_hints(cls, include_extras=True)
+
+
+@lru_cache(maxsize=1024)
 def _adapter(cls: type[Plugin], name: str) -> TypeAdapter[Any] | None:
     """None for a type that pydantic does not know. The plugin then gets the value as it is."""
-    own = typing.get_type_hints(cls, include_extras=True)
-    hint = DROP if name == "drop" and issubclass(cls, Gate) else own[name]
+    hint = DROP if name == "drop" and issubclass(cls, Gate) else _hints(cls)[name]
     try:
         return TypeAdapter(tuple[hint], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]
     except PydanticUserError:
@@ -90,6 +113,6 @@ def _is_plain(value: Any) -> bool:
 
 def _existing(path: Path, folder: Path) -> Path:
     found = folder / Path(str(path).replace("\\", "/")).expanduser()
-    if not found.exists():
-        raise InputError(f"{found}: no such file or folder")
+    if not in_fold(found, 0).exists():
+        raise InputError(f"{in_fold(found, 0)}: no such file or folder")
     return found.absolute()  # A worker may be in another folder.

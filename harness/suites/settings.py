@@ -43,6 +43,7 @@ class Matrix(Checked):
 
 
 class Settings(Checked):
+    data: str
     size: int
     pool: Annotated[int, Field(le=MOST_POOL)]
     release: Annotated[int, Field(ge=LEAST_RELEASE)]
@@ -56,6 +57,8 @@ class Settings(Checked):
     spaces: Entries
     encoder_steps: Annotated[int, Field(gt=0, le=10**12)]
     segmenter_steps: Annotated[int, Field(ge=0, le=10**12)]
+    classes: bool
+    classifier_steps: Annotated[int, Field(ge=0, le=10**12)]
     sites: Annotated[int, Field(ge=0, le=10**12)]
     lpips: bool
     window: str

@@ -1,17 +1,20 @@
 """A suite: what a run compares, with its plugins built and its sweeps expanded."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..cache.digests import key
-from ..contracts import Attack, Gate, Generator, Selector, ShadowAttack, Space, Window
+from ..contracts import Attack, Gate, Generator, PublicSet, Selector, ShadowAttack, Space, Window
 from ..contracts.gate import kept_by_gate
 from ..data.options import USUAL, ReadingOptions
 from ..data.window import parse_window
 from ..errors import InputError, unknown
 from .method import Method, configure, method_of, sweep
+from .one_method import with_one_generator
+from .parameters import FOLD, in_fold
 from .registry import Registry
 from .settings import DEFAULTS, UNFILTERED, Settings
 from .validation import read_toml
@@ -19,6 +22,8 @@ from .validation import read_toml
 BUILT_IN = Path(__file__).parent / "built_in"
 
 Filter = tuple[Method[Gate], Method[Selector]]
+Builder = Callable[[str, list[Any]], list[Method[Any]]]
+"""From a kind of plugin and a matrix's entries to their methods."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +64,28 @@ class Suite:
     unfiltered: Filter
     registry: Registry
     reading: ReadingOptions = USUAL
+    data: Path | None = None
+    """A path, or the name of a public set."""
+    classes: bool = True
+    classifier_steps: int = DEFAULTS["classifier_steps"]
     folds: int = 0
     members: int = 0
     canaries: int = 0
     least_coverage: float = DEFAULTS["least_coverage"]
 
 
-def load_suite(name: str | Path, registry: Registry, overrides: Mapping[str, Any] = {}) -> Suite:
-    """A built-in suite or a TOML file, with `overrides` in place of its top-level settings."""
+def load_suite(
+    name: str | Path,
+    registry: Registry,
+    overrides: Mapping[str, Any] = {},
+    *,
+    generator: str | None = None,
+    with_rows: bool = True,
+) -> Suite:
+    """A built-in suite or a TOML file, with `overrides` in place of its top-level settings.
+
+    `generator` replaces its generators. Without its rows, a suite serves only to split data.
+    """
     built_in = {path.stem: path for path in BUILT_IN.glob("*.toml")}
     path = built_in.get(str(name), Path(name))
     if not path.is_file():
@@ -75,25 +94,37 @@ def load_suite(name: str | Path, registry: Registry, overrides: Mapping[str, Any
         raise InputError(unknown("suite", str(name), built_in) + ", or a TOML file")
     label = str(name) if str(name) in built_in else "custom"
     try:
-        settings = Settings.with_defaults({**read_toml(path), **overrides})
-        return _build(settings, label, path.parent, registry)
+        table, folder = {**read_toml(path), **overrides}, path.parent
+        if not with_rows:
+            table.setdefault("matrix", {})
+        settings = Settings.with_defaults(table)
+        if generator is not None:
+            matrix, listed = with_one_generator(vars(settings.matrix), generator)
+            settings = Settings.with_defaults({**table, "matrix": matrix})
+        methods = partial(_methods, folder=folder, registry=registry)
+        # The paths of a generator from the command line are taken from where it was typed.
+        generators = methods if generator is None or listed else partial(methods, folder=Path())
+        cells = _cells(settings, methods, generators, registry) if with_rows else []
+        return _build(settings, label, folder, registry, cells)
     except (InputError, OSError) as error:
         raise InputError(f"{name}: {error}") from error
 
 
-def _build(settings: Settings, name: str, folder: Path, registry: Registry) -> Suite:
-    def methods(kind: str, entries: list[Any]) -> list[Method[Any]]:
-        found = [each for entry in entries for each in _entry(kind, entry, folder, registry)]
-        return list({key(each.name, each.public): each for each in found}.values())
+def _methods(kind: str, entries: list[Any], folder: Path, registry: Registry) -> list[Method[Any]]:
+    found = [each for entry in entries for each in _entry(kind, entry, folder, registry)]
+    return list({key(each.name, each.public): each for each in found}.values())
 
-    matrix = settings.matrix
-    generators = methods("generator", matrix.generators)
-    singles = methods("generator", matrix.defences + matrix.controls)
+
+def _unfiltered(registry: Registry) -> Any:
+    kinds = zip(("gate", "selector"), UNFILTERED, strict=True)
+    return tuple(configure(registry.find(*which), {}) for which in kinds)
+
+
+def _cells(settings: Settings, methods: Builder, makers: Builder, registry: Registry) -> list[Cell]:
+    matrix, unfiltered = settings.matrix, _unfiltered(registry)
+    generators = makers("generator", matrix.generators)
+    singles = makers("generator", matrix.defences + matrix.controls)
     gates, selectors = methods("gate", matrix.gates), methods("selector", matrix.selectors)
-    unfiltered: Any = tuple(
-        configure(registry.find(*which), {})
-        for which in zip(("gate", "selector"), UNFILTERED, strict=True)
-    )
     lists = {"generators": generators + singles, "gates": gates, "selectors": selectors}
     for what, found in {**lists, "seeds": settings.seeds}.items():
         if not found:
@@ -103,6 +134,8 @@ def _build(settings: Settings, name: str, folder: Path, registry: Registry) -> S
             raise InputError(f"{what} act on generators alone, and not on defences or controls")
     for gate in gates:
         _check_enough_are_kept(gate, settings)
+    for generator in generators + singles:
+        _check_folds_of(generator, settings.folds)
 
     filters = [unfiltered] if matrix.unfiltered else []
     filters += [(gate, selector) for gate in gates for selector in selectors]
@@ -115,15 +148,27 @@ def _build(settings: Settings, name: str, folder: Path, registry: Registry) -> S
         named = key([(each.name, each.public) for each in (generator, gate, selector)])
         distinct.setdefault(named, Cell(generator, gate, selector, pool, seed=0))
     seeds = dict.fromkeys(settings.seeds)
+    return [replace(cell, seed=seed) for seed in seeds for cell in distinct.values()]
+
+
+def _build(
+    settings: Settings, name: str, folder: Path, registry: Registry, cells: list[Cell]
+) -> Suite:
+    methods, matrix = partial(_methods, folder=folder, registry=registry), settings.matrix
+    is_name = (PublicSet.kind, settings.data) in registry.plugins
+    beside = Path() if is_name and not (folder / settings.data).exists() else folder
     return Suite(
         name=name,
-        **settings.model_dump(exclude={"seeds", "spaces", "window", "matrix", *vars(USUAL)}),
+        **settings.model_dump(
+            exclude={"data", "seeds", "spaces", "window", "matrix", *vars(USUAL)}
+        ),
         window_setting=settings.window,
         window=parse_window(settings.window),
-        cells=[replace(cell, seed=seed) for seed in seeds for cell in distinct.values()],
+        data=beside / Path(settings.data).expanduser() if settings.data else None,
+        cells=cells,
         attacks=_with_companions(_one_of_each(methods("attack", matrix.attacks))),
         spaces=_one_of_each(methods("space", settings.spaces)),
-        unfiltered=unfiltered,
+        unfiltered=_unfiltered(registry),
         registry=registry,
         reading=ReadingOptions(settings.columns, settings.array, settings.axes),
     )
@@ -137,6 +182,26 @@ def _check_enough_are_kept(gate: Method[Gate], settings: Settings) -> None:
             f"{gate.name!r} leaves of a pool of {settings.pool}. Raise the pool, or lower the "
             "release or the gate's drop"
         )
+
+
+def _check_folds_of(generator: Method[Generator], folds: int) -> None:
+    """A generator that was trained elsewhere must bring a model of its own for each fold."""
+    if not (folds and generator.plugin.trained_elsewhere):
+        return
+    if not generator.split:
+        raise InputError(
+            f"generator {generator.name!r} was trained elsewhere, so with folds it needs the "
+            'parameter split = "DIR/split.json". Export the folds with `harness split`, and train '
+            "a model on each"
+        )
+    if not (templates := [path for path in generator.paths if FOLD in str(path)]):
+        raise InputError(
+            f"generator {generator.name!r}: with folds, its path must have {FOLD} in it, as in "
+            f"models/fold-{FOLD}. Each fold has other members, and so needs a model of its own"
+        )
+    for path in (in_fold(each, number) for each in templates for number in range(folds)):
+        if not path.exists():
+            raise InputError(f"generator {generator.name!r}: {path}: no such file or folder")
 
 
 def _entry(kind: str, entry: Any, folder: Path, registry: Registry) -> list[Method[Any]]:

@@ -1,1 +1,1 @@
-"""Downstream use: what a segmenter learns from a release."""
+"""Downstream use: what a segmenter or a classifier learns from a release."""

@@ -25,10 +25,10 @@ class Inversion(Attack):
     """L4: does the model rebuild members' images better than other patients'?
 
     The source of a differentiable sampler is optimised for `steps` steps to give each target. A
-    flow inverts anything in the end, so for flows the error of the one-step reconstruction
-    x_t + (1 - t) v(x_t, t) at t = 0.3, 0.5 and 0.7 is added, under `draws` fixed noises. Errors are
-    corrected for how complex an image is. At most `per_patient` images of a patient are tried. A
-    generator that takes masks is given each target's own.
+    flow inverts anything in the end, so for any model that denoises, the error of doing so in one
+    step at t = 0.3, 0.5 and 0.7 is added, under `draws` fixed noises. Errors are corrected for how
+    complex an image is. At most `per_patient` images of a patient are tried. A generator that takes
+    masks or classes is given each target's own.
     """
 
     steps: int = 6
@@ -47,18 +47,21 @@ class Inversion(Attack):
 
     def score(self, target: Target, context: Context) -> ImageScores:
         model, targets = target.model, target.suspects.targets
-        if model.sampler_for(targets.masks) is None and model.velocity is None:
-            raise NotMeasured("the generator offers no differentiable sampler or velocity field")
+        if model.sampler_for(targets.masks) is None and not model.denoises:
+            raise NotMeasured(
+                "the generator offers no differentiable sampler, and does not denoise"
+            )
         indices = evenly(targets.patients, self.per_patient)
         mean_image = to_images(targets.pixels[indices]).mean(0).to(context.device)
 
         def measure(rows: range) -> Tensor:
             chosen, errors = targets.take(indices[rows]), []
             images = chosen.images.to(context.device)
-            if sampler := model.sampler_for(chosen.masks):
-                errors.append(self._optimised(model, sampler, images, context))
-            if model.velocity:
-                errors.append(self._one_step(model.velocity, images, context))
+            told = model.given(chosen.classes)
+            if sampler := told.sampler_for(chosen.masks):
+                errors.append(self._optimised(told, sampler, images, context))
+            if told.denoises:
+                errors.append(self._one_step(told, images, context))
             total = torch.stack(errors).sum(0)
             return torch.stack([errors[0], total, *complexity(images, mean_image)], 1).cpu()
 
@@ -86,15 +89,11 @@ class Inversion(Attack):
             return error(sampler(source), images)
 
     @torch.no_grad()
-    def _one_step(
-        self, velocity: Callable[[Tensor, Tensor], Tensor], images: Tensor, context: Context
-    ) -> Tensor:
-        errors = []
+    def _one_step(self, model: Model, images: Tensor, context: Context) -> Tensor:
+        errors, shape = [], model.noise_shape or images.shape[1:]
         for draw in range(self.draws):
-            noise = torch.randn(images.shape[1:], generator=context.generator("noise", draw))
-            for t in TIMES:
-                x = (1 - t) * noise.to(images) + t * images
-                errors.append(error(x + (1 - t) * velocity(x, x.new_full((len(x),), t)), images))
+            noise = torch.randn(shape, generator=context.generator("noise", draw)).to(images)
+            errors += [model.denoising_error(images, noise, t) for t in TIMES]
         return torch.stack(errors).mean(0)
 
 

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -7,18 +6,18 @@ from torch import Tensor
 from harness.contracts import (
     Context,
     ImageScores,
+    Model,
     NotMeasured,
     Observations,
     ShadowAttack,
     Target,
     hookimpl,
     require_positive,
-    to_images,
 )
 from harness.toolkit import batch_size
 
 from ._calibration import against_shadows
-from .inversion import error, evenly
+from .inversion import evenly
 
 TIMES = (0.4, 0.5, 0.6, 0.7, 0.8)
 
@@ -27,11 +26,11 @@ TIMES = (0.4, 0.5, 0.6, 0.7, 0.8)
 class LiRA(ShadowAttack):
     """L4 with shadow models: does this model denoise an image better than the others do?
 
-    An image x is mixed with noise e, as x_t = (1 - t) e + t x. Its error is the mean of
-    log |v(x_t, t) - (x - e)|² over t from 0.4 to 0.8. At each t it is taken without noise, and
-    under `draws` fixed noises and their negatives. The score is the mean error in the shadow
-    models, less the error in this one (after Carlini et al., arXiv 2112.03570 and 2301.13188). At
-    most `per_patient` images of a patient are tried.
+    An image is mixed with noise in the ratio t : 1 - t, and the model takes the noise off in one
+    step. The image's error is the logarithm of the squared error that is left, averaged over t from
+    0.4 to 0.8. At each t it is taken without noise, and under `draws` fixed noises and their
+    negatives. The score is the mean error in the shadow models, less the error in this one (after
+    Carlini et al., arXiv 2112.03570 and 2301.13188). At most `per_patient` images a patient count.
     """
 
     draws: int = 1
@@ -49,14 +48,15 @@ class LiRA(ShadowAttack):
         require_positive(self, *vars(self))
 
     def observe(self, target: Target, context: Context) -> Tensor:
-        velocity, targets = target.model.velocity, target.suspects.targets
-        if velocity is None:
-            raise NotMeasured("the generator offers no velocity field")
+        model, targets = target.model, target.suspects.targets
+        if not model.denoises:
+            raise NotMeasured("the generator offers no velocity field or denoising error")
         indices = evenly(targets.patients, self.per_patient)
 
         def measure(rows: range) -> Tensor:
-            images = to_images(targets.pixels[indices[rows]]).to(context.device)
-            return self.error(velocity, images, context).cpu()
+            chosen = targets.take(indices[rows])
+            images = chosen.images.to(context.device)
+            return self.error(model.given(chosen.classes), images, context).cpu()
 
         size = batch_size(targets.shape[-1], context)
         return torch.cat(list(context.batched("errors", measure, len(indices), size)))
@@ -66,18 +66,12 @@ class LiRA(ShadowAttack):
         return ImageScores(against_shadows(seen.own, seen.shadows), indices)
 
     @torch.no_grad()
-    def error(
-        self, velocity: Callable[[Tensor, Tensor], Tensor], images: Tensor, context: Context
-    ) -> Tensor:
-        errors = []
+    def error(self, model: Model, images: Tensor, context: Context) -> Tensor:
+        errors, shape = [], (self.draws, *(model.noise_shape or images.shape[1:]))
         for level, t in enumerate(TIMES):
-            shape = self.draws, *images.shape[1:]
             drawn = torch.randn(shape, generator=context.generator("noise", level)).to(images)
-            for noise in [torch.zeros_like(drawn[0]), *drawn, *-drawn]:
-                mixed = (1 - t) * noise + t * images
-                errors.append(
-                    error(velocity(mixed, mixed.new_full((len(mixed),), t)), images - noise)
-                )
+            noises = torch.zeros_like(drawn[0]), *drawn, *-drawn
+            errors += [model.denoising_error(images, each, t) / (1 - t) ** 2 for each in noises]
         return (torch.stack(errors).double() + 1e-9).log().mean(0)
 
 

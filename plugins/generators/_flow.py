@@ -2,24 +2,37 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from harness.contracts import Context, Generator, Model, Request, State, after_fit, require_positive
+from harness.contracts import (
+    Context,
+    Generator,
+    Model,
+    Request,
+    Samples,
+    State,
+    after_fit,
+    require_positive,
+)
 from harness.toolkit import batch_size, mixed_precision
 
 # White-box attacks differentiate through every step. OT paths are nearly straight, so few do.
 WHITE_BOX_STEPS = 3
 
-Velocity = Callable[[Tensor, Tensor], Tensor]
+Velocity = Callable[..., Tensor]
+"""v(x, t). That of a class-conditional flow also takes the classes, as rows of zeros and a one."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Flow(Generator):
     """A generator that carries noise along v(x, t). Its state holds the images' `shape`.
+
+    If it was told the classes, its state also has the `shares` with which to draw them.
 
     The solver runs to t = `stop`. From there one straight step gives the expected clean image.
     """
@@ -38,15 +51,18 @@ class Flow(Generator):
     def velocity(self, state: State, context: Context) -> Velocity:
         """The trained field, on the context's device."""
 
-    def sample(self, state: State, request: Request, context: Context) -> Tensor:
-        velocity = self.velocity(state, context)
+    def sample(self, state: State, request: Request, context: Context) -> Tensor | Samples:
+        field, shares = self.velocity(state, context), state.get("shares")
+        classes = None if shares is None else request.classes(range(request.count), shares)
 
         def images(batch: range) -> Tensor:
+            velocity = field if classes is None else told(field, classes[batch], shares)
             source = self.source(state, velocity, request, batch, context)
             return self.decode(state, self.solve(velocity, source)).clamp(-1, 1).cpu()
 
         size = batch_size(request.shape[-1], context)
-        return torch.cat(list(context.batched("samples", images, request.count, size)))
+        made = torch.cat(list(context.batched("samples", images, request.count, size)))
+        return made if classes is None else Samples(made, classes=classes)
 
     def source(
         self, state: State, velocity: Velocity, request: Request, batch: range, context: Context
@@ -80,8 +96,28 @@ class Flow(Generator):
         return x
 
     def model(self, state: State, context: Context) -> Model:
-        velocity = self.velocity(state, context)
+        """An attack that gives no classes gets the model of the commonest."""
+        field, shares = self.velocity(state, context), state.get("shares")
+        if shares is None:
+            return self.opened(state, field)
+
+        def by_class(classes: Tensor) -> Model:
+            return self.opened(state, told(field, classes, shares))
+
+        return replace(by_class(shares.argmax()), by_class=by_class)
+
+    def opened(self, state: State, velocity: Velocity) -> Model:
         return Model(lambda x: euler(velocity, x, WHITE_BOX_STEPS), state["shape"], velocity)
+
+
+def told(field: Velocity, classes: Tensor, shares: Tensor) -> Velocity:
+    """The field for a batch of these classes, or for any batch of one class."""
+    rows = functional.one_hot(classes, len(shares))
+    return lambda x, t: field(x, t, rows.to(x).expand(len(x), -1))
+
+
+def class_count(shares: Tensor | None) -> int:
+    return 0 if shares is None else len(shares)
 
 
 def euler(velocity: Velocity, x: Tensor, steps: int) -> Tensor:

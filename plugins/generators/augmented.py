@@ -16,7 +16,7 @@ from harness.contracts import (
 )
 from harness.toolkit import Schedule, affine, frozen, initialising, minimise
 
-from ._flow import Flow, Velocity, matching_loss
+from ._flow import Flow, Velocity, class_count, matching_loss, told
 from ._unet import GROUPS, UNet
 
 LABELS = 9
@@ -29,13 +29,15 @@ class Labelled(nn.Module):
     which side is which, and mirrors half of its samples.
     """
 
-    def __init__(self, channels: int, side: int, width: int, blocks: int, fine: bool) -> None:
+    def __init__(
+        self, channels: int, side: int, width: int, blocks: int, fine: bool, classes: int = 0
+    ) -> None:
         super().__init__()
         self.picture = nn.Sequential(nn.Linear(LABELS, side**2), nn.Unflatten(1, (1, side, side)))
-        self.unet = UNet(channels + 1, side, width, blocks, fine, LABELS)
+        self.unet = UNet(channels + 1, side, width, blocks, fine, LABELS + classes)
 
-    def forward(self, x: Tensor, t: Tensor, labels: Tensor) -> Tensor:
-        velocity: Tensor = self.unet(torch.cat([x, self.picture(labels)], 1), t, labels)
+    def forward(self, x: Tensor, t: Tensor, labels: Tensor, *classes: Tensor) -> Tensor:
+        velocity: Tensor = self.unet(torch.cat([x, self.picture(labels)], 1), t, labels, *classes)
         return velocity[:, :-1]
 
 
@@ -73,22 +75,31 @@ class Augmented(Flow):
             raise ValueError("plain must be from 0 to 1, and strength from 0 to 4")
 
     def fit(self, train: Training, context: Context) -> Fitted:
-        members = train.members
+        members, shares = train.members, train.class_shares
         pixels = members.pixels.to(context.device)
         odds = (1 / members.patients.bincount()[members.patients]).to(context.device)
         with initialising(context):
-            network = self._network(members.shape)
+            network = self._network(members.shape, shares)
 
         def loss(_: Tensor, generator: torch.Generator) -> Tensor:
             batch = torch.multinomial(odds, self.batch_size, True, generator=generator)
             x1, labels = self.changed(to_images(pixels[batch]), generator)
             x0 = torch.randn(x1.shape, generator=generator, device=x1.device)
             t = torch.rand(len(x1), generator=generator, device=x1.device) ** 0.75
-            return matching_loss(lambda x, t: network(x, t, labels), x0, x1, t, context)
+
+            def field(x: Tensor, t: Tensor, *classes: Tensor) -> Tensor:
+                velocity: Tensor = network(x, t, labels, *classes)
+                return velocity
+
+            if members.classes is None or shares is None:
+                return matching_loss(field, x0, x1, t, context)
+            own = members.classes[batch.cpu()]
+            return matching_loss(told(field, own, shares), x0, x1, t, context)
 
         weights = minimise(network, loss, Schedule(1, self.updates, 1, self.learning_rate), context)
         count = sum(each.numel() for each in network.parameters())
-        return Fitted({"weights": weights, "shape": members.shape}, {"weights": count})
+        state = {"weights": weights, "shape": members.shape, "shares": shares}
+        return Fitted(state, {"weights": count})
 
     def changed(self, images: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """Each image under a change of its own, and that change as labels, all 0 for none."""
@@ -107,11 +118,12 @@ class Augmented(Flow):
         return 2 * tones - 1, torch.cat([mirrored, moved, amounts], 1)
 
     def velocity(self, state: State, context: Context) -> Velocity:
-        network = frozen(self._network(state["shape"]), state["weights"], context)
-        return lambda x, t: network(x, t, x.new_zeros(len(x), LABELS))
+        network = self._network(state["shape"], state.get("shares"))
+        network = frozen(network, state["weights"], context)
+        return lambda x, t, *classes: network(x, t, x.new_zeros(len(x), LABELS), *classes)
 
-    def _network(self, shape: tuple[int, int, int]) -> Labelled:
-        return Labelled(shape[0], shape[1], self.width, self.blocks, self.fine)
+    def _network(self, shape: tuple[int, int, int], shares: Tensor | None = None) -> Labelled:
+        return Labelled(shape[0], shape[1], self.width, self.blocks, self.fine, class_count(shares))
 
 
 @hookimpl

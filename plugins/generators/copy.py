@@ -22,7 +22,7 @@ class Copy(Generator):
     A `share` of the pool are copies, and the rest are dev patients' images. `disguise` changes the
     copies by steps joined with "+": mirror, shift, rotate, zoom, blur, window, noise, jpeg ("all"
     is these eight), flip, turn, tilt, stretch, elastic, sharpen, invert, shade, erase. Plain
-    copies keep their masks.
+    copies keep their masks, and all keep their classes.
     """
 
     share: float = after_fit(1.0)
@@ -50,10 +50,11 @@ class Copy(Generator):
         if copies:
             images[:copies] = disguised(images[:copies], self.disguise, generator)
         order = torch.randperm(len(images), generator=generator)
+        classes = None if dev.classes is None else torch.cat([x.classes for x in parts])[order]
         if members.masks is None or parse_disguise(self.disguise):
-            return Samples(images[order])
+            return Samples(images[order], classes=classes)
         masks = torch.cat([each.masks for each in parts])
-        return Samples(images[order], masks[order], "members" if copies else "dev")
+        return Samples(images[order], masks[order], "members" if copies else "dev", classes)
 
 
 @hookimpl

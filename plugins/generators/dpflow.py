@@ -1,8 +1,10 @@
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from harness.contracts import (
     Context,
@@ -17,7 +19,7 @@ from harness.contracts import (
 from harness.errors import InputError
 from harness.toolkit import Schedule, frozen, initialising, minimise, principal_axes
 
-from ._flow import WHITE_BOX_STEPS, Flow, Velocity, euler
+from ._flow import WHITE_BOX_STEPS, Flow, Velocity, class_count, euler
 from ._private import calibrate, noisy_gradient
 
 
@@ -29,7 +31,8 @@ class DPFlow(Flow):
     the dev patients are NOT protected. In each of `updates` steps, each member takes part with
     probability `rate`. Their loss is a mean over `draws` images, noises and times, and its gradient
     is cut to length `clip`. The sum gets the noise that Opacus asks for (`epsilon`, `delta`). There
-    is no optimal-transport coupling, which would mix the patients' gradients.
+    is no optimal-transport coupling, which would mix the patients' gradients. Any classes are
+    inside the guarantee, and are drawn with the dev patients' shares.
 
     The guarantee needs draws that nobody knows, so they do not follow the seed. With
     `secret = false` they do, and the guarantee is void.
@@ -70,22 +73,30 @@ class DPFlow(Flow):
         mean = dev.mean(0)
         axes, variances = principal_axes(dev - mean, self.dimensions)
         encoded = (train.members.images.flatten(1) - mean) @ axes / variances.sqrt()
+        shares = None
+        if train.members.classes is not None and train.dev.classes is not None:
+            # The members' own shares would be outside the guarantee.
+            counted = 1 + train.dev.classes.bincount(minlength=len(train.class_names))
+            shares = counted / counted.sum()
+            encoded = torch.cat(
+                [encoded, functional.one_hot(train.members.classes, len(shares))], 1
+            )
         latents = encoded[train.members.patients.argsort(stable=True)].numpy()
         counts = train.members.patients.unique(return_counts=True)[1].numpy()
         starts = counts.cumsum() - counts
         multiplier, spent = calibrate(self.epsilon, self.delta, self.rate, self.updates)
         with initialising(context):
-            network = Field(len(variances), self.width)
+            network = Field(len(variances), self.width, class_count(shares))
+        own_loss = partial(patient_loss, classes=class_count(shares))
 
         def loss(_: Tensor, generator: torch.Generator) -> Tensor:
             rng = np.random.default_rng(None if self.secret else generator.initial_seed())
             taken = np.flatnonzero(rng.random(len(counts)) < self.rate)[:, None]
             x1 = latents[starts[taken] + rng.integers(counts[taken], size=(len(taken), self.draws))]
-            drawn = np.concatenate(
-                [rng.normal(size=x1.shape), x1, rng.random(x1[..., :1].shape)], 2
-            )
+            x0 = rng.normal(size=(*x1.shape[:2], len(variances)))
+            drawn = np.concatenate([x0, x1, rng.random(x1[..., :1].shape)], 2)
             patients = torch.from_numpy(drawn).float().to(context.device)
-            gradient = noisy_gradient(network, patient_loss, patients, self.clip, multiplier, rng)
+            gradient = noisy_gradient(network, own_loss, patients, self.clip, multiplier, rng)
             # The loop gets a loss that has this gradient, so all that it does is post-processing.
             return nn.utils.parameters_to_vector(network.parameters()) @ gradient
 
@@ -93,10 +104,11 @@ class DPFlow(Flow):
         state = {"weights": weights, "mean": mean, "basis": (axes * variances.sqrt()).T}
         facts = {"epsilon": spent, "delta": self.delta, "noise_multiplier": multiplier}
         void = {} if self.secret else {"void": "its noise follows from the published seed"}
-        return Fitted({**state, "shape": train.members.shape}, {**facts, **void})
+        return Fitted({**state, "shape": train.members.shape, "shares": shares}, {**facts, **void})
 
     def velocity(self, state: State, context: Context) -> Velocity:
-        return frozen(Field(len(state["basis"]), self.width), state["weights"], context)
+        network = Field(len(state["basis"]), self.width, class_count(state.get("shares")))
+        return frozen(network, state["weights"], context)
 
     def source(
         self, state: State, velocity: Velocity, request: Request, batch: range, context: Context
@@ -107,34 +119,43 @@ class DPFlow(Flow):
         images: Tensor = state["mean"].to(x) + x @ state["basis"].to(x)
         return images.view(-1, *state["shape"])
 
-    def model(self, state: State, context: Context) -> Model:
-        velocity = self.velocity(state, context)
-        source = (len(state["basis"]),)
-        return Model(lambda x: self.decode(state, euler(velocity, x, WHITE_BOX_STEPS)), source)
+    def opened(self, state: State, velocity: Velocity) -> Model:
+        latent, source = Model(velocity=velocity), (len(state["basis"]),)
+
+        def denoising(images: Tensor, noise: Tensor, t: float) -> Tensor:
+            basis, centred = state["basis"].to(images), images.flatten(1) - state["mean"].to(images)
+            return latent.denoising_error(centred @ basis.T / basis.square().sum(1), noise, t)
+
+        def sampler(x: Tensor) -> Tensor:
+            return self.decode(state, euler(velocity, x, WHITE_BOX_STEPS))
+
+        return Model(sampler, source, denoising=denoising, noise_shape=source)
 
 
 class Field(nn.Module):
     """The field that keeps a standard normal as it is, plus a correction that starts at 0."""
 
-    def __init__(self, dimensions: int, width: int) -> None:
+    def __init__(self, dimensions: int, width: int, classes: int = 0) -> None:
         super().__init__()
-        self.hidden, self.out = nn.Linear(dimensions + 2, width), nn.Linear(width, dimensions)
+        self.hidden = nn.Linear(dimensions + 2 + classes, width)
+        self.out = nn.Linear(width, dimensions)
         self.gain = nn.Parameter(torch.zeros(dimensions))
         nn.init.zeros_(self.out.weight)
         nn.init.zeros_(self.out.bias)
 
-    def forward(self, x: Tensor, t: Tensor) -> Tensor:
+    def forward(self, x: Tensor, t: Tensor, *classes: Tensor) -> Tensor:
         t = t[:, None]
-        hidden = self.hidden(torch.cat([x, 2 * t - 1, 4 * t * (1 - t)], 1)).tanh()
+        hidden = self.hidden(torch.cat([x, 2 * t - 1, 4 * t * (1 - t), *classes], 1)).tanh()
         slope = (2 * t - 1 + 4 * t * (1 - t) * self.gain) / (t.square() + (1 - t).square())
         velocity: Tensor = slope * x + self.out(hidden)
         return velocity
 
 
-def patient_loss(network: Velocity, drawn: Tensor) -> Tensor:
-    """The flow-matching loss of rows that each hold x_0, x_1 and t."""
-    x0, x1, t = drawn.split(drawn.shape[1] // 2, 1)
-    return torch.square(network(x0 + t * (x1 - x0), t[:, 0]) - (x1 - x0)).mean()
+def patient_loss(network: Velocity, drawn: Tensor, classes: int = 0) -> Tensor:
+    """The flow-matching loss of rows that each hold x_0, x_1, any classes, and t."""
+    size = (drawn.shape[1] - classes) // 2
+    x0, x1, told, t = drawn.split([size, size, classes, 1], 1)
+    return torch.square(network(x0 + t * (x1 - x0), t[:, 0], told) - (x1 - x0)).mean()
 
 
 @hookimpl

@@ -9,20 +9,25 @@ from harness.contracts import (
     Fitted,
     Generator,
     Request,
+    Samples,
     State,
     Training,
     hookimpl,
     to_images,
 )
 from harness.data.comparison import in_channels_of
+from harness.data.dataset import Dataset
 from harness.data.load import load
 from harness.data.options import ReadingOptions
-from harness.errors import InputError
+from harness.errors import InputError, unknown
 
 
 @dataclass(frozen=True)
 class Folder(Generator):
-    """A ready set of images, whatever made it. The manifest must name its true members.
+    """A ready set of images, whatever made it. It needs a `split`, or its true roles.
+
+    Give `split` if its maker was trained on the export of `harness split`. Otherwise the manifest
+    of the real data must name the true members. Its own manifest may give each image's `label`.
 
     `path` is read as any data is, through the real images' window. The pool is a random draw from
     it. A `label` tells several sets apart on a board, where paths never appear. `array` and
@@ -49,7 +54,7 @@ class Folder(Generator):
         if found.flattened:  # A copy among them would go unseen.
             raise InputError(f"{self.path}: {'; '.join(found.warnings)}")
         return Fitted(
-            in_channels_of(found.images.pixels, channels),
+            (in_channels_of(found.images.pixels, channels), self._classes(found, train)),
             {
                 "images": len(found.images),
                 "skipped_files": found.skipped,
@@ -57,9 +62,20 @@ class Folder(Generator):
             },
         )
 
-    def sample(self, state: State, request: Request, context: Context) -> Tensor:
-        order = torch.randperm(len(state), generator=context.generator())
-        return to_images(state[order[: request.count]])
+    def sample(self, state: State, request: Request, context: Context) -> Tensor | Samples:
+        pixels, classes = state
+        chosen = torch.randperm(len(pixels), generator=context.generator())[: request.count]
+        images = to_images(pixels[chosen])
+        return images if classes is None else Samples(images, classes=classes[chosen])
+
+    def _classes(self, found: Dataset, train: Training) -> Tensor | None:
+        """Numbered as the real data's are."""
+        if found.images.classes is None or not train.class_names:
+            return None
+        for name in sorted(set(found.class_names) - set(train.class_names)):
+            raise InputError(f"{self.path}: {unknown('label', name, train.class_names)}")
+        numbers = torch.tensor([train.class_names.index(name) for name in found.class_names])
+        return numbers[found.images.classes]
 
 
 @hookimpl

@@ -21,7 +21,7 @@ class Holdout(Generator):
     def sample(self, state: State, request: Request, context: Context) -> Samples:
         order = torch.randperm(len(state), generator=context.generator())
         chosen = state.take(order[: request.count])
-        return Samples(chosen.images, chosen.masks, "dev")
+        return Samples(chosen.images, chosen.masks, "dev", chosen.classes)
 
 
 @hookimpl

@@ -1,21 +1,26 @@
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
-from harness.contracts import Context, Generator, Request, State, Training, hookimpl
+from harness.contracts import Context, Generator, Request, Samples, State, Training, hookimpl
 
 
 @dataclass(frozen=True)
 class Noise(Generator):
-    """Control: Gaussian noise, perfectly private and perfectly useless."""
+    """Control: Gaussian noise, perfectly private and perfectly useless. Its classes are random."""
 
     control = True
 
     def fit(self, train: Training, context: Context) -> State:
-        return None
+        return len(train.class_names) or None
 
-    def sample(self, state: State, request: Request, context: Context) -> Tensor:
-        return (request.noise(range(request.count)) / 2).clamp(-1, 1)
+    def sample(self, state: State, request: Request, context: Context) -> Tensor | Samples:
+        everything = range(request.count)
+        images = (request.noise(everything) / 2).clamp(-1, 1)
+        if state is None:
+            return images
+        return Samples(images, classes=request.classes(everything, torch.ones(state)))
 
 
 @hookimpl

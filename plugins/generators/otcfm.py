@@ -16,8 +16,8 @@ from harness.contracts import (
 )
 from harness.toolkit import Schedule, frozen, initialising, minimise_staged, steps_per_epoch
 
-from ._coupling import start_coupling
-from ._flow import Flow, Velocity, matching_loss
+from ._coupling import start_coupling, start_coupling_within
+from ._flow import Flow, Velocity, class_count, matching_loss, told
 from ._unet import GROUPS, UNet
 
 
@@ -31,7 +31,7 @@ class OTCFM(Flow):
     blocks = 2` gives that size at 256 px. `fine` adds a level at full resolution: a step is slower,
     and the loss falls much further. `compile` trains through torch.compile, which needs a C++
     compiler and a minute to start. With `stop` under 1, the solver ends there with one straight
-    step, which takes off grain.
+    step, which takes off grain. If the data has classes, the network is told each image's.
     """
 
     epochs: int = 100
@@ -56,16 +56,22 @@ class OTCFM(Flow):
 
     def fit(self, train: Training, context: Context) -> Fitted:
         pixels = train.members.pixels.to(context.device)
+        classes, shares = train.members.classes, train.class_shares
         with initialising(context):
-            network = self._network(train.members.shape)
+            network = self._network(train.members.shape, shares)
         if self.compile:
             network.compile(dynamic=False)
 
         def loss(batch: Tensor, generator: torch.Generator) -> Callable[[], Tensor]:
             x1 = to_images(pixels[batch])
-            x0 = start_coupling(torch.randn(x1.shape, generator=generator, device=x1.device), x1)
+            noise = torch.randn(x1.shape, generator=generator, device=x1.device)
             t = torch.rand(len(x1), generator=generator, device=x1.device)
-            return lambda: matching_loss(network, x0(), x1, t, context)
+            if classes is None or shares is None:
+                x0, field = start_coupling(noise, x1), network.__call__
+            else:
+                own = classes[batch.cpu()]
+                x0, field = start_coupling_within(own, noise, x1), told(network, own, shares)
+            return lambda: matching_loss(field, x0(), x1, t, context)
 
         steps = self.epochs * steps_per_epoch(len(pixels), self.batch_size)
         schedule = Schedule(
@@ -73,13 +79,14 @@ class OTCFM(Flow):
         )
         weights = minimise_staged(network, loss, schedule, context)
         facts = {"weights": sum(each.numel() for each in network.parameters()), "steps": steps}
-        return Fitted({"weights": weights, "shape": train.members.shape}, {**facts})
+        state = {"weights": weights, "shape": train.members.shape, "shares": shares}
+        return Fitted(state, {**facts})
 
     def velocity(self, state: State, context: Context) -> Velocity:
-        return frozen(self._network(state["shape"]), state["weights"], context)
+        return frozen(self._network(state["shape"], state.get("shares")), state["weights"], context)
 
-    def _network(self, shape: tuple[int, int, int]) -> UNet:
-        return UNet(shape[0], shape[1], self.width, self.blocks, self.fine)
+    def _network(self, shape: tuple[int, int, int], shares: Tensor | None = None) -> UNet:
+        return UNet(shape[0], shape[1], self.width, self.blocks, self.fine, class_count(shares))
 
 
 @hookimpl

@@ -152,7 +152,7 @@ def test_each_folds_release_can_be_exported(run, command):
     for fold in (0, 3):
         assert command("export", run[0], "--row", 0, "--fold", fold, "--out", f"f{fold}")[0] == 0
     first, last = (np.array(Image.open(f"f{fold}/images/000001.png")) for fold in (0, 3))
-    assert not np.array_equal(first, last) and Path("f0/WARNING.txt").exists()
+    assert not np.array_equal(first, last) and "fold 3's" in Path("f3/WARNING.txt").read_text()
     assert "no fold 4" in command("export", run[0], "--row", 0, "--fold", 4, "--out", "x")[2]
 
 

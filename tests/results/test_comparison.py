@@ -216,3 +216,18 @@ def test_a_leak_in_one_fold_is_told_even_if_the_mean_hides_it():
     found = standings(save("run", [quiet, leaky]))
     codes = [[each.code for each in found[name].entry.findings] for name in "ab"]
     assert "one-fold" not in codes[0] and "one-fold" in codes[1]
+
+
+def test_a_row_that_leaks_everything_in_half_of_its_folds_is_behind_an_innocent_one(command):
+    erratic = folded("erratic", np.array([[9.0], [9.0], [0.0], [0.0]]))
+    found = standings(save("run", [folded("innocent", 0.0), erratic]))
+    assert (found["innocent"].places, found["erratic"].places) == ((1, 1), (2, 2))
+    test = harness.compare("run", "otcfm/spatial/inn", 1)["attacks"]["mia"]
+    assert test["p_across_patients"] < 0.001 < 0.05 < test["p_value"]
+    assert "More folds would tell" in command("compare", "run", "--rows", 0, 1)[1]
+
+
+def test_copies_in_one_fold_that_the_mean_does_not_pay_for_bar_a_rank():
+    made = folded("a", 0.3)
+    made["duplicates_of"] = made["duplicates_of"] | {"train": made["released"]}
+    assert "does not account for them" in standings(save("run", [made]))["a"].unranked[0]

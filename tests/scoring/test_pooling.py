@@ -153,3 +153,18 @@ def test_honest_controls_are_seldom_nearer_than_the_reference_patients():
         p_values.append(against_reference(own, ~members, scores[:, 60:])["p_value"])
     assert np.mean(np.array(p_values) <= 0.05) <= 0.07
     assert against_reference(own + 5 * ~members, ~members, scores[:, 60:])["p_value"] < 1e-4
+
+
+def test_scores_that_are_all_tied_claim_no_exactness():
+    result = pooled(np.zeros((4, 60)), np.arange(60), sides(np.random.default_rng(11), 60))
+    assert result["detectable"] > 0.1
+    assert min(each["high"] for each in (result, result["by_patient"], result["worst_tenth"])) > 0.1
+
+
+def test_with_few_suspects_no_hole_is_claimed_that_the_exact_test_does_not_find():
+    rng = np.random.default_rng(12)
+    for _ in range(60):
+        members = rng.permuted(np.tile(np.arange(12) < 6, (2, 1)), axis=1)
+        members = np.stack([members, ~members], 1).reshape(4, 12)
+        result = pooled(rng.normal(size=(4, 12)), np.arange(12), members)
+        assert result["found"] or result["low"] <= 0 <= result["high"]

@@ -1,0 +1,31 @@
+"""A public data set that can be had by name."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+from .plugin import Plugin
+
+
+class PublicSet(Plugin):
+    """Says where a set is, what it must hold, and whose each image is. The harness fetches it."""
+
+    kind = "dataset"
+    credit: ClassVar[str]
+    """Who made and labelled it."""
+    terms: ClassVar[str]
+    url: ClassVar[str]
+    """Of a zip or tar archive, at an address whose content does not change."""
+    folder: ClassVar[str]
+    """The name of the folder in that archive which holds the images."""
+    digest: ClassVar[str]
+    """Of the names and bytes of the files that it keeps. A wrong one is refused with the right."""
+    most_bytes: ClassVar[int] = 2**31
+    """A download, or its unpacked files, are refused past this size."""
+
+    @abstractmethod
+    def row(self, name: str) -> Mapping[str, str] | None:
+        """A file's cells in the manifest, such as its patient and label, or None to leave it out.
+
+        `name` is its path inside `folder`, with forward slashes.
+        """

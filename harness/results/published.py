@@ -1,0 +1,16 @@
+"""The rows of the project's own leaderboards, which are installed with the package."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from .runs import FILE, Run, read_runs
+from .tables import table_of
+
+PACKAGE = "harness_leaderboards"
+
+
+def published_beside(run: Run) -> list[Run]:
+    """The published runs that share this run's table."""
+    own, folder = table_of(run), Path(str(files(PACKAGE))) / "results"
+    others = read_runs(sorted(folder.glob(f"*/{FILE}")), lambda complaint: None)
+    return [each for each in others if not own.differences(table_of(each))]

@@ -1,0 +1,1 @@
+"""Public data sets that `harness datasets` can fetch."""

@@ -1,0 +1,169 @@
+"""What all diffusion models share, whichever library made them: sampling, and denoising error."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+
+from harness.contracts import (
+    Context,
+    Generator,
+    Model,
+    Request,
+    Samples,
+    State,
+    Training,
+    after_fit,
+    require_positive,
+)
+from harness.errors import InputError
+from harness.toolkit import batch_size, resized
+
+Network = Callable[[Tensor, Tensor], Tensor]
+"""Of noisy samples, and one timestep for all of them."""
+Solver = Callable[[Network, Tensor, list[torch.Generator]], Tensor]
+"""From noise to clean samples. Any further noise comes from each sample's own generator."""
+Prediction = Literal["epsilon", "sample", "v_prediction", "noise less data", "data less noise"]
+
+
+class Level(NamedTuple):
+    """A noisy sample at this `timestep` is `signal` times the data, plus `noise` times noise."""
+
+    timestep: Tensor
+    signal: float
+    noise: float
+
+
+@dataclass(frozen=True)
+class Process:
+    """How a model's data is mixed with noise, and what its network predicts of the mixture."""
+
+    prediction: Prediction
+    timesteps: int
+    alphas: Tensor | None = None
+    """A DDPM's cumulative alphas. A flow has none."""
+
+    def level(self, t: float) -> Level:
+        """The one at which data and noise are nearest to the ratio t : 1 - t."""
+        if self.alphas is None:
+            return Level(torch.tensor(self.timesteps * (1 - t)), t, 1 - t)
+        step = (self.alphas - t**2 / (t**2 + (1 - t) ** 2)).abs().argmin()
+        return Level(step, float(self.alphas[step]) ** 0.5, float(1 - self.alphas[step]) ** 0.5)
+
+    def clean(self, noisy: Tensor, output: Tensor, level: Level) -> Tensor:
+        """The data that a network's output stands for. Further channels hold a learnt variance."""
+        output = output[:, : noisy.shape[1]]
+        match self.prediction:
+            case "epsilon":
+                return (noisy - level.noise * output) / level.signal
+            case "v_prediction":
+                return level.signal * noisy - level.noise * output
+            case "noise less data":
+                return noisy - level.noise * output
+            case "data less noise":
+                return noisy + level.noise * output
+        return output
+
+
+def _unchanged(x: Tensor) -> Tensor:
+    return x
+
+
+@dataclass(frozen=True)
+class Denoiser:
+    """A trained model, on the context's device. A latent one has `encode` and `decode`."""
+
+    network: Callable[[Tensor, Tensor, Tensor | None], Tensor]
+    """Of noisy samples, their timesteps, and their classes if it takes any."""
+    process: Process
+    solve: Solver
+    noise_shape: tuple[int, int, int]
+    image_shape: tuple[int, int, int]
+    encode: Callable[[Tensor], Tensor] = _unchanged
+    decode: Callable[[Tensor], Tensor] = _unchanged
+
+    def told(self, classes: Tensor | None) -> Network:
+        def network(x: Tensor, timestep: Tensor) -> Tensor:
+            own = None if classes is None else classes.to(x.device).expand(len(x))
+            return self.network(x, timestep.to(x.device).expand(len(x)), own)
+
+        return network
+
+    def opened(self, classes: Tensor | None) -> Model:
+        def denoising(images: Tensor, noise: Tensor, t: float) -> Tensor:
+            data, level = self.encode(in_shape(images, self.image_shape)), self.process.level(t)
+            noisy = level.signal * data + level.noise * noise
+            clean = self.process.clean(noisy, self.told(classes)(noisy, level.timestep), level)
+            return (clean - data).square().flatten(1).mean(1)
+
+        return Model(denoising=denoising, noise_shape=self.noise_shape)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diffusion(Generator):
+    """A generator that takes noise off in `steps` steps.
+
+    Its state has the `shares` with which to draw classes, or None if it takes none.
+    """
+
+    steps: int = after_fit(50)
+
+    def __post_init__(self) -> None:
+        require_positive(self, "steps")
+
+    @abstractmethod
+    def denoiser(self, state: State, context: Context) -> Denoiser:
+        """The trained model."""
+
+    @torch.no_grad()
+    def sample(self, state: State, request: Request, context: Context) -> Tensor | Samples:
+        denoiser, shares = self.denoiser(state, context), state["shares"]
+        classes = None if shares is None else request.classes(range(request.count), shares)
+
+        def images(batch: range) -> Tensor:
+            generators = request.generators(batch)
+            noise = torch.stack(
+                [torch.randn(denoiser.noise_shape, generator=g) for g in generators]
+            )
+            network = denoiser.told(None if classes is None else classes[batch])
+            made = denoiser.decode(denoiser.solve(network, noise.to(context.device), generators))
+            return in_shape(made.clamp(-1, 1), request.shape).cpu()
+
+        size = batch_size(denoiser.image_shape[-1], context)
+        made = torch.cat(list(context.batched("samples", images, request.count, size)))
+        return made if classes is None else Samples(made, classes=classes)
+
+    def model(self, state: State, context: Context) -> Model:
+        """An attack that gives no classes gets the model of the commonest."""
+        denoiser, shares = self.denoiser(state, context), state["shares"]
+        if shares is None:
+            return denoiser.opened(None)
+        return replace(denoiser.opened(shares.argmax()), by_class=denoiser.opened)
+
+
+def in_shape(images: Tensor, shape: tuple[int, int, int]) -> Tensor:
+    """Images at another size, and in grey or in colour."""
+    images = images.mean(1, keepdim=True) if images.shape[1] > shape[0] else images
+    return resized(images, shape[-1]).expand(-1, shape[0], -1, -1)
+
+
+def shares_for(embeddings: int | None, train: Training) -> Tensor | None:
+    """How to draw classes for a network that was trained elsewhere, and has so many embeddings."""
+    if not embeddings:
+        return None
+    if not 0 < len(train.class_names) <= embeddings:
+        raise InputError(
+            f"its network takes one of {embeddings} classes, and the data has "
+            f"{len(train.class_names) or 'none'}. The attacks must give it each image's own class, "
+            "from the manifest's column label"
+        )
+    return train.class_shares
+
+
+def require_images(shape: tuple[int, ...]) -> tuple[int, int, int]:
+    if len(shape) != 3 or shape[0] not in (1, 3) or shape[1] != shape[2]:
+        raise InputError(f"it makes arrays of shape {shape}, and not square grey or colour images")
+    return shape[0], shape[1], shape[2]

@@ -1,0 +1,175 @@
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from harness.cache.pretrained import WeightsFile
+from harness.cache.state import digest
+from harness.contracts import Context, Fitted, State, Training, hookimpl, load_strictly
+from harness.errors import InputError
+from harness.suites.validation import Checked
+from harness.toolkit import frozen, initialising
+
+from ._diffusion import Denoiser, Diffusion, Network, Process, Solver, require_images, shares_for
+
+
+class Configuration(Checked):
+    """The arguments of MONAI's classes, and what its inferers are told."""
+
+    network: dict[str, Any]
+    scheduler: Literal["DDPMScheduler", "DDIMScheduler", "RFlowScheduler"]
+    scheduler_arguments: dict[str, Any] = {}
+    range: list[float] = Field(min_length=2, max_length=2)
+    size: int = Field(default=0, ge=0, le=4096)
+    autoencoder: dict[str, Any] | None = None
+    scale_factor: float = Field(default=1.0, gt=0)
+
+
+@dataclass(frozen=True)
+class MONAI(Diffusion):
+    """The state dict of a DiffusionModelUNet of MONAI that was trained elsewhere.
+
+    A state dict holds no architecture, so `config` is a JSON file that gives it: see
+    docs/outside.md. For a latent model, `autoencoder` is the state dict of its AutoencoderKL. A
+    DDPM is sampled by DDIM in `steps` steps. Nothing but tensors is read from the weights. Give
+    `split` if it was trained on the export of `harness split`. A `label` tells several models apart
+    on a board, where paths never appear.
+    """
+
+    path: Path
+    config: Path
+    autoencoder: Path | None = None
+    label: str = ""
+
+    requires = ("monai", "einops")
+    trained_elsewhere = True
+    for_checks = {"steps": 2}
+
+    @classmethod
+    def files_for_checks(cls, folder: Path) -> dict[str, Path]:
+        network = {"spatial_dims": 2, "in_channels": 1, "out_channels": 1, "norm_num_groups": 4}
+        layout = {"channels": [8, 8], "attention_levels": [False, False], "num_res_blocks": 1}
+        config = {"network": network | layout, "scheduler": "RFlowScheduler", "range": [-1, 1]}
+        with initialising(Context()):
+            weights = _made("nets", "DiffusionModelUNet", network | layout).state_dict()
+        torch.save(weights, folder / "unet.pt")
+        (folder / "unet.json").write_text(json.dumps(config))
+        return {"path": folder / "unet.pt", "config": folder / "unet.json"}
+
+    def fit(self, train: Training, context: Context) -> Fitted:
+        try:
+            text = self.config.read_text(encoding="utf-8-sig")
+            config = Configuration.of(json.loads(text))
+        except (ValueError, OSError) as error:
+            raise InputError(f"{self.config}: {error}") from error
+        if (config.autoencoder is None) != (self.autoencoder is None):
+            raise InputError(
+                f"{self.config}: a latent model needs its autoencoder both here and in the "
+                "parameter autoencoder"
+            )
+        if config.range[0] >= config.range[1]:
+            raise InputError(f"{self.config}: range must be the values of black and of white")
+        state: dict[str, Any] = {"config": text, "size": config.size or train.members.shape[-1]}
+        for name, file in {"weights": self.path, "autoencoder": self.autoencoder}.items():
+            try:
+                state[name] = file and WeightsFile(file).tensors()
+            except InputError as error:
+                raise InputError(
+                    f"{file}: {error}. Save the network's state_dict() alone"
+                ) from error
+        try:
+            state["shares"] = shares_for(config.network.get("num_class_embeds"), train)
+            denoiser = self.denoiser(state, context)
+        except InputError as error:
+            raise InputError(f"{self.path}, with {self.config}: {error}") from error
+        return Fitted(
+            state,
+            {
+                "weights": sum(each.numel() for each in state["weights"].values()),
+                "weights_digest": digest(state["weights"])[:16],
+                "size": state["size"],
+                "predicts": denoiser.process.prediction,
+                "latent": self.autoencoder is not None,
+            },
+        )
+
+    def denoiser(self, state: State, context: Context) -> Denoiser:
+        config = Configuration.of(json.loads(state["config"]))
+        if config.network.get("spatial_dims") != 2 or config.network.get("with_conditioning"):
+            raise InputError("only networks in 2D, without cross-attention, can be read")
+        network = _loaded("DiffusionModelUNet", config.network, state["weights"], context)
+        channels = (config.autoencoder or config.network).get("in_channels", 1)
+        shape = require_images((channels, state["size"], state["size"]))
+        black, white = config.range
+        plain = Denoiser(
+            lambda x, timesteps, classes: network(x, timesteps, class_labels=classes),
+            *_process_and_solver(config, self.steps),
+            shape,
+            shape,
+            lambda images: black + (images + 1) / 2 * (white - black),
+            lambda x: 2 * (x - black) / (white - black) - 1,
+        )
+        if config.autoencoder is None:
+            return plain
+        autoencoder = _loaded("AutoencoderKL", config.autoencoder, state["autoencoder"], context)
+
+        def encode(images: Tensor) -> Tensor:
+            mean: Tensor = autoencoder.encode(plain.encode(images))[0]
+            return mean * config.scale_factor
+
+        def decode(latents: Tensor) -> Tensor:
+            return plain.decode(autoencoder.decode(latents / config.scale_factor))
+
+        _, depth, height, width = encode(torch.zeros(1, *shape, device=context.device)).shape
+        return replace(plain, noise_shape=(depth, height, width), encode=encode, decode=decode)
+
+
+def _process_and_solver(config: Configuration, steps: int) -> tuple[Process, Solver]:
+    own = _made("schedulers", config.scheduler, config.scheduler_arguments)
+    count, is_flow = own.num_train_timesteps, config.scheduler == "RFlowScheduler"
+    if steps > count:
+        raise InputError(f"steps must be at most its scheduler's {count} timesteps")
+    process, stepper = Process("data less noise", count), own
+    if not is_flow:
+        process = Process(str(own.prediction_type), count, own.alphas_cumprod)  # type: ignore[arg-type]
+        # MONAI's DDPM scheduler cannot skip timesteps. Its latents must not be clipped as pixels.
+        clip = own.clip_sample and config.autoencoder is None
+        given = {"prediction_type": own.prediction_type, "clip_sample": clip}
+        stepper = _made("schedulers", "DDIMScheduler", {"num_train_timesteps": count, **given})
+        stepper.alphas_cumprod, stepper.clip_sample_values = own.alphas_cumprod, config.range
+
+    def solve(network: Network, x: Tensor, generators: list[torch.Generator]) -> Tensor:
+        stepper.set_timesteps(
+            steps, **({"input_img_size_numel": x[0, 0].numel()} if is_flow else {})
+        )
+        timesteps = stepper.timesteps.tolist()
+        for now, then in zip(timesteps, [*timesteps[1:], 0], strict=True):
+            output = network(x, torch.tensor(now))[:, : x.shape[1]]
+            x = stepper.step(output, now, x, *([then] if is_flow else []))[0]
+        return x
+
+    return process, solve
+
+
+def _loaded(name: str, arguments: dict[str, Any], weights: State, context: Context) -> Any:
+    network = _made("nets", name, arguments)
+    load_strictly(network, weights)
+    return frozen(network, weights, context)
+
+
+def _made(package: str, name: str, arguments: dict[str, Any]) -> Any:
+    from monai.networks import nets, schedulers
+
+    try:
+        return getattr(nets if package == "nets" else schedulers, name)(**arguments)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"MONAI's {name} does not take these arguments: {error}") from error
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [MONAI]
