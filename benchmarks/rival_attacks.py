@@ -13,11 +13,11 @@ import torch
 from harness_plugins.attacks._surprise import surprise
 from harness_plugins.attacks.inversion import error, evenly
 from harness_plugins.attacks.lira import TIMES, LiRA
-from harness_plugins.generators.otcfm import OTCFM
+from harness_plugins.attacks.student import trained_on
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from harness.contracts import Context, ImageSet, Model, Training, View, to_images
+from harness.contracts import Context, Model, View, to_images
 from harness.scoring.estimators import advantage_estimate
 from harness.toolkit import in_batches, nearest
 
@@ -64,13 +64,6 @@ def gradient_norms(velocity, images):
             [float(each.norm()) for each in torch.autograd.grad(loss, network.parameters())]
         )
     return np.log(np.array(found) + 1e-12)
-
-
-def trained_on(release, epochs):
-    """A flow that an attacker trains on the release, as in MIDST (arXiv 2503.12008)."""
-    nobody = torch.zeros(len(release), dtype=torch.long)
-    images, flow = ImageSet(release, nobody, nobody), OTCFM(epochs=epochs)
-    return flow.velocity(flow.fit(Training(images, images), Context()).state, CONTEXT)
 
 
 class Scorer:
@@ -141,10 +134,8 @@ def main():
         near = [nearest(flat, each.release, 3).distances.log().mean(1) for each in views]
         score.errors("release: three nearest", near)
         if options.epochs:
-            students = (trained_on(each, options.epochs) for each in releases)
-            score.errors(
-                "release: a flow on it, and lira", [denoising(x, images) for x in students]
-            )
+            students = (trained_on(each, options.epochs, Context()).velocity for each in releases)
+            score.errors("release: student", [denoising(x, images) for x in students])
 
 
 if __name__ == "__main__":

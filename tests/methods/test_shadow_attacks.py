@@ -98,3 +98,9 @@ def test_the_guides_shadow_attack_passes_its_checks_and_its_negative_does_not(co
     wrong = source.replace("shadows.mean(0) - seen.own", "seen.own - shadows.mean(0)")
     status, printed, _ = command("check", write_plugins(wrong, "Closer", path="wrong.py"))
     assert status == 1 and "Negate" in printed
+
+
+@pytest.mark.slow
+def test_a_student_of_a_release_of_copies_names_its_members(plugin):
+    attack = plugin("attack", "student", epochs=80, per_patient=1)
+    assert leak(attack, *map(copied_release, (None, 0, 1)))["estimate"] > 0.6
