@@ -16,7 +16,7 @@ class PublicSet(Plugin):
     terms: ClassVar[str]
     url: ClassVar[str]
     """Of a zip or tar archive, at an address whose content does not change."""
-    folder: ClassVar[str]
+    subfolder: ClassVar[str]
     """The name of the folder in that archive which holds the images."""
     digest: ClassVar[str]
     """Of the names and bytes of the files that it keeps. A wrong one is refused with the right."""
@@ -27,5 +27,5 @@ class PublicSet(Plugin):
     def row(self, name: str) -> Mapping[str, str] | None:
         """A file's cells in the manifest, such as its patient and label, or None to leave it out.
 
-        `name` is its path inside `folder`, with forward slashes.
+        `name` is its path inside `subfolder`, with forward slashes.
         """

@@ -38,7 +38,9 @@ def home_of(public: PublicSet, cache: Path | None) -> Path:
 def fetch(public: PublicSet, source: str, cache: Path | None, progress: Progress) -> Path:
     """`source` is an address, an archive or a folder. A sound copy that is here already stays."""
     home = home_of(public, Store(cache).folder)
-    if (home / "manifest.csv").is_file() and content_digest(home / public.folder) == public.digest:
+    if (home / "manifest.csv").is_file() and content_digest(
+        home / public.subfolder
+    ) == public.digest:
         return home
     home.parent.mkdir(mode=0o700, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.parent, prefix=".fetching-") as scratch:
@@ -48,10 +50,10 @@ def fetch(public: PublicSet, source: str, cache: Path | None, progress: Progress
         elif not local.exists():
             raise InputError(f"{source}: no such file or folder")
         try:
-            rows = _unpack(public, local, made / public.folder)
+            rows = _unpack(public, local, made / public.subfolder)
         except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
             raise InputError(f"{source}: it is not a whole zip or tar archive") from error
-        if (found := content_digest(made / public.folder)) != public.digest:
+        if (found := content_digest(made / public.subfolder)) != public.digest:
             raise InputError(
                 f"{source}: this is not the set {public.name}, or not all of it. Its "
                 f"{len(rows):,} files have the digest {found}, and should have {public.digest}. "
@@ -84,8 +86,8 @@ def _download(url: str, file: Path, most: int, progress: Progress) -> None:
 def _unpack(public: PublicSet, source: Path, folder: Path) -> dict[str, dict[str, str]]:
     """Copy the files that the set keeps, and return their cells by name. No link is unpacked."""
     rows, total = {}, 0
-    for path, size, opened in _members(source, public.folder):
-        _, inside, name = f"/{path}".partition(f"/{public.folder}/")
+    for path, size, opened in _members(source, public.subfolder):
+        _, inside, name = f"/{path}".partition(f"/{public.subfolder}/")
         is_plain = inside and "\\" not in name and not {"", ".", ".."} & {*name.split("/")}
         if not is_plain or "__MACOSX/" in path or (row := public.row(name)) is None:
             continue
@@ -122,6 +124,6 @@ def _describe(public: PublicSet, rows: dict[str, dict[str, str]], folder: Path) 
         writer = csv.DictWriter(file, list(columns))
         writer.writeheader()
         for name in sorted(rows, key=natural):
-            writer.writerow({**rows[name], "path": f"{public.folder}/{name}"})
+            writer.writerow({**rows[name], "path": f"{public.subfolder}/{name}"})
     credit = {"name": public.name, "credit": f"{public.credit} {public.terms}"}
     (folder / "credit.toml").write_text(tomli_w.dumps(credit), encoding="utf-8")

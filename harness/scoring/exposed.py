@@ -21,6 +21,7 @@ from .estimators import (
 )
 from .jackknife import groups_of, jackknife
 from .leak import Scores
+from .permutation import LEVEL, SHUFFLES
 
 SHARE = 0.1
 LEAST_PATIENTS = 4
@@ -49,13 +50,22 @@ def worst_tenth(folds: Sequence[Scores], members: Labels) -> Interval | None:
 
 
 def among(chosen: Labels, folds: Sequence[Scores], members: Labels) -> Interval:
-    """The leak of some patients who were chosen beforehand."""
+    """The leak of some patients who were chosen beforehand.
+
+    With so few the jackknife can be too sure, so an exact test must agree that it is not 0.
+    """
     leak, numbers = _in_against_out(folds, members), np.flatnonzero(chosen)
 
     def figure(kept: Labels) -> float:
         return leak(np.tile(np.isin(np.arange(len(chosen)), numbers[kept]), (len(folds) // 2, 1)))
 
-    return within_reach(jackknife(figure, groups_of(len(numbers)))[0], len(numbers))
+    estimate, low, high = within_reach(jackknife(figure, groups_of(len(numbers)))[0], len(numbers))
+    ranks = np.stack([each.with_values(_ranks(each)).by_patient().values for each in folds])
+    gains = ((ranks[::2] - ranks[1::2]) * (2 * members[::2] - 1))[:, chosen].ravel()
+    tossed = np.random.default_rng(0).choice([-1, 1], (SHUFFLES, len(gains))) @ gains
+    if (1 + (np.abs(tossed) >= abs(gains.sum()) - 1e-12).sum()) / (1 + SHUFFLES) > LEVEL:
+        low, high = min(low, 0.0), max(high, 0.0)
+    return Interval(estimate, low, high)
 
 
 def _in_against_out(folds: Sequence[Scores], members: Labels) -> Callable[[Labels], float]:

@@ -39,7 +39,7 @@ def well_declared(cls: object) -> type[Plugin]:
         if _text(cls, "measures", inherited=True) not in ("", "L1", "L2", "L3", "L4"):
             raise InputError(f'{cls.__name__}.measures must be "L1", "L2", "L3", "L4" or None')
     if issubclass(cls, PublicSet):
-        for name in ("credit", "terms", "url", "folder", "digest"):
+        for name in ("credit", "terms", "url", "subfolder", "digest"):
             if not (isinstance(text := getattr(cls, name, None), str) and text):
                 raise InputError(f"{cls.__name__} must set the class attribute {name}, as text")
     return cls

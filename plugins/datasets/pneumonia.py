@@ -25,7 +25,7 @@ class Pneumonia(PublicSet):
         "https://github.com/szallik/Neural_networks_binary_classification/archive/"
         "13b5ee8c7a77d1244a1d4e00c8d0a9f8819423db.zip"
     )
-    folder = "data"
+    subfolder = "data"
     digest = "a96928e4fcf71b483c1288c2895eccedcb609e10ae94d0e11c50ae2b0361a6d1"
 
     def row(self, name: str) -> dict[str, str] | None:

@@ -21,7 +21,7 @@ PLUGIN = '''
 class Ward(PublicSet):
     """Made-up images."""
 
-    credit, terms, folder, most_bytes = "Nobody.", "Free.", "data", 200_000
+    credit, terms, subfolder, most_bytes = "Nobody.", "Free.", "data", 200_000
     url, digest = "{url}/set.zip", "{digest}"
 
     def row(self, name):

@@ -98,7 +98,7 @@ def test_a_generator_that_remembers_a_tenth_has_a_small_mean_and_a_large_worst_c
     result = pooled(scores, patients, members, canaries=remembered)
     assert result["estimate"] < 0.2
     assert result["worst_tenth"]["estimate"] > 0.9 and result["worst_tenth"]["low"] > 0.5
-    assert result["canaries"]["estimate"] > 0.9
+    assert result["canaries"]["estimate"] > 0.9 and result["canaries"]["low"] > 0.3
 
 
 def test_one_model_in_both_folds_pools_to_0_and_is_not_sure_of_it():
