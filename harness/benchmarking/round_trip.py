@@ -91,9 +91,11 @@ def split(
 def check_splits(suite: Suite, dataset: Dataset, folds: Folds) -> None:
     """Refuse a generator whose split.json is not this run's: its members would be other people."""
     files = dict.fromkeys(file for cell in suite.cells if (file := cell.generator.split))
-    ours = _describe(suite, dataset, folds) if files else None
+    if not files:
+        return
+    ours = _describe(suite, dataset, folds)
     for file in files:
-        if ours and (cause := _difference(_read(file), ours)):
+        if cause := _difference(_read(file), ours):
             raise InputError(
                 f"{file}: this split does not belong to this run, since {cause}. Use the suite, "
                 "data and seed that `harness split` was given, or export and train again"

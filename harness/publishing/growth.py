@@ -23,6 +23,8 @@ def growth_plots(tables: Sequence[Table]) -> Iterator[dict[str, Any]]:
         families[key(shared, table.protocol.split.seed, attacks)].append(table)
     for family in families.values():
         sized = dict(sorted({_members(table): table for table in family}.items()))
+        if len(sized) < 2:
+            continue
         for kind in zip(*map(boards, sized.values()), strict=True):
             lines = _lines(dict(zip(sized, kind, strict=True)))
             for start in range(0, len(lines), len(COLOURS)):

@@ -10,7 +10,7 @@ from rich.console import Console
 from ..console.text import plain, warn
 from ..errors import InputError
 from ..results.model import Results
-from ..results.runs import FILE, Run, read_runs
+from ..results.runs import FILE, Run, as_paths, read_runs
 from ..results.tables import Table, tabulate
 from .files import check_ours, differences, write_site
 from .site import build_site
@@ -36,7 +36,7 @@ def publish(
     console, out = console or Console(stderr=True), Path(out)
     complain = partial(warn, console)
     check_ours(out)
-    tables = _tables(read_runs(_paths(results), complain))
+    tables = _tables(read_runs(as_paths(results), complain))
     sheets = {}
     if samples:
         from .samples import sample_sheets
@@ -62,16 +62,12 @@ def check_site(
     def refuse(complaint: str) -> NoReturn:
         raise InputError(complaint)
 
-    return differences(build_site(_tables(read_runs(_paths(results), refuse)), title), Path(out))
+    return differences(build_site(_tables(read_runs(as_paths(results), refuse)), title), Path(out))
 
 
 def publish_run(results: Results, out: Path) -> None:
     """The site of one run, beside its results."""
     write_site(build_site(tabulate([Run(results, out / FILE)]), TITLE), out)
-
-
-def _paths(results: Location | Iterable[Location]) -> list[Path]:
-    return [Path(results)] if isinstance(results, str | Path) else [*map(Path, results)]
 
 
 def _tables(runs: list[Run]) -> list[Table]:

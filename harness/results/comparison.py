@@ -18,7 +18,7 @@ from ..scoring.paired import (
 from . import replicates
 from .entries import Entry, Trial
 from .labels import row_labels
-from .runs import Run, read_runs
+from .runs import Run, as_paths, read_runs
 from .scores import HEADINGS
 from .tables import Table, tabulate
 
@@ -42,8 +42,7 @@ def compare(
     A row is a label, which takes in all its seeds, or a number as `harness export` lists it.
     Numbers run on from one of the `results` to the next. What a row lacks is None.
     """
-    paths = [Path(results)] if isinstance(results, str | Path) else [*map(Path, results)]
-    runs = [run for path in paths for run in _in_order(read_runs([path], complain))]
+    runs = [run for path in as_paths(results) for run in _in_order(read_runs([path], complain))]
     tables = tabulate(runs)
     (table, a), (other, b) = (_find(str(name), runs, tables) for name in (first, second))
     if table is not other:

@@ -54,6 +54,11 @@ class Run:
         return chosen and protocol.least_coverage < DEFAULTS["least_coverage"]
 
 
+def as_paths(results: str | Path | Iterable[str | Path]) -> list[Path]:
+    """From the one place or the several that a caller may give."""
+    return [Path(results)] if isinstance(results, str | Path) else [*map(Path, results)]
+
+
 def read_runs(paths: Iterable[Path], complain: Callable[[str], None]) -> list[Run]:
     """In an order of their own, so that the site does not depend on how they were listed."""
     files = {os.path.realpath(file): file for path in paths for file in _files(path)}

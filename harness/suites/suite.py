@@ -104,8 +104,9 @@ def load_suite(
         methods = partial(_methods, folder=folder, registry=registry)
         # The paths of a generator from the command line are taken from where it was typed.
         generators = methods if generator is None or listed else partial(methods, folder=Path())
-        cells = _cells(settings, methods, generators, registry) if with_rows else []
-        return _build(settings, label, folder, registry, cells)
+        unfiltered = _unfiltered(registry)
+        cells = _cells(settings, methods, generators, unfiltered) if with_rows else []
+        return _build(settings, label, folder, registry, cells, unfiltered)
     except (InputError, OSError) as error:
         raise InputError(f"{name}: {error}") from error
 
@@ -120,8 +121,8 @@ def _unfiltered(registry: Registry) -> Any:
     return tuple(configure(registry.find(*which), {}) for which in kinds)
 
 
-def _cells(settings: Settings, methods: Builder, makers: Builder, registry: Registry) -> list[Cell]:
-    matrix, unfiltered = settings.matrix, _unfiltered(registry)
+def _cells(settings: Settings, methods: Builder, makers: Builder, unfiltered: Filter) -> list[Cell]:
+    matrix = settings.matrix
     generators = makers("generator", matrix.generators)
     singles = makers("generator", matrix.defences + matrix.controls)
     gates, selectors = methods("gate", matrix.gates), methods("selector", matrix.selectors)
@@ -152,7 +153,12 @@ def _cells(settings: Settings, methods: Builder, makers: Builder, registry: Regi
 
 
 def _build(
-    settings: Settings, name: str, folder: Path, registry: Registry, cells: list[Cell]
+    settings: Settings,
+    name: str,
+    folder: Path,
+    registry: Registry,
+    cells: list[Cell],
+    unfiltered: Filter,
 ) -> Suite:
     methods, matrix = partial(_methods, folder=folder, registry=registry), settings.matrix
     is_name = (PublicSet.kind, settings.data) in registry.plugins
@@ -168,7 +174,7 @@ def _build(
         cells=cells,
         attacks=_with_companions(_one_of_each(methods("attack", matrix.attacks))),
         spaces=_one_of_each(methods("space", settings.spaces)),
-        unfiltered=_unfiltered(registry),
+        unfiltered=unfiltered,
         registry=registry,
         reading=ReadingOptions(settings.columns, settings.array, settings.axes),
     )

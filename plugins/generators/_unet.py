@@ -98,6 +98,12 @@ class Level(nn.Module):
         return x
 
 
+def require_width(width: int) -> None:
+    """For a generator's `__post_init__`: the norms cut the channels into equal groups."""
+    if width % GROUPS:
+        raise ValueError(f"width must be a multiple of {GROUPS}, not {width}")
+
+
 def _levels(side: int) -> int:
     levels, side = 1, side // 2
     while levels < MOST_LEVELS and side % 2 == 0 and side // 2 >= SMALLEST_SIDE:

@@ -17,7 +17,7 @@ from harness.contracts import (
 from harness.toolkit import Schedule, affine, frozen, initialising, minimise
 
 from ._flow import Flow, Velocity, class_count, matching_loss, told
-from ._unet import GROUPS, UNet
+from ._unet import UNet, require_width
 
 LABELS = 9
 
@@ -69,8 +69,7 @@ class Augmented(Flow):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, "updates", "width", "blocks", "batch_size", "learning_rate")
-        if self.width % GROUPS:
-            raise ValueError(f"width must be a multiple of {GROUPS}, not {self.width}")
+        require_width(self.width)
         if not (0 <= self.plain <= 1 and 0 <= self.strength <= 4):
             raise ValueError("plain must be from 0 to 1, and strength from 0 to 4")
 

@@ -27,7 +27,7 @@ from harness.toolkit import (
 from ._diffusion import Denoiser, Diffusion
 from ._flow import class_count
 from ._schedulers import process_of, scheduler_from, solver_of
-from ._unet import GROUPS, UNet
+from ._unet import UNet, require_width
 
 TIMESTEPS = 1000
 
@@ -57,8 +57,7 @@ class DDPM(Diffusion):
 
     def __post_init__(self) -> None:
         require_positive(self, "epochs", "width", "blocks", "batch_size", "learning_rate", "steps")
-        if self.width % GROUPS:
-            raise ValueError(f"width must be a multiple of {GROUPS}, not {self.width}")
+        require_width(self.width)
         if not 0 <= self.ema < 1:
             raise ValueError(f"ema must be at least 0 and under 1, not {self.ema}")
         if self.steps > TIMESTEPS:

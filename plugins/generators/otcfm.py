@@ -18,7 +18,7 @@ from harness.toolkit import Schedule, frozen, initialising, minimise_staged, ste
 
 from ._coupling import start_coupling, start_coupling_within
 from ._flow import Flow, Velocity, class_count, matching_loss, told
-from ._unet import GROUPS, UNet
+from ._unet import UNet, require_width
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,7 @@ class OTCFM(Flow):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, "epochs", "width", "blocks", "batch_size", "learning_rate")
-        if self.width % GROUPS:
-            raise ValueError(f"width must be a multiple of {GROUPS}, not {self.width}")
+        require_width(self.width)
         if not 0 <= self.ema < 1:
             raise ValueError(f"ema must be at least 0 and under 1, not {self.ema}")
 
