@@ -15,7 +15,7 @@ from ..data.digests import data_digest, split_digest
 from ..data.options import READING
 from ..data.roles import Roles
 from ..data.split import Split
-from ..metrics.perceptual import lpips_side, ms_ssim_scales
+from ..metrics.perceptual import LPIPS_VARIANTS, lpips_side, ms_ssim_scales
 from ..results import model
 from ..suites.declarations import declaration
 from .methods import Methods
@@ -73,7 +73,7 @@ def describe_protocol(
     weights: Mapping[str, WeightsFile | None],
     doubts: Sequence[str],
 ) -> model.Protocol:
-    suite = methods.suite
+    suite, variant = methods.suite, methods.suite.lpips or "alex"
     digests = {name: file.digest for name, file in weights.items() if file}
     protocol = model.Protocol(
         data=data,
@@ -89,7 +89,9 @@ def describe_protocol(
         },
         ms_ssim={"scales": ms_ssim_scales(suite.size)},
         lpips=model.Lpips(
-            network="AlexNet", side=lpips_side(suite.size), weights=digests.get(LPIPS)
+            network=LPIPS_VARIANTS[variant].network,
+            side=lpips_side(suite.size, variant),
+            weights=digests.get(LPIPS),
         ),
         attacks={attack.name: shareable(attack.public) for attack in suite.attacks},
         declarations={

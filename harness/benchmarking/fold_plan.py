@@ -168,6 +168,7 @@ class FoldPlan:
             "members": self.members,
             "vectors": real["members"],
             "trunk": self.weights.get(LPIPS),
+            **({"variant": self.suite.lpips} if LPIPS in self.weights else {}),
         }
         thresholds = add(
             "neighbours",

@@ -18,7 +18,7 @@ from ..data.load import load
 from ..data.options import USUAL, ReadingOptions
 from ..data.phantoms import phantoms
 from ..errors import InputError, NotMeasured
-from ..metrics.perceptual import LPIPS_TRUNK
+from ..metrics.perceptual import LPIPS_VARIANTS
 from ..suites.named_data import data_path
 from ..suites.suite import Suite
 from .plan import LPIPS
@@ -99,7 +99,7 @@ def pretrained(suite: Suite, folder: Path | None, download: bool) -> Pretrained:
             if download:
                 raise InputError(f"{name} needs a pretrained model, and {error}") from error
     if suite.lpips and suite.spaces:
-        wanted[LPIPS] = LPIPS_TRUNK
+        wanted[LPIPS] = LPIPS_VARIANTS[suite.lpips].trunk
     else:
         result.unavailable[LPIPS] = "the suite turns LPIPS off"
     for name, weights in wanted.items():

@@ -8,6 +8,7 @@ import tomli_w
 
 from ..console.shareable import PLACEHOLDER
 from ..console.text import printable
+from ..metrics.perceptual import LPIPS_VARIANTS
 from ..results.entries import Entry
 from ..suites.settings import A_FILE
 
@@ -51,7 +52,7 @@ def recipe(entry: Entry) -> Recipe:
         "classes": None if protocol.data.classes or protocol.data.phantom else False,
         "classifier_steps": protocol.classifier_steps if protocol.data.classes else None,
         "sites": protocol.sites or None,
-        "lpips": protocol.lpips.weights is not None,
+        "lpips": _lpips(entry),
         "window": protocol.reading.window,
         **{name: protocol.reading.options.get(name) for name in ("columns", "array", "axes")},
     }
@@ -71,6 +72,12 @@ def recipe(entry: Entry) -> Recipe:
     if PLACEHOLDER in suite:
         needs.append(f"a path in place of each {PLACEHOLDER}")
     return Recipe(suite, " ".join(command), needs)
+
+
+def _lpips(entry: Entry) -> str | bool:
+    """The variant that any of its runs measured, or False."""
+    used = {run.protocol.lpips.trunk for run in entry.runs if run.protocol.lpips.weights}
+    return next((name for name, each in LPIPS_VARIANTS.items() if each.network in used), False)
 
 
 def _method(name: str, parameters: Mapping[str, Any]) -> str | dict[str, Any]:

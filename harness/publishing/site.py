@@ -12,7 +12,7 @@ from markupsafe import Markup
 from ..console.text import file_name, printable
 from ..results.boards import Board, boards
 from ..results.classifiers import classifiers
-from ..results.columns import METRICS, board_columns
+from ..results.columns import board_columns, metrics_of
 from ..results.entries import Entry, mark
 from ..results.figures import Figure, interval, number, with_spread
 from ..results.model import KINDS
@@ -113,6 +113,6 @@ def _templates() -> Environment:
     )
     writers = number, interval, with_spread, setting, mark
     environment.filters |= {each.__name__: each for each in writers}
-    environment.globals |= {"KINDS": KINDS, "METRICS": METRICS, "USES": USES}
+    environment.globals |= {"KINDS": KINDS, "metrics_of": metrics_of, "USES": USES}
     environment.globals |= {"Figure": Figure, "segmenters": segmenters, "classifiers": classifiers}
     return environment

@@ -74,9 +74,10 @@ def _privacy(images: Board, weights: Board, marks: Mapping[str, str]) -> Iterato
     """The second board leaves out the leaks that the first has shown."""
     leaks = columns.strongest_columns(images) + columns.attack_columns(images)
     rest = "each attack" if images.table.protocol.folds else "further attacks"
-    fid = [columns.fidelity_columns(space)[0] for space in images.table.measured_spaces[-1:]]
+    last = images.table.measured_spaces[-1:]
+    fid = [columns.fidelity_columns(images.table, space)[0] for space in last]
     title = f"{images.title}: a higher PPS and lower leaks are safer"
-    title += "".join(f". FID is in {space}" for space in images.table.measured_spaces[-1:])
+    title += "".join(f". FID is in {space}" for space in last)
     first = [*columns.score_columns(images), *leaks[:LEAKS_ABREAST], *fid]
     yield _grid(title, _shown(images), first, marks)
     for start in range(LEAKS_ABREAST, len(leaks), LEAKS_ABREAST):
@@ -117,7 +118,8 @@ def _details(board: Board) -> Iterator[Grid]:
         yield _grid("Differential privacy of members", claiming, columns.epsilon_columns(table))
     for space in table.measured_spaces:
         title = f"Fidelity in {space}, against the control patients"
-        grid = _grid(title, shown, columns.fidelity_columns(space))
+        title += f". LPIPS is on {table.lpips_trunk}" if table.lpips_trunk else ""
+        grid = _grid(title, shown, columns.fidelity_columns(table, space))
         rows = (row.metrics.get(space) for entry in table.entries for row in entry.rows)
         floor = next(each.floor for each in rows if each)
         figures = [

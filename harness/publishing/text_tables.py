@@ -138,6 +138,7 @@ def _record(board: Board, columns: list[Column], standing: Standing) -> dict[str
         "patient_level": data.patient_level,
         "unbeaten": standing.unbeaten,
         "trained_elsewhere": entry.trained_elsewhere,
+        **({"lpips_network": board.table.lpips_trunk} if board.table.lpips_trunk else {}),
     }
 
 

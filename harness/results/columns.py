@@ -62,7 +62,7 @@ class Column:
 def board_columns(board: Board, every_metric: bool = False) -> list[Column]:
     """Those that follow an entry's rank and labels. Of fidelity, a board usually has just FID."""
     table = board.table
-    metrics = [each for space in table.spaces for each in fidelity_columns(space)]
+    metrics = [each for space in table.spaces for each in fidelity_columns(table, space)]
     return [
         *score_columns(board),
         *plain_score_columns(board),
@@ -168,7 +168,15 @@ def epsilon_columns(table: Table) -> list[Column]:
     return found
 
 
-def fidelity_columns(space: str) -> list[Column]:
+def metrics_of(table: Table) -> dict[str, tuple[str, str, str]]:
+    """`METRICS`, with the variant of LPIPS in its heading."""
+    if table.lpips_trunk is None:
+        return METRICS
+    heading, form, short = METRICS["lpips_min"]
+    return METRICS | {"lpips_min": (f"{heading} ({table.lpips_trunk})", form, short)}
+
+
+def fidelity_columns(table: Table, space: str) -> list[Column]:
     """In the order of `METRICS`."""
 
     def cell(name: str, standing: Standing) -> Pooled:
@@ -176,7 +184,7 @@ def fidelity_columns(space: str) -> list[Column]:
 
     return [
         Column(f"{name}_{space}", f"{heading} {space}", "mean", partial(cell, name), form, short)
-        for name, (heading, form, short) in METRICS.items()
+        for name, (heading, form, short) in metrics_of(table).items()
     ]
 
 

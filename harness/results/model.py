@@ -316,9 +316,16 @@ class Space(Part):
 
 
 class Lpips(Part):
+    """`weights` is None if it was not measured."""
+
     network: str | None = None
     side: Count | None = None
     weights: str | None
+
+    @property
+    def trunk(self) -> str:
+        """The variant's network. Results that name none used AlexNet."""
+        return self.network or "AlexNet"
 
 
 class Declaration(Part):

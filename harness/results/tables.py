@@ -94,6 +94,12 @@ class Table:
         )
 
     @property
+    def lpips_trunk(self) -> str | None:
+        """The network of its LPIPS figures, if it has any. Runs on another get another table."""
+        measured = (run.protocol.lpips for run in self.runs if run.protocol.lpips.weights)
+        return next((each.trunk for each in measured), None)
+
+    @property
     def has_utility(self) -> bool:
         return ("metric", "utility") in self.columns
 
@@ -210,7 +216,7 @@ def table_of(run: Run) -> Table:
             source = protocol.sources.spaces.get(name)
             columns["space", name] = space.stored(), source and source.code
     if protocol.lpips.weights:
-        columns["metric", "lpips"] = protocol.lpips.stored()
+        columns["metric", "lpips"] = protocol.lpips.stored() | {"network": protocol.lpips.trunk}
     uses = [row.utility for row in run.rows if row.utility]
     if any(each.auc is not None for each in uses):
         columns["metric", "auc"] = protocol.data.classes_digest, protocol.classifier_steps

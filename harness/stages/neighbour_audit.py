@@ -16,18 +16,25 @@ SHORTLIST = 5
 MOST_CALIBRATION = 2000
 FLAGGED = 0.01
 """The share of training images that come this close to another patient's."""
+HELD_FEATURES = 2**27
+"""Of LPIPS, for a batch of the pool. The larger a batch, the less often a member is embedded."""
 
 Closeness = dict[str, Tensor]
 """For each image: `cosine_distance`, `ms_ssim_max` and, given its trunk, `lpips_min`."""
 
 
 def calibrate_neighbours(
-    context: Context, members: ImageSet, vectors: Tensor, trunk: WeightsFile | None
+    context: Context,
+    members: ImageSet,
+    vectors: Tensor,
+    trunk: WeightsFile | None,
+    variant: str = "alex",
 ) -> dict[str, float]:
     """Thresholds from the members' neighbours among *other* patients: adjacent slices are alike."""
     some = torch.randperm(len(members), generator=context.generator())[:MOST_CALIBRATION]
     apart = members.patients[some], members.patients
-    found = _closeness(context, members.pixels[some], vectors[some], members, vectors, trunk, apart)
+    lpips = _lpips(context, trunk, variant)
+    found = _closeness(context, members.pixels[some], vectors[some], members, vectors, lpips, apart)
     levels = {"ms_ssim_max": 1 - FLAGGED, "lpips_min": FLAGGED}
     return {name: float(found[name].quantile(levels[name])) for name in levels if name in found}
 
@@ -39,8 +46,10 @@ def audit_pool(
     members: ImageSet,
     vectors: Tensor,
     trunk: WeightsFile | None,
+    variant: str = "alex",
 ) -> Closeness:
-    return _closeness(context, pool.pixels, pool_vectors, members, vectors, trunk, None)
+    lpips = _lpips(context, trunk, variant)
+    return _closeness(context, pool.pixels, pool_vectors, members, vectors, lpips, None)
 
 
 @cpu_only
@@ -60,17 +69,20 @@ def summarise_neighbours(
     return summary
 
 
+def _lpips(context: Context, trunk: WeightsFile | None, variant: str) -> LPIPS | None:
+    with refused_by_name(trunk, "LPIPS"):
+        return LPIPS(trunk.tensors(), context.device, variant) if trunk else None
+
+
 def _closeness(
     context: Context,
     pixels: Tensor,
     queries: Tensor,
     members: ImageSet,
     vectors: Tensor,
-    trunk: WeightsFile | None,
+    lpips: LPIPS | None,
     apart: tuple[Tensor, Tensor] | None,
 ) -> Closeness:
-    with refused_by_name(trunk, "LPIPS"):
-        lpips = LPIPS(trunk.tensors(), context.device) if trunk else None
     queries, vectors = (
         functional.normalize(each.to(context.device)) for each in (queries, vectors)
     )
@@ -100,11 +112,13 @@ def shortlisted_lpips(
     """LPIPS from each image to its shortlist in `bank`."""
     # Adjacent slices are alike, so in this order the images of a batch share most of their lists.
     order = shortlists.median(1).values.argsort(stable=True)
+    features = sum(lpips.widths(to_images(pixels[:1].to(context.device))))
+    size = max(1, HELD_FEATURES // features)
+    at_once = context.batch(min(size, batch_size(pixels.shape[-1], context)))
 
     def compare(rows: range) -> Tensor:
         needed, places = shortlists[order[rows]].unique(return_inverse=True)
         a, b = (to_images(each.to(context.device)) for each in (pixels[order[rows]], bank[needed]))
-        return lpips.to_shortlists(a, b, places).cpu()
+        return lpips.to_shortlists(a, b, places, at_once).cpu()
 
-    size = 2 * batch_size(pixels.shape[-1], context)
     return torch.cat(list(context.batched("lpips", compare, len(pixels), size)))[order.argsort()]

@@ -32,6 +32,15 @@ Entries = OneOrMore[Any]
 """Each is a plugin's name, or a table with its name and parameters."""
 
 
+def _lpips_variant(setting: object) -> object:
+    """`true` is AlexNet, as in the lpips package. It never depends on which weights are at hand."""
+    if isinstance(setting, bool):
+        return "alex" if setting else None
+    if setting not in ("alex", "vgg"):
+        raise ValueError('it must be "alex", "vgg", true (which is "alex") or false')
+    return setting
+
+
 class Matrix(Checked):
     generators: Entries
     gates: Entries
@@ -60,7 +69,7 @@ class Settings(Checked):
     classes: bool
     classifier_steps: Annotated[int, Field(ge=0, le=10**12)]
     sites: Annotated[int, Field(ge=0, le=10**12)]
-    lpips: bool
+    lpips: Annotated[Literal["alex", "vgg"] | None, BeforeValidator(_lpips_variant)]
     window: str
     patient_pattern: str
     columns: str

@@ -54,7 +54,8 @@ class Suite:
     encoder_steps: int
     segmenter_steps: int
     sites: int
-    lpips: bool
+    lpips: str | None
+    """The variant, or None if LPIPS is off."""
     window_setting: str
     window: Window | None
     patient_pattern: str

@@ -172,4 +172,4 @@ def test_the_standard_protocol_never_changes(name, size):
         "shadow_reid",
         "lira",
     }
-    assert [each.name for each in suite.spaces] == ["pixels", "dinov2"] and suite.lpips
+    assert [each.name for each in suite.spaces] == ["pixels", "dinov2"] and suite.lpips == "vgg"

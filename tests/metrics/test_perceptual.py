@@ -2,16 +2,20 @@ import os
 import pickle  # noqa: TID251 - only for the archive below, and only its arrays
 import tarfile
 
+import lpips
 import numpy as np
 import pytest
 import pytorch_msssim
 import torch
 from PIL import Image
 from torch.nn import functional
-from torchvision.models import alexnet
+from torchvision.models import alexnet, vgg16
 
-from harness.contracts import to_images
-from harness.metrics.perceptual import LPIPS, lpips_side, ms_ssim, ms_ssim_scales
+from harness.cache.pretrained import find_weights
+from harness.contracts import Context, NotMeasured, to_images
+from harness.errors import InputError
+from harness.metrics.perceptual import LPIPS, LPIPS_VARIANTS, lpips_side, ms_ssim, ms_ssim_scales
+from harness.stages import neighbour_audit
 
 CPU = torch.device("cpu")
 
@@ -50,12 +54,69 @@ def untrained():
     return LPIPS(alexnet().state_dict(), CPU)
 
 
-def test_lpips_gives_its_authors_values_on_their_patches(real_data):
-    reference, *patches = (
+@pytest.fixture(scope="module")
+def on_vgg():
+    """Ours on the hub's file, and the package's own on torchvision's network with those tensors."""
+    try:
+        tensors = find_weights(LPIPS_VARIANTS["vgg"].trunk, None).tensors()
+    except NotMeasured as error:
+        pytest.skip(str(error))
+    with torch.device("meta"):
+        trunk = vgg16()
+    features = {key: each for key, each in tensors.items() if key.startswith("features.")}
+    torch.nn.ModuleDict({"features": trunk.features}).load_state_dict(features, assign=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("torchvision.models.vgg16", lambda pretrained: trunk)
+        theirs = lpips.LPIPS(net="vgg", verbose=False)
+    return LPIPS(tensors, CPU, "vgg"), theirs
+
+
+def authors_patches(folder):
+    return [
         to_images(torch.tensor(np.array(Image.open(path).convert("RGB"))).permute(2, 0, 1))
         for name in ("ref", "p0", "p1")
-        for path in real_data("lpips").glob(f"*{name}.png")
-    )
+        for path in folder.glob(f"*{name}.png")
+    ]
+
+
+@pytest.mark.slow
+@torch.no_grad()
+def test_lpips_on_vgg_equals_the_package_on_its_authors_patches(on_vgg, real_data):
+    reference, *patches = authors_patches(real_data("lpips"))
+    ours, theirs = (each(torch.stack([reference] * 2), torch.stack(patches)) for each in on_vgg)
+    assert ours.tolist() == pytest.approx(theirs.flatten().tolist(), abs=1e-5)
+    assert ours[0] > ours[1] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("side", [16, 32, 64])
+@torch.no_grad()
+def test_lpips_on_vgg_equals_the_package_on_lung_ct(on_vgg, real_data, side):
+    files = sorted(real_data("lung-ct").rglob("*.png"))[::400][:8]
+    slices = [np.array(Image.open(each).convert("L").resize((side, side))) for each in files]
+    a, b = to_images(torch.tensor(np.stack(slices)))[:, None].chunk(2)
+    ours, theirs = (each(a, b).flatten().tolist() for each in on_vgg)
+    assert len(ours) == 4 and ours == pytest.approx(theirs, abs=1e-5)
+
+
+@pytest.mark.slow
+def test_one_variants_trunk_is_refused_as_the_others():
+    with pytest.raises(InputError, match="missing"):
+        LPIPS(alexnet().state_dict(), CPU, "vgg")
+
+
+def test_shortlists_get_their_pairs_distances_however_few_features_are_held(untrained, monkeypatch):
+    generator = torch.Generator().manual_seed(0)
+    pool, bank = torch.randint(256, (2, 9, 1, 32, 32), generator=generator, dtype=torch.uint8)
+    shortlists = torch.randint(9, (9, 3), generator=generator)
+    pairs = to_images(pool).repeat_interleave(3, 0), to_images(bank[shortlists.flatten()])
+    monkeypatch.setattr(neighbour_audit, "HELD_FEATURES", 2 * sum(untrained.widths(pairs[0])))
+    found = neighbour_audit.shortlisted_lpips(untrained, pool, bank, shortlists, Context())
+    assert torch.allclose(found.flatten(), untrained.network(*pairs).flatten(), atol=1e-5)
+
+
+def test_lpips_gives_its_authors_values_on_their_patches(real_data):
+    reference, *patches = authors_patches(real_data("lpips"))
     found = LPIPS(trained_trunk(), CPU)(torch.stack([reference] * 2), torch.stack(patches))
     assert found.tolist() == pytest.approx([0.7219, 0.1376], abs=1e-4)
 
