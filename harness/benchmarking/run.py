@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.console import Console
 
+from ..cache.parsed import sources_kept_in
 from ..cache.store import Store
 from ..console.text import plain, warn
 from ..publishing.files import check_ours
@@ -96,7 +97,8 @@ def bench(
     if not dry_run:
         store.require_locks()
 
-    planned, builder, drawn = _prepare(checked, data, weights, store, console)
+    with sources_kept_in(store):
+        planned, builder, drawn = _prepare(checked, data, weights, store, console)
     if dry_run:
         show_work(console, planned.graph, builder.computation.pending(), in_full=True)
         made_by = description.provenance(command, {})

@@ -123,10 +123,19 @@ def _on_the_way_to(dotted: str) -> Iterator[tuple[str, Path | None, list[str]]]:
             origin, folders = spec.origin, list(spec.submodule_search_locations or ())
         else:
             return
-        file = Path(origin) if origin and Path(origin).is_file() else None
-        if file and file.is_relative_to(STANDARD_LIBRARY) and not is_installed(file):
+        file = _path(origin) if origin and _path(origin).is_file() else None
+        if file and _is_standard(file):
             return
         yield name, file, parts[count:]
+
+
+_path = cache(Path)
+"""A plan looks up the same few hundred files many thousand times."""
+
+
+@cache
+def _is_standard(file: Path) -> bool:
+    return file.is_relative_to(STANDARD_LIBRARY) and not is_installed(file)
 
 
 def _absolute(name: str, package: str) -> str:

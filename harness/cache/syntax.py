@@ -3,10 +3,10 @@
 import ast
 import hashlib
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 BY_NAME = {"import_module", "__import__"}
+MOST_REMEMBERED = 2048
 
 
 class Source(NamedTuple):
@@ -22,8 +22,20 @@ class Source(NamedTuple):
     """Whether it also imports modules whose names are only known when it runs."""
 
 
-@lru_cache(maxsize=2048)
+parsed: dict[str, Source] = {}
+"""By the SHA-256 of the file."""
+
+
 def parse(content: bytes) -> Source:
+    known_as = hashlib.sha256(content).hexdigest()
+    if (source := parsed.get(known_as)) is None:
+        if len(parsed) >= MOST_REMEMBERED:
+            parsed.clear()
+        source = parsed[known_as] = _parse(content)
+    return source
+
+
+def _parse(content: bytes) -> Source:
     try:
         tree = ast.parse(content)
     except (SyntaxError, ValueError):  # A compiled extension, for one.

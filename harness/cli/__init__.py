@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
+from ..tasks.tuning import tune_process
 from .audit import audit
 from .bench import bench
 from .cache import cache
@@ -55,6 +56,8 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 on a failure or a leak, 2 on bad input, 3 if inconclusive."""
+    if arguments is None:  # Then this is the command, and no call from another program.
+        tune_process()
     try:
         app(arguments, prog_name="harness")
     except (InputError, OSError) as error:

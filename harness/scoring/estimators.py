@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 Floats = npt.NDArray[np.float64]
 Ints = npt.NDArray[np.int64]
@@ -111,7 +112,7 @@ def excess_passed(scores: Floats, member: Labels) -> Interval:
         return float(np.average(laws, weights=weights)) - level
 
     share = float(passed[k - 1]) / m
-    low, high = (optimize.brentq(below, 0, 1, args=(level,)) for level in (TAIL, 1 - TAIL))
+    low, high = (scipy.optimize.brentq(below, 0, 1, args=(level,)) for level in (TAIL, 1 - TAIL))
     shares = share, min(low, share), max(high, share)
     return Interval(*((each - alpha) / (1 - alpha) for each in shares))
 

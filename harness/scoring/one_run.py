@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special, stats
+import scipy
+from scipy import special
 
 from .estimators import Floats, Labels, placements
 from .permutation import LEVEL
@@ -52,7 +53,7 @@ def least_epsilon(suspects: int, guesses: int, correct: int, delta: float, level
     def excess(epsilon: float) -> float:
         return p_value(suspects, guesses, correct, epsilon, delta) - level
 
-    return 0.0 if excess(0) >= 0 else float(optimize.brentq(excess, 0, MOST_EPSILON))
+    return 0.0 if excess(0) >= 0 else float(scipy.optimize.brentq(excess, 0, MOST_EPSILON))
 
 
 def p_value(suspects: int, guesses: int, correct: int, epsilon: float, delta: float) -> float:
@@ -61,6 +62,6 @@ def p_value(suspects: int, guesses: int, correct: int, epsilon: float, delta: fl
     There are m suspects and r guesses, of which v are right.
     """
     fewer = np.arange(correct + 1)
-    tails = stats.binom.sf(correct - fewer - 1, guesses, special.expit(epsilon))
+    tails = scipy.stats.binom.sf(correct - fewer - 1, guesses, special.expit(epsilon))
     slope = np.max((tails[1:] - tails[0]) / fewer[1:], initial=0)
     return min(1.0, float(tails[0] + 2 * suspects * delta * slope))

@@ -5,7 +5,7 @@ A model that was trained on both sides of a pair treats members and controls ali
 """
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from .estimators import Floats, Labels
 
@@ -20,7 +20,7 @@ def against_reference(scores: Floats, unseen: Labels, reference: Floats) -> dict
     scores, reference = scores - centre, reference - centre
     pairs = [(own[kept], other) for own, kept, other in zip(scores, unseen, reference, strict=True)]
     pairs.append(((scores * unseen).sum(0) / unseen.sum(0), reference.mean(0)))
-    tests = [stats.mannwhitneyu(*each, alternative="greater") for each in pairs]
+    tests = [scipy.stats.mannwhitneyu(*each, alternative="greater") for each in pairs]
     auc = float(tests[-1].statistic) / (scores.shape[1] * reference.shape[1])
     least = float(np.nan_to_num([each.pvalue for each in tests], nan=1).min())
     return {"estimate": 2 * auc - 1, "p_value": min(1.0, len(tests) * least)}

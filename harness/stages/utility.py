@@ -3,7 +3,7 @@
 from collections import defaultdict
 from statistics import fmean, stdev
 
-from scipy import stats
+from scipy import special
 from torch import Tensor
 
 from ..contracts import Context, ImageSet, NotMeasured
@@ -45,7 +45,7 @@ def _measure(
             values[name][patient].append(value)
     means = {name: [*map(fmean, each.values())] for name, each in values.items()}
     dice, count = fmean(means["dice"]), len(means["dice"])
-    arm = stats.t.ppf(0.975, count - 1) * stdev(means["dice"]) / count**0.5 if count > 1 else 1
+    arm = special.stdtrit(count - 1, 0.975) * stdev(means["dice"]) / count**0.5 if count > 1 else 1
     return {
         **{name: fmean(each) if each else None for name, each in means.items()},
         "dice_low": max(0.0, dice - float(arm)),

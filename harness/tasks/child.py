@@ -11,11 +11,13 @@ from typing import Any, BinaryIO
 
 from .launcher import leave
 from .messages import Greeting, Setup
+from .tuning import tune_process
 
 PROGRESS_SECONDS = 0.5
 
 
 def main() -> None:
+    tune_process()
     # The pipes are moved aside, so that a plugin's print() or input() cannot reach them.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -60,6 +62,8 @@ def _listen(incoming: BinaryIO, orders: "queue.SimpleQueue[Any]") -> None:
 
 
 def _greet(setup: Setup) -> Greeting:
+    from ..cache.parsed import sources_kept_in
+    from ..cache.store import Store
     from ..errors import InputError
     from ..suites.registry import Registry
     from .execute import best_device
@@ -69,7 +73,8 @@ def _greet(setup: Setup) -> Greeting:
         return Greeting(f"it does not share the cache folder {setup.cache}")
     try:
         Registry(setup.plugin_files)
-        own = code_identity(setup.plugin_modules)
+        with sources_kept_in(Store(setup.cache, read_only=True)):
+            own = code_identity(setup.plugin_modules)
     except (InputError, ImportError) as error:
         return Greeting(f"it cannot load a plugin: {error}")
     if differing := [name for name, wanted in setup.code.items() if own.get(name) != wanted]:

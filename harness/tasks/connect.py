@@ -18,7 +18,7 @@ from ..errors import InputError
 from .cluster import Cluster
 from .engine import Engine
 from .launcher import Launched, thread_limits
-from .local_worker import LOOPBACK, NO_HTTP
+from .local_worker import LOOPBACK, NO_HTTP, QUIET
 from .ready import ReadyTasks
 
 CONNECT_SECONDS = 10
@@ -55,7 +55,7 @@ def _local(engine: Engine, ready: ReadyTasks) -> Iterator[Cluster]:
         ready.activity.log("Warning: --workers alone uses no GPU. Add --gpus", "yellow")
     security = distributed.Security.temporary()
     with (
-        dask.config.set(NO_HTTP),
+        dask.config.set(NO_HTTP | QUIET),
         distributed.LocalCluster(
             n_workers=0,
             host=LOOPBACK,

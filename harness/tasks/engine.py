@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from ..cache.parsed import sources_kept_in
 from ..cache.store import Store
 from ..errors import InputError
 from ..suites.declarations import is_built_in
@@ -81,5 +82,7 @@ class Engine:
             if not is_built_in(each)
         }
         files = tuple(file.resolve() for file in self.plugin_files)
+        with sources_kept_in(store):
+            code = code_identity(modules)
         with store.witness() as witness:
-            yield Setup(store.folder, witness, files, modules, code_identity(modules))
+            yield Setup(store.folder, witness, files, modules, code)

@@ -18,6 +18,8 @@ NO_HTTP: dict[str, Any] = {
     f"distributed.{each}.http.routes": [] for each in ("scheduler", "worker")
 }
 """Dask always opens an HTTP port, without TLS. With this it serves nothing."""
+QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
+"""Dask's watch on itself, for a dashboard, takes a twentieth of a core from the tasks."""
 
 
 async def serve(address: str, certificate: str, key: str, gpu: bool) -> None:
@@ -50,6 +52,6 @@ if __name__ == "__main__":
     order = json.loads(sys.stdin.readline())
     threading.Thread(target=_outlive_nobody, daemon=True).start()
     logging.disable(logging.ERROR)
-    with dask.config.set(NO_HTTP):
+    with dask.config.set(NO_HTTP | QUIET):
         asyncio.run(serve(**order))
     os._exit(0)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+import scipy
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 
@@ -21,7 +21,8 @@ def start_coupling(noise: Tensor, images: Tensor) -> Callable[[], Tensor]:
     def finish() -> Tensor:
         if copied:
             copied.synchronize()
-        order = torch.from_numpy(linear_sum_assignment(gain.numpy(), maximize=True)[1])
+        _, columns = scipy.optimize.linear_sum_assignment(gain.numpy(), maximize=True)
+        order = torch.from_numpy(columns)
         return noise[(order.pin_memory() if copied else order).to(noise.device, non_blocking=True)]
 
     return finish

@@ -1,0 +1,34 @@
+"""Settings of the interpreter and the allocator, for processes that are ours alone.
+
+A program that imports `harness` keeps its own settings. None of these changes a result.
+"""
+
+import atexit
+import ctypes
+import gc
+import os
+import sys
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+"""The numbers of two of glibc's settings, from malloc.h."""
+LARGEST_REUSED, MOST_KEPT = 32 * 2**20, 256 * 2**20
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+def tune_process() -> None:
+    """Call this before torch is imported."""
+    _keep_freed_memory()
+    # Imports make a million objects that stay. By default they are searched for cycles again and
+    # again as they come, and once more on leaving.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands a training step's tensors back to the kernel, which clears them for the next."""
+    chosen_by_user = any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ)
+    if sys.platform == "linux" and not chosen_by_user:
+        library = ctypes.CDLL(None)
+        if hasattr(library, "gnu_get_libc_version"):
+            library.mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED)
+            library.mallopt(M_TRIM_THRESHOLD, MOST_KEPT)
