@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from ..contracts.record import record
-from ..toolkit.neighbours import LEAST_ROWS, triangle
+from ..toolkit.memory import large_empty
+from .triangles import cholesky, lower_gram, times_transposed
 from .vectors import Vectors, as_vectors, require_one_width
 
 WHAT = "The Fréchet distance"
@@ -25,14 +26,15 @@ class Gaussian:
 
 def fit_gaussian(vectors: Vectors) -> Gaussian:
     """For a set that is compared with many others: `frechet_distance` takes this in its place."""
-    points = as_vectors(WHAT, vectors, least=2).to(torch.float64, copy=True)
+    given = as_vectors(WHAT, vectors, least=2)
+    points = large_empty(given.new_empty(0, dtype=torch.float64), *given.shape).copy_(given)
     mean = points.mean(0)
     centred = points.sub_(mean).div_(math.sqrt(len(points) - 1))
     if len(points) <= len(mean):
         return Gaussian(mean, centred)
-    covariance = _lower_gram(centred.T)
+    covariance = lower_gram(centred.T)
     covariance.diagonal().add_(NUGGET * covariance.trace() + 1e-300)
-    return Gaussian(mean, torch.linalg.cholesky(covariance).T)
+    return Gaussian(mean, cholesky(covariance))
 
 
 def frechet_distance(a: Vectors | Gaussian, b: Vectors | Gaussian) -> float:
@@ -44,23 +46,6 @@ def frechet_distance(a: Vectors | Gaussian, b: Vectors | Gaussian) -> float:
     x, y = (each if isinstance(each, Gaussian) else fit_gaussian(each) for each in (a, b))
     require_one_width(WHAT, len(x.mean), len(y.mean))
     f, g = sorted([x.factor, y.factor.to(x.factor)], key=len)
-    roots = torch.linalg.eigvalsh(_lower_gram(_product(f, g))).clamp(min=0).sqrt()
+    roots = torch.linalg.eigvalsh(lower_gram(times_transposed(f, g))).clamp(min=0).sqrt()
     shift = (x.mean - y.mean.to(x.mean)).square().sum()
     return max(0.0, float(shift + f.norm() ** 2 + g.norm() ** 2 - 2 * roots.sum()))
-
-
-def _product(f: Tensor, g: Tensor) -> Tensor:
-    """f g', in half the time if g is a Cholesky factor."""
-    if len(g) != g.shape[1] or g.tril(-1).any():
-        return f @ g.T
-    starts = range(0, len(g), LEAST_ROWS)
-    return torch.cat([f[:, at:] @ g[at : at + LEAST_ROWS, at:].T for at in starts], 1)
-
-
-def _lower_gram(vectors: Tensor) -> Tensor:
-    """The rows' inner products, on and below the diagonal, which is all that LAPACK reads."""
-    gram = vectors.new_zeros(len(vectors), len(vectors))
-    for rows, columns in triangle(len(vectors)):
-        if rows == columns:
-            gram[rows, : rows.stop] = vectors[rows] @ vectors[: rows.stop].T
-    return gram

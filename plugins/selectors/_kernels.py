@@ -1,18 +1,25 @@
 """Kernels on a pool, evaluated a block at a time, and privacy scores as weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+import numpy.typing as npt
+import scipy
 import torch
-from scipy.stats import rankdata
 from torch import Tensor
+from torch.nn import functional
 
+from harness.toolkit.memory import large_empty
 from harness.toolkit.neighbours import BLOCK, LEAST_ROWS, median_distance, squared_norms, triangle
 
 MOST_STORED = 20_000
 """Candidates whose whole matrix is kept, in 1.6 GB."""
+ROWS_IN_SINGLE_PRECISION = 64
+"""So many are added up before the sum goes on in double precision."""
 
 Index = Tensor | slice
+Array = npt.NDArray[np.floating]
 
 
 @dataclass(frozen=True)
@@ -29,9 +36,21 @@ class Kernel:
     def rows(self, index: Index) -> Tensor:
         return self.block(index, slice(None))
 
-    def row(self, index: int) -> Tensor:
+    def row(self, index: int) -> Array:
         """Not to be changed: it may be the stored one."""
-        return self.rows(slice(index, index + 1))[0]
+        return self.rows(slice(index, index + 1))[0].cpu().numpy()
+
+    def each_row(self, index: Tensor) -> Iterator[Array]:
+        return (row for chunk in self.chunks(index) for row in self.rows(chunk).cpu().numpy())
+
+    def differences(self, pairs: Tensor, columns: Tensor) -> Tensor:
+        """k(x, .) - k(y, .) for each pair (x, y), at some columns."""
+        block = self.block(pairs.flatten(), columns)
+        return block[0::2] - block[1::2]
+
+    def sum_within(self, index: Tensor) -> float:
+        """The sum of k(x, y) over all x and y of `index`."""
+        return sum(float(self.block(chunk, index).sum()) for chunk in self.chunks(index))
 
     def chunks(self, index: Tensor) -> tuple[Tensor, ...]:
         """`index` in pieces whose rows can be held at once."""
@@ -53,7 +72,7 @@ class Kernel:
         return total / len(self)
 
     def matrix(self) -> Tensor:
-        matrix = self.diagonal.new_empty(len(self), len(self))
+        matrix = large_empty(self.diagonal, len(self), len(self))
         for rows, columns in triangle(len(self)):
             tile = self.block(rows, columns)
             matrix[rows, columns], matrix[columns, rows] = tile, tile.T.contiguous()
@@ -71,7 +90,39 @@ class Kernel:
                 return part[:, columns]
             return part.gather(1, columns.expand(len(part), -1))
 
-        return Kernel(block, self.diagonal)
+        if matrix.device.type != "cpu":
+            return Kernel(block, self.diagonal)
+        return InMemory(block, self.diagonal, matrix, matrix.numpy())
+
+
+@dataclass(frozen=True)
+class InMemory(Kernel):
+    """A kernel in the CPU's memory, whose rows are used where they lie, and never copied."""
+
+    entries: Tensor
+    as_array: Array
+
+    def row(self, index: int) -> Array:
+        row: Array = self.as_array[index]
+        return row
+
+    def each_row(self, index: Tensor) -> Iterator[Array]:
+        return map(self.row, index.tolist())
+
+    def differences(self, pairs: Tensor, columns: Tensor) -> Tensor:
+        signs = self.entries.new_tensor([1, -1]).expand_as(pairs)
+        rows = functional.embedding_bag(pairs, self.entries, mode="sum", per_sample_weights=signs)
+        return rows.gather(1, columns.expand(len(rows), -1))
+
+    def sum_within(self, index: Tensor) -> float:
+        return float(self.sum_of_rows(index)[index].sum())
+
+    def sum_of_rows(self, index: Tensor) -> Tensor:
+        starts = torch.arange(0, len(index), ROWS_IN_SINGLE_PRECISION)
+        return functional.embedding_bag(index, self.entries, starts, mode="sum").double().sum(0)
+
+    def row_means(self) -> Tensor:
+        return self.sum_of_rows(torch.arange(len(self))) / len(self)
 
 
 def rbf(embeddings: Tensor, bandwidth: float) -> Kernel:
@@ -91,5 +142,5 @@ def quality(scores: Tensor, strength: float) -> Tensor:
 
     Gates' scores differ in scale, sign and tail, and ranks make one `strength` suit them all.
     """
-    ranks = torch.from_numpy(rankdata(scores.cpu().numpy()))
+    ranks = torch.from_numpy(scipy.stats.rankdata(scores.cpu().numpy()))
     return ((ranks / ranks.max()) ** strength).clamp(min=1e-100)

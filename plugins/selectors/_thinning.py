@@ -12,7 +12,7 @@ from ._kernels import Kernel
 
 FAILURE = 0.5
 """The paper's delta, over a whole halving."""
-PAIRS_AT_ONCE = 128
+PAIRS_AT_ONCE = 64
 MOST_HALVINGS = 2
 """Each more takes four times as long, and the swap makes up for most of what it would gain."""
 
@@ -34,8 +34,7 @@ def thin(kernel: Kernel, points: Tensor, target: Tensor, size: int, context: Con
     coresets.append(points[:: len(points) // size])
 
     def discrepancy(coreset: Tensor) -> float:
-        within = sum(float(kernel.block(chunk, coreset).sum()) for chunk in kernel.chunks(coreset))
-        return within / size**2 - 2 * float(target[coreset].mean())
+        return kernel.sum_within(coreset) / size**2 - 2 * float(target[coreset].mean())
 
     return swap(kernel, min(coresets, key=discrepancy), target, context)
 
@@ -46,22 +45,23 @@ def halve(kernel: Kernel, points: Tensor, rng: np.random.Generator) -> tuple[Ten
     log_term = 2 * math.log(2 * len(points) / FAILURE)
     # For each pair (x, y), the inner product of k(x, .) - k(y, .) with the halves' difference.
     imbalance = np.zeros(len(pairs))
-    flips = np.zeros(len(pairs), dtype=bool)
-    bars, variance = rng.uniform(-1, 1, len(pairs)), 0.0
+    signs = np.ones(len(pairs), dtype=np.float32)
+    bars, variance = rng.uniform(-1, 1, len(pairs)).tolist(), 0.0
     for start in range(0, len(pairs), PAIRS_AT_ONCE):
-        block = kernel.block(pairs[start : start + PAIRS_AT_ONCE].flatten(), points[2 * start :])
-        block = block[0::2] - block[1::2]
+        some = slice(start, start + PAIRS_AT_ONCE)
+        block = kernel.differences(pairs[some], points[2 * start :])
         products = (block[:, 0::2] - block[:, 1::2]).cpu().numpy()
-        here = imbalance[start : start + len(products)].copy()
-        for offset, row in enumerate(products):
-            gap = max(float(row[offset]), 1e-12)
+        here, among = imbalance[some].copy(), products[:, : len(products)].astype(float)
+        for offset, gap in enumerate(among.diagonal().clip(1e-12).tolist()):
             bound = max(math.sqrt(gap * variance * log_term), gap)
             variance += gap * max(0.0, 1 + (gap - 2 * bound) * variance / bound**2)
-            flip = flips[start + offset] = bars[start + offset] * bound < here[offset]
-            here += -row[: len(here)] if flip else row[: len(here)]
-        signs = 1 - 2 * flips[start : start + len(here)].astype(products.dtype)
-        imbalance[start:] += np.einsum("p,pq->q", signs, products)
-    flipped = torch.from_numpy(flips).to(points.device)
+            if bars[start + offset] * bound < here[offset]:
+                signs[start + offset] = -1
+                here -= among[offset]
+            else:
+                here += among[offset]
+        imbalance[start:] += np.einsum("p,pq->q", signs[some], products)
+    flipped = torch.from_numpy(signs < 0).to(points.device)
     first, second = pairs.T
     return torch.where(flipped, second, first), torch.where(flipped, first, second)
 
@@ -72,7 +72,7 @@ def swap(kernel: Kernel, coreset: Tensor, target: Tensor, context: Context) -> T
     uses = np.bincount(picks, minlength=len(kernel))
     taken = np.where(uses > 0, np.inf, 0.0)
     cost = (kernel.diagonal / 2 + kernel.sum_of_rows(coreset) - len(picks) * target).cpu().numpy()
-    olds = (row for chunk in kernel.chunks(coreset) for row in kernel.rows(chunk).cpu().numpy())
+    olds = kernel.each_row(coreset)
     for position, row in zip(context.track(range(len(picks))), olds, strict=True):
         old = picks[position]
         uses[old] -= 1
@@ -80,5 +80,5 @@ def swap(kernel: Kernel, coreset: Tensor, target: Tensor, context: Context) -> T
         cost -= row
         new = picks[position] = int((cost + taken).argmin())
         uses[new], taken[new] = 1, np.inf
-        cost += row if new == old else kernel.row(new).cpu().numpy()
+        cost += row if new == old else kernel.row(new)
     return torch.tensor(picks)

@@ -86,7 +86,7 @@ def stein_thin(kernel: Kernel, count: int) -> Tensor:
     picks = []
     for _ in range(count):
         picks.append(int(cost.argmin()))
-        cost += kernel.row(picks[-1]).cpu().numpy()
+        cost += kernel.row(picks[-1])
     return torch.tensor(picks, device=kernel.diagonal.device)
 
 

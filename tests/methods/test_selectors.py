@@ -135,3 +135,11 @@ def test_skt_beats_greedy_and_random_on_stein_discrepancy_and_is_not_greedy(plug
 def test_a_bad_call_is_refused(name, size, options, message):
     with pytest.raises(InputError, match=message):
         harness.select(name, pool(60)[0], size, **options)
+
+
+@pytest.mark.parametrize("name", ["kt", "skt"])
+def test_a_pool_too_large_to_store_is_thinned_to_the_same_picks(name, monkeypatch):
+    points, scores = pool(600)
+    stored = harness.select(name, points, 140, scores)
+    monkeypatch.setattr("harness_plugins.selectors._kernels.MOST_STORED", 0)
+    assert np.array_equal(harness.select(name, points, 140, scores), stored)
