@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ._winograd import Convolution
+
 GROUPS = 4
 MOST_LEVELS = 5
 SMALLEST_SIDE = 4
@@ -18,11 +20,9 @@ class Residual(nn.Module):
 
     def __init__(self, width: int, time_width: int) -> None:
         super().__init__()
-        self.first = nn.Sequential(
-            nn.GroupNorm(GROUPS, width), nn.SiLU(), nn.Conv2d(width, width, 3, padding=1)
-        )
+        self.first = nn.Sequential(nn.GroupNorm(GROUPS, width), nn.SiLU(), Convolution(width))
         self.time = nn.Linear(time_width, width)
-        last = nn.Conv2d(width, width, 3, padding=1)
+        last = Convolution(width)
         nn.init.zeros_(last.weight)
         self.second = nn.Sequential(nn.GroupNorm(GROUPS, width), nn.SiLU(), last)
 
