@@ -84,11 +84,14 @@ def kills() -> bool:
 
 
 def workers() -> bool:
-    write_inputs({"generators": [{**FLOW, "epochs": 2000}], "attacks": ["nnd"]}, seeds=[0, 1, 2, 3])
+    write_inputs({"generators": [{**FLOW, "epochs": 1500}], "attacks": ["nnd"]}, seeds=[0, 1, 2, 3])
     (one, alone), (two, shared) = (finish(count, "--workers", count) for count in "12")
     same = alone["rows"] == shared["rows"]
     print(f"One worker {one:.0f} s, two {two:.0f} s: {one / two:.2f} times. Same rows: {same}")
-    return same and one / two >= 1.7
+    first, second = (sum(s["seconds"] for s in run["stages"].values()) for run in (alone, shared))
+    print(f"The tasks took {first:.0f} s on one worker, and {second:.0f} s side by side")
+    print(f"Starting, waiting and ending took {one - first:.1f} s and {two - second / 2:.1f} s")
+    return same and one / two >= 1.8
 
 
 def cells() -> bool:

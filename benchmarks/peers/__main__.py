@@ -9,18 +9,11 @@ import sys
 from pathlib import Path
 
 from . import fidelity, flow, selection
-from .duel import Duel, timed
+from .duel import HEADING, line, timed
 
 DUELS = [fidelity.fid, fidelity.prdc, selection.dpp, selection.kt, selection.skt, fidelity.lpips]
 STAGES = {each.__name__: each for each in (*DUELS, flow.flow)}
 HELP_SECONDS = 0.3
-
-
-def line(duel: Duel) -> str:
-    times = f"{duel.peer}, {duel.theirs:.3g} s", f"{duel.ours:.3g} s"
-    target = f"{duel.target or 'none'}{'' if duel.met else ', **missed**'}"
-    speed = f"{duel.theirs / duel.ours:.1f}", target
-    return f"| {' | '.join([duel.stage, *times, *speed, duel.answers])} |"
 
 
 def main() -> None:
@@ -29,7 +22,7 @@ def main() -> None:
     chosen = parser.parse_args().stages or list(STAGES)
     if strays := set(chosen) - set(STAGES):
         parser.error(f"there is no stage {min(strays)!r}")
-    print("| Stage | Peer | Ours | Times as fast | Target | Answers |\n|---|---|---|---|---|---|")
+    print(HEADING)
     met = []
     for duel in (duel for name in chosen for duel in STAGES[name]()):
         print(line(duel), flush=True)

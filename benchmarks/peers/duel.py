@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 MOST_RUNS, ENOUGH_SECONDS = 7, 6
+HEADING = "| Stage | Peer | Ours | Times as fast | Target | Answers |\n|---|---|---|---|---|---|"
 
 
 class Timed(NamedTuple):
@@ -30,6 +31,13 @@ class Duel:
     @property
     def met(self) -> bool:
         return self.agree and self.theirs / self.ours >= (self.target or 0)
+
+
+def line(duel: Duel) -> str:
+    times = f"{duel.peer}, {duel.theirs:.3g} s", f"{duel.ours:.3g} s"
+    target = f"{duel.target or 'none'}{'' if duel.met else ', **missed**'}"
+    speed = f"{duel.theirs / duel.ours:.2f}", target
+    return f"| {' | '.join([duel.stage, *times, *speed, duel.answers])} |"
 
 
 def timed(work: Callable[[], Any]) -> Timed:
