@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
+from ..tasks.tuning import importing
 from .options import (
     ArrayName,
     Axes,
@@ -74,9 +75,10 @@ def bench(
     ] = False,
 ) -> None:
     """Run generators x gates x selectors, attack each release, and print a leaderboard."""
-    from ..benchmarking import run
-    from ..console.text import plain
-    from ..publishing.terminal import show_board
+    with importing():
+        from ..benchmarking import run
+        from ..console.text import plain
+        from ..publishing.terminal import show_board
 
     console = terminal()
     results = run.bench(

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from .launcher import leave
 from .messages import Greeting, Setup
-from .tuning import tune_process
+from .tuning import importing, tune_process
 
 PROGRESS_SECONDS = 0.5
 
@@ -24,8 +24,9 @@ def main() -> None:
     os.dup2(2, 1)
     orders: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, orders), daemon=True).start()
-    from ..cache.store import Store
-    from .execute import execute
+    with importing():
+        from ..cache.store import Store
+        from .execute import execute
 
     sending, sent_at = threading.Lock(), 0.0
 

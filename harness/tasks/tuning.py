@@ -8,20 +8,36 @@ import ctypes
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 """The numbers of two of glibc's settings, from malloc.h."""
 LARGEST_REUSED, MOST_KEPT = 32 * 2**20, 256 * 2**20
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+_tuned = False
 
 
 def tune_process() -> None:
     """Call this before torch is imported."""
+    global _tuned
+    _tuned = True
     _keep_freed_memory()
-    # Imports make a million objects that stay. By default they are searched for cycles again and
-    # again as they come, and once more on leaving.
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # Or every object is searched for cycles once more, on leaving.
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Imports make many objects that stay, so a tuned process does not search them for garbage."""
+    if not _tuned:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _keep_freed_memory() -> None:
