@@ -21,7 +21,7 @@ from rich.console import Console
 from harness.auditing import pieces
 from harness.auditing.matches import matches_of
 from harness.auditing.measured import count_findings, describe_synthetic, piece_evidence
-from harness.auditing.plan import Case, audit_attacks, plan_audit
+from harness.auditing.plan import Case, audit_attacks, plan_audit, steps_for
 from harness.auditing.run import computed, protocol_of, read_case
 from harness.auditing.verdict import decide
 from harness.benchmarking.attack_plan import AttackPlan
@@ -33,7 +33,6 @@ from harness.scoring.balance import check_balance, patient_looks
 from harness.scoring.leak import measure_leak
 from harness.scoring.permutation import joint_p_value
 from harness.stages.target import release_target
-from harness.suites.settings import DEFAULTS
 
 from .validity import header, row
 
@@ -50,7 +49,7 @@ def write_sets(manifest: Path, work: Path, members: int, controls: int) -> list[
     ids = sorted(files)
     waiting, strangers = [*rng.permutation(ids[1::2]), *rng.permutation(ids[::2])], []
     while len(strangers) < STRANGERS:
-        strangers += map(_read, files[waiting.pop(0)])
+        strangers += map(read, files[waiting.pop(0)])
     real = [
         (file, patient, "train" if place < members else "control")
         for place, patient in enumerate(waiting[: members + controls])
@@ -64,18 +63,18 @@ def write_sets(manifest: Path, work: Path, members: int, controls: int) -> list[
     for kind in np.repeat(KINDS, EACH_KIND):
         file, patient, _ = trained[rng.integers(len(trained))]
         hosts = [strangers[each] for each in rng.integers(STRANGERS, size=3)]
-        made.append(_spoilt(_with_piece(kind, _read(file), hosts, rng), rng))
+        made.append(spoilt(with_piece(kind, read(file), hosts, rng), rng))
         sources.append(patient)
     for number, image in enumerate(made):
         Image.fromarray(image).save(work / "made" / f"{number}.png")
     return sources
 
 
-def _read(file: Path) -> np.ndarray:
+def read(file: Path) -> np.ndarray:
     return np.asarray(Image.open(file).convert("L"))
 
 
-def _with_piece(kind: str, image: np.ndarray, hosts: list, rng: np.random.Generator) -> np.ndarray:
+def with_piece(kind: str, image: np.ndarray, hosts: list, rng: np.random.Generator) -> np.ndarray:
     """Places are drawn evenly, and every second piece is mirrored."""
     side, image = len(image), image[:, :: rng.choice([1, -1])]
 
@@ -93,7 +92,7 @@ def _with_piece(kind: str, image: np.ndarray, hosts: list, rng: np.random.Genera
     return host
 
 
-def _spoilt(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def spoilt(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     values = 255 * (image / 255) ** rng.uniform(0.75, 1.35) + rng.normal(0, 4, image.shape)
     shades = np.rint(values).clip(0, 255).astype(np.uint8)
     return cv2.imdecode(cv2.imencode(".jpg", shades, [cv2.IMWRITE_JPEG_QUALITY, 70])[1], 0)
@@ -103,11 +102,7 @@ class Study:
     """One audit's label-blind searches, judged for any part of the set and under any labels."""
 
     def __init__(self, work: Path) -> None:
-        store, console, steps = (
-            Store(work / "cache"),
-            Console(stderr=True),
-            DEFAULTS["encoder_steps"],
-        )
+        store, console = Store(work / "cache"), Console(stderr=True)
         paths = dict.fromkeys(("train", "control"), work / "real.csv")
         self.case = read_case(paths, work / "made", None, "", USUAL, 0, store, console)
         # The search for pieces is measured alone, without the tiles that an audit cuts from sheets.
@@ -115,6 +110,7 @@ class Study:
         images = replace(made, pictures=made.pictures[: len(made.pixels)], tiles=[])
         assert all(int(p.file.path.stem) >= STRANGERS for p in made.pictures[len(made.pixels) :])
         self.case = replace(self.case, made=images)
+        steps = steps_for(len(self.case.originals))
         graph, goals = plan_audit(self.case, steps, 0)
         pool = goals["closeness"].inputs["pool"]
         inputs = AttackPlan(graph, self.case.split, steps, 0).evidence_on(pool)
@@ -131,7 +127,7 @@ class Study:
         made = replace(
             made, pictures=[made.pictures[n] for n in places], pixels=made.pixels[places]
         )
-        table = self.found["found pieces"]
+        table = self.found["found pieces"].table
         table = table[np.isin(table[:, pieces.QUERY], release)]
         table[:, pieces.QUERY] = [places.index(each) for each in table[:, pieces.QUERY]]
         lettering = self.found["lettering"]
@@ -139,7 +135,7 @@ class Study:
         kept = {name: getattr(near, name)[places] for name in ("distances", "indices", "patients")}
         return replace(self.case, made=made), self.found | {
             "closeness": replace(near, **kept),
-            "found pieces": table,
+            "found pieces": replace(self.found["found pieces"], table=table),
             "lettering": lettering | {"matches": words},
         }
 
@@ -207,7 +203,7 @@ def main() -> None:
     sources = write_sets(options.manifest, options.work, options.members, options.controls)
     study, rng = Study(options.work), np.random.default_rng(0)
     case, found = study.part(np.arange(STRANGERS))
-    highest = found["found pieces"][:, pieces.SCORE].max()
+    highest = found["found pieces"].table[:, pieces.SCORE].max()
     print(study.protocol["split"], f"Strangers' highest score for a piece: {highest:.3f}")
     print(count_findings(case, found, matches_of(case, found), []))
     copied_pieces(study, sources, rng)

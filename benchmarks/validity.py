@@ -19,8 +19,8 @@ from rich.console import Console
 from torch import Tensor
 
 from harness.attacker.disguises import ALIASES, DISGUISES, disguised
-from harness.auditing.plan import audit_attacks, plan_planted
-from harness.auditing.run import SIDE
+from harness.auditing.plan import audit_attacks, plan_planted, steps_for
+from harness.auditing.sizes import SIDES
 from harness.auditing.verdict import decide
 from harness.benchmarking.attack_plan import AttackPlan
 from harness.cache.store import Store
@@ -35,7 +35,6 @@ from harness.scoring.permutation import joint_p_value
 from harness.stages.duplicates import count_duplicates
 from harness.stages.generate import Pool
 from harness.stages.target import release_target
-from harness.suites.settings import DEFAULTS
 from harness.tasks.computation import Computation
 from harness.tasks.graph import Graph, Task
 
@@ -47,7 +46,7 @@ class Study:
 
     def __init__(self, path: Path, store: Store, seed: int, release: int) -> None:
         self.store, self.seed, self.generator = store, seed, torch.Generator().manual_seed(seed)
-        self.release, data = release, load(path, SIDE, store=store)
+        self.release, data = release, load(path, SIDES[0], store=store)
         patients = data.images.patients
         order = torch.randperm(len(data.patient_names), generator=self.generator)
         aside = int((patients.bincount()[order].cumsum(0) < release).sum()) + 1
@@ -62,7 +61,7 @@ class Study:
         self.withheld = data.images.pixels[withheld]
         self.members = self.split.training.members
         self.looks = patient_looks(self.split.suspects.targets)
-        self.steps = DEFAULTS["encoder_steps"]
+        self.steps = steps_for(len(real.images))
         plan = AttackPlan(Graph(), self.split, self.steps, seed)
         self.planted = self.run(plan.graph, {"planted": plan_planted(plan)})["planted"]
         self.attacks = {name: method.plugin for name, method in audit_attacks().items()}

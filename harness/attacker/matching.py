@@ -10,14 +10,15 @@ from torch.nn import functional
 from ..contracts import Context, State
 from ..toolkit.augment import affine, blur, warp
 from ..toolkit.inference import in_batches
-from ..toolkit.neighbours import nearest
+from ..toolkit.shortlist import nearly_nearest
 from .encoder import load_encoder
+from .lookup import Lookup
 from .registration import Fit, Level, prepare, register, search
 
 SHORTLIST, REFINED, PATIENTS = 28, 16, 7
 ROUGH, COARSE, FINE = Level(10, 0.4, 0), Level(16, 0.7, 9), Level(32, 0.9, 3)
 TURNS = 8
-QUERIES_AT_ONCE = 16
+QUERIES_AT_ONCE, LOOKED_UP_AT_ONCE = 16, 256
 BLACK = -0.8
 
 
@@ -45,9 +46,8 @@ class Matcher:
         self.context = context
         self.encode = load_encoder(encoder, inside, context)
         self.bank, self.patients = bank.to(context.device), patients.to(context.device)
-        self.vectors = in_batches(self.encode, bank, Context(device=context.device)).to(
-            context.device
-        )
+        vectors = in_batches(self.encode, bank, Context(device=context.device))
+        self.lookup = Lookup(vectors.to(context.device))
         self.levels = {level: prepare(self.bank, level) for level in (ROUGH, COARSE, FINE)}
         self.inside, self.core = inside.to(context.device), core_of(inside).to(context.device)
         turns = affine(
@@ -62,17 +62,25 @@ class Matcher:
         queries, own = queries.to(device), (torch.full((len(queries),), -1) if own is None else own)
         own = own.to(device)
         apart = own, self.patients
-        plain = nearest(queries.flatten(1), self.bank.flatten(1), apart=apart).indices
+        plain = nearly_nearest(queries.flatten(1), self.bank.flatten(1), apart=apart).indices
+        size = self.context.batch(QUERIES_AT_ONCE * (16 if device.type == "cuda" else 1))
 
         def match(rows: range) -> list[Tensor]:
-            return [each.cpu() for each in self._match(queries[rows], own[rows], plain[rows])]
+            posed = torch.cat([self._posed(each) for each in queries[rows].split(size)])
+            parts = queries[rows], own[rows], plain[rows], posed, self.lookup.similarities(posed)
+            split = zip(*(each.split(size) for each in parts), strict=True)
+            found = [self._match(*each) for each in split]
+            return [torch.cat(each).cpu() for each in zip(*found, strict=True)]
 
-        size = QUERIES_AT_ONCE * (16 if device.type == "cuda" else 1)
-        parts = self.context.batched("matches", match, len(queries), size)
+        # Lists are read once for all the queries of a batch, so those are many.
+        together = max(size, LOOKED_UP_AT_ONCE if self.lookup.lists else 0)
+        parts = self.context.batched("matches", match, len(queries), together)
         return Matches(*(torch.cat(each) for each in zip(*parts, strict=True)))
 
-    def _match(self, queries: Tensor, own: Tensor, plain: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        indices, maps = self._shortlist(queries, own)
+    def _match(
+        self, queries: Tensor, own: Tensor, plain: Tensor, posed: Tensor, similarities: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        indices, maps = self._shortlist(own, posed, similarities)
         queries = torch.cat([queries, content(queries, self.core)], 1)
         indices, _, maps = self._narrow(queries, indices, maps, ROUGH, REFINED)
         # The nearest in pixels always gets its chance, so a plain copy never hangs on the encoder.
@@ -81,16 +89,18 @@ class Matcher:
         indices, _, maps = self._narrow(queries, indices, maps, COARSE, PATIENTS + 1)
         return self._narrow(queries, indices, maps, FINE, PATIENTS)
 
-    def _shortlist(self, queries: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
+    def _posed(self, queries: Tensor) -> Tensor:
+        """(queries, 32, d): the encoder's vector for each pose."""
         both = torch.stack([queries, torch.where(self.inside, -queries, -1)], 1).flatten(0, 1)
         posed = warp(both.repeat_interleave(len(self.poses), 0), self.poses.repeat(len(both), 1, 1))
-        vectors = self.encode(posed).view(len(queries), 2 * len(self.poses), -1)
-        by_pose = vectors @ self.vectors.T
-        similarities = by_pose.amax(1).masked_fill_(own[:, None] == self.patients, -9)
+        return self.encode(posed).view(len(queries), 2 * len(self.poses), -1)
+
+    def _shortlist(self, own: Tensor, posed: Tensor, similarities: Tensor) -> tuple[Tensor, Tensor]:
+        similarities = similarities.masked_fill(own[:, None] == self.patients, -9)
         everyone = self.patients.expand_as(similarities)
         indices = _best(-similarities, everyone, min(SHORTLIST, len(self.bank)))
         # (query, hand, turn, candidate), whether negative or not.
-        by_pose = by_pose.gather(2, indices[:, None].expand(-1, by_pose.shape[1], -1))
+        by_pose = posed @ self.lookup.vectors[indices].mT
         of_hand, turns = by_pose.unflatten(1, (2, 2, TURNS)).amax(1).max(2)
         poses = turns + TURNS * torch.arange(2, device=turns.device)[:, None]
         better, worse = poses.gather(1, of_hand.argsort(1, descending=True)).unbind(1)

@@ -41,11 +41,13 @@ def search(queries: Tensor, originals: Tensor, maps: Tensor) -> Fit:
     places, wanted, counted = _unpacked(queries)
     grid = torch.cartesian_prod(*[torch.tensor([0.0, -1.0, 1.0], device=maps.device)] * 4)
     moves = affine(14 * grid[:, 0], (0.14 * grid[:, 1:2]).exp().expand(-1, 2), 0.08 * grid[:, 2:])
-    points = (moves @ places).mT.flatten(0, 1) @ maps[:, :, :2].mT + maps[:, None, :, 2]
-    tried = functional.grid_sample(originals, points[:, None], align_corners=False)
+    moved = functional.pad((moves @ places).transpose(0, 1).flatten(1), (0, 0, 0, 1), value=1)
+    points = (maps.flatten(0, 1) @ moved).unflatten(0, (-1, 2))
+    tried = functional.grid_sample(originals, points.mT[:, None], align_corners=False)
     tried = tried.view(len(maps), len(moves), -1)
-    correlations = (tried @ (wanted * counted).mT) / _deviation(tried, counted)
-    correlations, best = correlations[..., 0].abs().max(1)
+    products, means = (torch.cat([wanted * counted, counted], 1) @ tried.mT).unbind(1)
+    variances = (counted @ tried.square_().mT)[:, 0] - means.square()
+    correlations, best = (products / variances.clamp(min=FLAT**2).sqrt()).abs().max(1)
     moved = maps[:, :, :2] @ moves[best] + functional.pad(maps[:, :, 2:], (2, 0))
     return Fit(moved, (1 - correlations.square()).clamp(min=0).sqrt())
 
@@ -64,7 +66,7 @@ def register(queries: Tensor, originals: Tensor, maps: Tensor, steps: int) -> Fi
     layers = torch.cat([originals, originals - blur(originals, side / 26), across, down], 1)
     weights = counted
     for step in range(steps + 1):
-        grid = (maps @ places).mT[:, None]
+        grid = (maps.flatten(0, 1) @ places).unflatten(0, (-1, 2)).mT[:, None]
         w, detail, dx, dy = functional.grid_sample(layers, grid, align_corners=False).unbind(1)
         looks = [torch.ones_like(w), w, w * w, detail, w * detail]
         terms = torch.cat([*looks, w * shadings, dx * places, dy * places], 1)

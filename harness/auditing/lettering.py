@@ -14,6 +14,7 @@ from scipy import stats
 
 from ..contracts import Context
 from ..toolkit.pieces import Grey
+from ..toolkit.pieces.search import on_threads
 from .markers import ALIKE, likeness_to_markers
 
 HEIGHTS = 6, 64
@@ -41,9 +42,9 @@ def find_lettering(
     context: Context, real: Sequence[Grey], patients: npt.NDArray[Any], made: Sequence[Grey]
 ) -> dict[str, Any]:
     """The copied words, and whether they are more than the real patients share by chance."""
-    by_image = [list(_words(real[n], n)) for n in context.track(range(len(real)))]
+    by_image = _words_in_each(context, real, "real")
     bank = [word for words in by_image for word in words]
-    asked = [w for n in context.track(range(len(made))) for w in _words(made[n], n)] if bank else []
+    asked = [w for words in _words_in_each(context, made, "made") for w in words] if bank else []
     if not asked:
         return {"matches": [], "beyond_chance": False}
     owners = patients[[word.image for word in bank]]
@@ -62,7 +63,9 @@ def find_lettering(
         around = (each for each in by_image[best.image] if _holds(each, best))
         return None if rivals.sum() > MOST_OWNERS or any(map(_is_marker, [word, *around])) else best
 
-    found = {word.image: (word, match) for word in asked if (match := original(word))}
+    found = {
+        word.image: (word, match) for word in context.track(asked) if (match := original(word))
+    }
     tried = context.rng().permutation(len(bank))[: MOST_TRIED if found else 0]
     shared = {bank[n].image for n in tried if original(bank[n], owners[n])}
     rate = (len(shared) + 0.5) / (len({bank[n].image for n in tried}) + 1)
@@ -71,6 +74,14 @@ def find_lettering(
         "matches": [[n, list(w.box), real.image, list(real.box)] for n, (w, real) in found.items()],
         "beyond_chance": bool(found and stats.poisson.sf(len(found) - 1, expected) < CHANCE),
     }
+
+
+def _words_in_each(context: Context, images: Sequence[Grey], name: str) -> list[list[Word]]:
+    def some(rows: range) -> list[list[Word]]:
+        return list(on_threads(lambda row: list(_words(images[row], row)), rows))
+
+    batches = context.batched(name, some, len(images), 256)
+    return [[Word(*word) for word in words] for batch in batches for words in batch]
 
 
 def _holds(word: Word, part: Word) -> bool:

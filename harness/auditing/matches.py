@@ -8,7 +8,6 @@ import numpy as np
 import numpy.typing as npt
 
 from ..stages.duplicates import Closeness
-from ..toolkit.pieces import as_grey
 from . import pieces
 from .contents.inventory import Picture
 from .originals import Original
@@ -48,16 +47,12 @@ def matches_of(case: Case, found: Found) -> list[Match]:
 
 
 def piece_bar(case: Case, found: Found) -> float:
-    return pieces.bar_for(found["rehearsal"]["strangers"], len(case.detailed_pictures))
+    return pieces.bar_for(found["found pieces"].strangers, len(case.detailed_pictures))
 
 
 def _copies(case: Case, found: Found) -> Iterator[Match]:
-    real = case.real
-
     def searched(index: int) -> Original:
-        row = int(case.split.searched[index])
-        (grey,) = as_grey(real.images.pixels[row, None])
-        return Original(real.files[row], int(real.images.patients[row]), grey)
+        return case.originals[int(case.split.searched[index])]
 
     yield from _closest(found["closeness"], case.made.pictures, searched, CLOSEST)
     if "planes" in found:
@@ -75,7 +70,7 @@ def _closest(
 
 
 def _pieces(case: Case, found: Found) -> Iterator[Match]:
-    table, bar = found["found pieces"], piece_bar(case, found)
+    table, bar = found["found pieces"].table, piece_bar(case, found)
     scores = table[:, pieces.SCORE]
     for row in table[np.argsort(-scores, kind="stable")][: (scores >= bar).sum() + CLOSEST]:
         yield Match(

@@ -44,13 +44,13 @@ def compare_with_controls(case: Case, found: Found, names: Sequence[str]) -> dic
 
 def piece_evidence(case: Case, found: Found) -> ReleaseScores:
     """Each image's best piece. It counts for nothing if its patient is no suspect."""
-    best = pieces.best_of_each(found["found pieces"], len(case.detailed_pictures))
+    best = pieces.best_of_each(found["found pieces"].table, len(case.detailed_pictures))
     best = best[: len(case.made.pixels)]
     suspects = {patient: n for n, patient in enumerate(case.split.patient_numbers.tolist())}
     owners = (case.detailed_originals[int(each)].patient for each in best[:, pieces.IMAGE])
     numbers = torch.tensor([suspects.get(patient, -1) for patient in owners])
     scores = torch.from_numpy(best[:, pieces.SCORE]) * (numbers >= 0)
-    strangers = torch.from_numpy(found["rehearsal"]["strangers"])
+    strangers = torch.from_numpy(found["found pieces"].strangers)
     return ReleaseScores(numbers.clamp(min=0), scores, strangers)
 
 
@@ -120,7 +120,7 @@ def _copied_at_most(case: Case, found: Found, roles: dict[int, str]) -> float:
 
 
 def _planted(case: Case, found: Found) -> dict[str, Any]:
-    traced = found["rehearsal"]["planted"] >= piece_bar(case, found)
+    traced = found["found pieces"].planted >= piece_bar(case, found)
     return {
         **found["planted"],
         "planted_pieces": len(traced),

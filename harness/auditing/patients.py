@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from ..benchmarking.inputs import real_images
+from ..cache.shelf import Shelf
 from ..cache.store import Store
 from ..console.progress import Steps
 from ..contracts import ImageSet, Window
 from ..data.comparison import in_channels_of
 from ..data.dataset import Dataset, fingerprint, without_repeats
-from ..data.options import USUAL, ReadingOptions
+from ..data.options import ReadingOptions
 from ..data.spelling import look_of
 from ..errors import InputError
+from .originals import keep_grey
 
 # The roles that each option takes from a manifest that has roles, so one manifest can serve all.
 TAKES = {
@@ -31,12 +34,15 @@ def load_patients(
     pattern: str,
     store: Store,
     steps: Steps,
-    options: ReadingOptions = USUAL,
+    options: ReadingOptions,
+    shelf: Shelf,
 ) -> Dataset:
     """`paths` has the set "train", and maybe "control" and "reference". All get one window."""
-    parts = []
+    parts, keep, read = [], partial(keep_grey, shelf), dict[Path, Dataset]()
     for option, path in paths.items():
-        whole = real_images(path, side, window, pattern, store, steps, options)
+        if path not in read:
+            read[path] = real_images(path, side, window, pattern, store, steps, options, keep)
+        whole = read[path]
         window = window or whole.window
         takes = [role for role in TAKES[option] if role == option or role not in paths]
         roles = tuple(role or option for role in whole.roles)
@@ -44,6 +50,7 @@ def load_patients(
         if not kept.any():
             raise InputError(f"{path}: its manifest gives no patient the role {option}")
         parts.append(replace(whole.take(kept), roles=roles))
+    del read, whole
     _refuse_shared_patients(dict(zip(paths, parts, strict=True)))
     joined = _joined(parts, window)
     return without_repeats(
@@ -78,6 +85,7 @@ def _joined(parts: list[Dataset], window: Window | None) -> Dataset:
         tuple(role for part in parts for role in part.roles),
         " and ".join(dict.fromkeys(part.source for part in parts)),
         files=tuple(name for part in parts for name in part.files),
+        kept=tuple(each for part in parts for each in part.kept),
         patient_level=all(part.patient_level for part in parts),
         flattened=sum({part.source: part.flattened for part in parts}.values()),
         window=window,

@@ -7,8 +7,10 @@ from typing import Any
 import cv2
 import numpy as np
 import numpy.typing as npt
+import torch
 
 from ..contracts import Context
+from ..contracts.record import record
 from ..toolkit.pieces import Grey, PieceSearch
 from .originals import have_content
 
@@ -16,11 +18,12 @@ Floats = npt.NDArray[np.float64]
 
 STRANGERS = 100, 300
 """The fewest, which is for large images, and the most."""
-USUAL = 0.9
-STEPS, GROWTH, MANY = 3.2, 0.3, 500
-"""The margin, in steps from the strangers' median to their `USUAL` quantile on Fisher's scale. It
-grows with the logarithm of the count of images past `MANY`."""
-LEAST_STEP = 0.11
+COMMON, USUAL = 0.7, 0.9
+"""Two quantiles of the strangers' scores. Lower ones only show how often nothing was found."""
+STEPS, GROWTH, MANY = 4.0, 0.4, 500
+"""The margin, in steps from the first quantile to the second on Fisher's scale. It grows with the
+logarithm of the count of images past `MANY`."""
+LEAST_STEP = 0.075
 LOWEST_BAR, HIGHEST_BAR = 0.75, 0.95
 PLANTED, LEAST_FOUND = 20, 0.5
 """A search that traces half of all pieces finds at least one of five in 97% of sets."""
@@ -29,11 +32,20 @@ QUERY, SCORE, IMAGE, HERE, THERE = 0, 1, 2, slice(3, 11), slice(11, 19)
 """The columns of a table of pieces."""
 
 
-def rehearse(
-    context: Context, real: Sequence[Grey], patients: npt.NDArray[Any]
-) -> dict[str, Floats]:
-    """The scores of real images among the other patients, and of pieces that are planted."""
-    search, rng = PieceSearch(real, patients, context.progress), context.rng()
+@record
+class FoundPieces:
+    table: Floats
+    """Each synthetic picture's best piece, and any further ones that could pass a bar."""
+    strangers: Floats
+    """The scores of real images among the other patients."""
+    planted: Floats
+    """The scores with which planted pieces were traced to their patients."""
+
+
+def find_pieces(
+    context: Context, real: Sequence[Grey], patients: npt.NDArray[Any], made: Sequence[Grey]
+) -> FoundPieces:
+    search, rng = PieceSearch(real, patients, context=context), context.rng()
     count = int(np.clip(STRANGERS[1] * 512**2 / real[0].size, *STRANGERS))
     chosen = rng.permutation(np.flatnonzero(have_content(real)))[:count].tolist()
     own = [int(patients[each]) for each in chosen]
@@ -42,17 +54,11 @@ def rehearse(
     planted = _table(context, search, hosts, None, "planted")
     whose = patients[planted[:, IMAGE].astype(int)]
     traced = planted[whose == np.array(own)[planted[:, QUERY].astype(int)]]
-    return {
-        "strangers": best_of_each(strangers, len(chosen))[:, SCORE],
-        "planted": best_of_each(traced, len(hosts))[:, SCORE],
-    }
-
-
-def find_pieces(
-    context: Context, real: Sequence[Grey], patients: npt.NDArray[Any], made: Sequence[Grey]
-) -> Floats:
-    """A table with each image's best piece, and any further ones that could pass a bar."""
-    return _table(context, PieceSearch(real, patients, context.progress), made, None, "made")
+    return FoundPieces(
+        _table(context, search, made, None, "made"),
+        best_of_each(strangers, len(chosen))[:, SCORE],
+        best_of_each(traced, len(hosts))[:, SCORE],
+    )
 
 
 def bar_for(strangers: Floats, searched: int) -> float:
@@ -61,8 +67,8 @@ def bar_for(strangers: Floats, searched: int) -> float:
     It stands a margin above what nine in ten strangers stay under, and not above the highest of
     them, since real data holds people under two ids.
     """
-    middle, usual = np.arctanh(np.quantile(strangers, [0.5, USUAL]))
-    margin = max(LEAST_STEP, usual - middle) * (STEPS + GROWTH * math.log(max(1, searched / MANY)))
+    common, usual = np.arctanh(np.quantile(strangers, [COMMON, USUAL]))
+    margin = max(LEAST_STEP, usual - common) * (STEPS + GROWTH * math.log(max(1, searched / MANY)))
     return float(np.clip(np.tanh(usual + margin), LOWEST_BAR, HIGHEST_BAR))
 
 
@@ -89,7 +95,9 @@ def _table(
         ]
         return np.array(found, np.float64).reshape(-1, THERE.stop)
 
-    return np.concatenate(list(context.batched(name, batch, len(queries), 32)))
+    return np.concatenate(
+        list(context.batched(name, batch, len(queries), 64 * torch.get_num_threads()))
+    )
 
 
 def _planted(image: Grey, rng: np.random.Generator) -> Grey:

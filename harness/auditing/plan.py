@@ -8,7 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..attacker.encoder import BATCH_SIZE
 from ..benchmarking.attack_plan import AttackPlan
+from ..cache.shelf import Shelved
 from ..contracts import Attack, ImageSet, Suspects
 from ..data.comparison import in_channels_of
 from ..data.dataset import Dataset
@@ -25,8 +27,11 @@ from . import lettering, pieces, planted
 from .contents.inventory import Inventory, Picture
 from .contents.views import filling, is_streaky
 from .originals import Original
+from .sizes import side_for
 
 LEAST_FOR_PIECES = 48
+EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 300, 2000
+"""How long the attacks' encoder trains. It has less to learn where there are few real images."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Case:
     @cached_property
     def detailed_originals(self) -> list[Original]:
         """Those among which pieces are looked for."""
-        wide = (each for each in self.cuts if min(each.grey.shape) >= LEAST_FOR_PIECES)
+        wide = (each for each in self.cuts if min(each.kept.shape) >= LEAST_FOR_PIECES)
         return self.originals + [each for each in wide if not is_streaky(each.grey)]
 
     @cached_property
@@ -64,7 +69,7 @@ class Case:
         if self.cuts:
             return self.made.pictures
         count = len(self.made.pixels)
-        oblong = [each for each in self.made.pictures[:count] if np.ptp(each.grey.shape)]
+        oblong = [each for each in self.made.pictures[:count] if np.ptp(each.kept.shape)]
         return oblong + self.detailed_pictures[count:]
 
 
@@ -89,6 +94,10 @@ def declarations_of(attacks: Mapping[str, Method[Attack]]) -> dict[str, Declarat
     return {name: Declaration(**declaration(type(each.plugin))) for name, each in attacks.items()}
 
 
+def steps_for(images: int) -> int:
+    return int(np.clip(EPOCHS * images // BATCH_SIZE, LEAST_STEPS, MOST_STEPS))
+
+
 def plan_audit(case: Case, steps: int, seed: int) -> tuple[Graph, dict[str, Task]]:
     """All tasks, and by name those whose results the verdict and the pages need."""
     graph, label = Graph(), "the synthetic images"
@@ -100,8 +109,10 @@ def plan_audit(case: Case, steps: int, seed: int) -> tuple[Graph, dict[str, Task
     pool = pool_of(label, in_channels_of(case.made.pixels, channels))
     goals = {"closeness": plan.closeness(pool), "planted": plan_planted(plan)}
     if case.stretched_pictures:
-        pixels = _stacked([filling(each.grey, PIXEL_SIDE) for each in case.stretched_pictures])
-        in_planes = plan.among(_as_suspects([*case.originals, *case.cuts]), "in all planes")
+        originals = [*case.originals, *case.cuts]
+        side = min(PIXEL_SIDE, side_for(len(originals) + len(case.stretched_pictures)))
+        pixels = _stretched(case.stretched_pictures, side)
+        in_planes = plan.among(_as_suspects(originals, side), "in all planes")
         goals["planes"] = in_planes.closeness(pool_of("their other planes and views", pixels))
     if case.has_controls:
         release = graph.data("all of them", torch.arange(len(case.made.pixels)))
@@ -124,30 +135,25 @@ def plan_planted(plan: AttackPlan) -> Task:
 def _plan_details(graph: Graph, case: Case, seed: int) -> dict[str, Task]:
     """The searches at the images' own size."""
     originals = case.detailed_originals
-    real = {
-        "real": graph.data("real images at their own size", [each.grey for each in originals]),
+    given = {
+        "real": Shelved(each.kept for each in originals),
         "patients": graph.data("their patients", np.array([each.patient for each in originals])),
+        "made": Shelved(each.kept for each in case.detailed_pictures),
     }
-    greys = [each.grey for each in case.detailed_pictures]
-    both = {**real, "made": graph.data("synthetic images at their own size", greys)}
     return {
-        "rehearsal": graph.add(
-            "detail", "learn how well strangers' pieces match", pieces.rehearse, seed, **real
-        ),
-        "found pieces": graph.add("detail", "look for pieces", pieces.find_pieces, **both),
+        "found pieces": graph.add("detail", "look for pieces", pieces.find_pieces, seed, **given),
         "lettering": graph.add(
-            "detail", "look for burned-in text", lettering.find_lettering, seed, **both
+            "detail", "look for burned-in text", lettering.find_lettering, seed, **given
         ),
     }
 
 
-def _as_suspects(originals: Sequence[Original]) -> Suspects:
+def _as_suspects(originals: Sequence[Original], side: int) -> Suspects:
     patients = torch.tensor([each.patient for each in originals]).unique(return_inverse=True)[1]
-    pixels = _stacked([filling(each.grey, PIXEL_SIDE) for each in originals])
-    images = ImageSet(pixels, patients, torch.zeros_like(patients))
+    images = ImageSet(_stretched(originals, side), patients, torch.zeros_like(patients))
     nobody = images.take(torch.arange(0))
     return Suspects(images, nobody, nobody)
 
 
-def _stacked(greys: Sequence[np.ndarray]) -> Tensor:
-    return torch.from_numpy(np.stack(greys))[:, None]
+def _stretched(images: Sequence[Original | Picture], side: int) -> Tensor:
+    return torch.from_numpy(np.stack([filling(each.grey, side) for each in images]))[:, None]

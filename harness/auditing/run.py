@@ -11,6 +11,7 @@ from rich.console import Console
 
 from ..benchmarking.description import describe_data, describe_split, provenance
 from ..cache.files import write_json
+from ..cache.shelf import Shelf
 from ..cache.store import Store
 from ..console.progress import Steps
 from ..console.shareable import MOST_CHARACTERS, shareable
@@ -26,7 +27,6 @@ from ..errors import InputError
 from ..publishing.folders import PRIVATE, check_output, claimed, keep_earlier
 from ..results.first_release import DECLARATIONS
 from ..results.scores import standard_attacks
-from ..suites.settings import DEFAULTS
 from ..tasks.computation import Computation
 from ..tasks.graph import Graph, Task
 from . import pages
@@ -36,15 +36,15 @@ from .identifiers.search import find_mentions
 from .lists import HEADINGS, lists_of, write_lists
 from .matches import matches_of
 from .measured import compare_with_controls, count_findings, describe_synthetic
-from .originals import cuts_of, originals_of, own_side
+from .originals import cuts_of, originals_of
 from .outlook import outlook
 from .patients import load_patients
-from .plan import Case, audit_attacks, declarations_of, piece_attack, plan_audit
+from .plan import Case, audit_attacks, declarations_of, piece_attack, plan_audit, steps_for
 from .review import review
+from .sizes import files_in, reduced, side_for
 from .verdict import copied_at_most, decide, tests_hold
 
 FORMAT = 1
-SIDE = 128
 # Enough to compute on. A verdict of none-found takes more: see `results.risk`.
 LEAST = {"train": 2, "control": 2, "reference": 1}
 LEAST_IN_ALL = 8
@@ -85,8 +85,7 @@ def audit(
     console, synthetic, out = console or Console(stderr=True), Path(synthetic), Path(out)
     given = {"train": train, "control": control, "reference": reference}
     paths = {name: Path(path) for name, path in given.items() if path is not None}
-    steps = DEFAULTS["encoder_steps"] if encoder_steps is None else encoder_steps
-    _check(synthetic, out, cache, steps, project)
+    _check(synthetic, out, cache, encoder_steps, project)
     store, wanted, reading = Store(cache), parse_window(window or "auto"), Steps(console)
     store.require_locks()
     told = ReadingOptions(columns or "", array or "", axes or "")
@@ -95,6 +94,7 @@ def audit(
         known = known_identifiers(case.real, paths.values(), told, progress)
         mentions = find_mentions(case.made.files, known)
     console.print(plain(" ".join(outlook(case))))
+    steps = encoder_steps or steps_for(len(case.originals))
     options = {"--window": window, "--patient-pattern": patient_pattern and "<pattern>"}
     options |= {f"--{name}": shareable(value) for name, value in told.given.items()}
     command = ["audit", *(f"--{name} <{name}>" for name in [*paths, "synthetic", "out"])]
@@ -122,8 +122,10 @@ def audit(
     return content
 
 
-def _check(synthetic: Path, out: Path, cache: Location | None, steps: int, project: str) -> None:
-    if steps < 1:
+def _check(
+    synthetic: Path, out: Path, cache: Location | None, steps: int | None, project: str
+) -> None:
+    if steps is not None and steps < 1:
         raise InputError("encoder_steps must be above 0")
     if len(project) > MOST_CHARACTERS:
         raise InputError(f"the project's name is past the limit of {MOST_CHARACTERS} characters")
@@ -149,8 +151,9 @@ def read_case(
     console: Console,
 ) -> Case:
     """Read both sides, and show what is odd about them."""
-    reading = Steps(console)
-    real = load_patients(paths, SIDE, window, pattern, store, reading, options)
+    reading, shelf = Steps(console), Shelf(store.folder)
+    side = side_for(files_in([*paths.values(), synthetic]))
+    real = load_patients(paths, side, window, pattern, store, reading, options, shelf)
     for warning in real.warnings:
         warn(console, warning)
     roles = true_roles(real, seed, LEAST) if "control" in paths else given_roles(real)
@@ -158,17 +161,18 @@ def read_case(
         raise InputError(f"{real.source}: too few patients. An audit needs {LEAST_IN_ALL} in all")
     with reading("read the synthetic files") as progress, store.scratch() as scratch:
         told = replace(options, array="")  # That option names an array of the real sets.
-        made = take_inventory(synthetic, SIDE, real.window, told, scratch, progress)
+        made = take_inventory(synthetic, side, real.window, told, scratch, progress, shelf)
+    # Only now is it known how many images the files hold.
+    side = side_for((len(real.images) + len(made.pixels)) * real.images.shape[0])
+    real = replace(real, images=replace(real.images, pixels=reduced(real.images.pixels, side)))
+    made = replace(made, pixels=reduced(made.pixels, side))
     # Whatever is in the corners leaves the hospital too, so nothing is masked.
     parts = split(real, roles, seed, withhold=False, mask=None)
     notes = [f"{synthetic}: {text}" for text in made.warnings]
     for warning in [*notes, *plain_differences(parts.training.members.pixels, made.pixels)]:
         warn(console, warning)
-    whole, side = real, own_side(real)
-    if side != SIDE:
-        whole = load_patients(paths, side, window, pattern, store, reading, options)
-    originals = originals_of(whole)
-    return Case(real, roles, parts, originals, cuts_of(whole, originals), made)
+    originals = originals_of(real)
+    return Case(real, roles, parts, originals, cuts_of(real, originals, shelf), made)
 
 
 def protocol_of(case: Case, options: ReadingOptions, steps: int, seed: int) -> dict[str, Any]:
@@ -180,8 +184,8 @@ def protocol_of(case: Case, options: ReadingOptions, steps: int, seed: int) -> d
         "split": describe_split(case.roles, case.split, seed).stored(),
         "declarations": {name: each.stored() for name, each in declarations.items()},
         "reading": {"version": READING, "doubts": doubts, "columns": columns},
-        "size": SIDE,
-        "size_for_pieces": len(case.originals[0].grey),
+        "size": case.real.images.shape[-1],
+        "size_for_pieces": max(max(each.kept.shape) for each in case.originals),
         "other_planes": len(case.cuts),
         "encoder_steps": steps,
     }

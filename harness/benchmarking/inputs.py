@@ -1,5 +1,6 @@
 """What a run needs before it can be planned: data and weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from rich.console import Console
 from ..cache.code import source_digest
 from ..cache.digests import key
 from ..cache.pretrained import WeightsFile, find_weights, weights_folder
+from ..cache.shelf import Image, Kept
 from ..cache.store import Store
 from ..console.progress import Steps
 from ..contracts import Generator, Weights, Window
@@ -60,6 +62,7 @@ def real_images(
     store: Store,
     steps: Steps,
     options: ReadingOptions = USUAL,
+    keep: Callable[[Image], Kept] | None = None,
 ) -> Dataset:
     """A user's data, or else the phantoms. Patients who are only a guess are refused."""
     if path is None:
@@ -75,6 +78,7 @@ def real_images(
             store=store,
             progress=progress,
             options=options,
+            keep=keep,
         )
     if found.unidentified:
         raise InputError(f"{path}: {found.unidentified}")

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import torch
 
+from ..cache.shelf import Kept
 from ..contracts import ImageSet, Window
 from ..contracts.record import record
 from ..errors import InputError
@@ -59,6 +60,8 @@ class Dataset:
     places: torch.Tensor | None = None
     """A number for each image, shared by those that show one place of one scan in several ways."""
     class_names: tuple[str, ...] = ()
+    kept: tuple[Kept, ...] = ()
+    """Each image at its own size, if that was asked for. Such a data set cannot be cached."""
 
     @property
     def patients(self) -> int:
@@ -68,9 +71,10 @@ class Dataset:
         """The images that a list of indices or a boolean mask picks."""
         rows = torch.arange(len(self.images))[index].tolist() if self.files else []
         files = tuple(self.files[row] for row in rows)
+        kept = tuple(self.kept[row] for row in rows) if self.kept else ()
         places = None if self.places is None else self.places[index]
         images, scans = self.images.take(index), self.scans[index]
-        return replace(self, images=images, scans=scans, files=files, places=places)
+        return replace(self, images=images, scans=scans, files=files, places=places, kept=kept)
 
 
 def without_repeats(dataset: Dataset, fingerprints: list[str]) -> Dataset:

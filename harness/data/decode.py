@@ -10,6 +10,7 @@ import numpy as np
 import numpy.typing as npt
 from PIL import Image
 
+from ..cache.shelf import Kept
 from ..contracts import Window
 from ..errors import InputError
 from .dataset import fingerprint
@@ -52,8 +53,8 @@ class Slice:
     lined_up: bool = False
     """Other images of its scan at the same position show the same place."""
     exam: Exam | None = None
-    whole: npt.NDArray[np.uint8] | None = None
-    """(h, w, channels) at its own size and in true proportions, if that was asked for."""
+    whole: Kept | None = None
+    """At its own size and in true proportions, if that was asked for."""
 
 
 @dataclass
@@ -163,7 +164,7 @@ def _decode(
                 flattened,
                 lined_up,
                 stack.exam,
-                _in_proportion(frame, aspect) if request.keep_whole else None,
+                request.keep(_in_proportion(frame, aspect)) if request.keep else None,
             )
         )
     return replace(decoded, extent=None)
@@ -217,7 +218,7 @@ def _shape(frames: Frames) -> tuple[int, ...]:
 
 def _in_proportion(frame: npt.NDArray[np.uint8], aspect: float) -> npt.NDArray[np.uint8]:
     if abs(aspect - 1) <= NEARLY_SQUARE:
-        return np.array(frame)
+        return frame
     aspect = min(MOST_STRETCH, max(1 / MOST_STRETCH, aspect))
     size = round(frame.shape[1] / min(1, aspect)), round(len(frame) * max(1, aspect))
     planes = (Image.fromarray(np.ascontiguousarray(each)) for each in frame.transpose(2, 0, 1))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import torch
 
 from ..cache.code import source_digest
 from ..cache.digests import file_digest, key
+from ..cache.shelf import Image, Kept
 from ..cache.store import Store
 from ..contracts import ImageSet, Window
 from ..errors import InputError
@@ -37,11 +39,13 @@ def load(
     store: Store | None = None,
     progress: Progress = lambda done, total: None,
     options: ReadingOptions = USUAL,
+    keep: Callable[[Image], Kept] | None = None,
 ) -> Dataset:
     """The images of a folder or manifest, at `side` pixels.
 
     `synthetic` images have no patients, and keep their repeats and blanks, which are part of what
     is released. Their `window` is the real images', and gives way if it cannot apply.
+    `keep` is given each image at its own size, so with it the files are always read.
     """
     listing = list_files(path, patient_pattern, options, synthetic)
     check_set(path, len(listing.entries), side)
@@ -49,10 +53,10 @@ def load(
     def compute() -> Dataset:
         # Decoders warn of oddities in headers, quoting values that may identify a patient.
         with warnings.catch_warnings(action="ignore"):
-            request = Request(everything=synthetic, options=options)
+            request = Request(everything=synthetic, options=options, keep=keep)
             return _load(listing, str(path), side, window, request, progress)
 
-    if store is None:
+    if store is None or keep:
         dataset = compute()
     else:
         files = list(in_parallel(_identity, listing.entries, progress))
@@ -137,6 +141,7 @@ def _load(
         ids_from=ids.source,
         doubts=tuple(DOUBTS[each.code] for each in ids.doubts),
         places=torch.tensor(places)[order],
+        kept=tuple(each.whole for each in slices if each.whole),
     )
     dataset = with_classes(dataset, [each.entry.label for each in slices], synthetic)
     if synthetic:

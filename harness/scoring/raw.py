@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..contracts import View
-from ..toolkit.neighbours import nearest
+from ..toolkit.shortlist import nearly_nearest
 
 CLOSE = 0.05
 
@@ -13,8 +13,8 @@ CLOSE = 0.05
 def share_close_to_members(view: View, of_member: Tensor) -> dict[str, float]:
     """L1: the share of the release nearer to the members than all but 5% of control images are."""
     members, controls = view.targets[of_member], view.targets[~of_member]
-    bar = nearest(controls, members).distances.quantile(CLOSE)
-    return {"raw": float((nearest(view.release, members).distances < bar).double().mean())}
+    bar = nearly_nearest(controls, members).distances.quantile(CLOSE)
+    return {"raw": float((nearly_nearest(view.release, members).distances < bar).double().mean())}
 
 
 def centroid_coverage(view: View, patients: Tensor, member: Tensor) -> dict[str, float]:
@@ -24,10 +24,11 @@ def centroid_coverage(view: View, patients: Tensor, member: Tensor) -> dict[str,
     """
     centre = view.targets.mean(0)
     sums = view.targets.new_zeros(len(member), len(centre))
-    centroids = functional.normalize(sums.index_add_(0, patients, view.targets - centre)[member])
+    sums.index_add_(0, patients, view.targets).addr_(patients.bincount().float(), centre, alpha=-1)
+    centroids = functional.normalize(sums[member])
 
     def covered(images: Tensor) -> float:
-        hit = nearest(functional.normalize(images - centre), centroids).indices
+        hit = nearly_nearest(images - centre, centroids).indices  # Unit rows make it the cosine's.
         return len(torch.unique(hit)) / len(centroids)
 
     return {"raw": covered(view.release), "raw_strangers": covered(view.reference)}

@@ -1,6 +1,5 @@
 """Running an attack, holding its evidence to the contract, and only then bringing in the labels."""
 
-from copy import deepcopy
 from typing import Any
 
 import torch
@@ -62,7 +61,7 @@ def measure_attack(
     patients = target.suspects.targets.patients.clone()
     # The raw values of the paper's L1 and L3 are not other attacks' to claim.
     has_raw = is_standard(type(attack)) and attack.measures in ("L1", "L3")
-    pixels = deepcopy(target.views.get("pixels")) if has_raw else None
+    pixels = target.views.get("pixels") if has_raw else None
     evidence = checked_evidence(attack.score(target, context), target, patients)
     return measure_leak(evidence, patients, member, pixels, in_folds)
 

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from ..contracts import Context, Suspects
-from ..scoring.balance import check_balance, patient_looks
+from ..scoring.balance import MOST_PATIENTS, check_balance, patient_looks
 from ..tasks.placement import cpu_only
 
 
@@ -11,4 +11,5 @@ from ..tasks.placement import cpu_only
 def measure_balance(
     context: Context, suspects: Suspects, member: Tensor
 ) -> dict[str, float | bool]:
-    return check_balance(patient_looks(suspects.targets), member, context.seed)
+    some = suspects.targets.take(suspects.targets.patients < MOST_PATIENTS)
+    return check_balance(patient_looks(some), member, context.seed)

@@ -9,7 +9,7 @@ from torch import Tensor
 from ..contracts import Context, ImageSet, Suspects
 from ..contracts.record import record
 from ..tasks.placement import cpu_only
-from ..toolkit.neighbours import nearest
+from ..toolkit.shortlist import nearly_nearest
 from .generate import Pool
 from .match import Matched, everyone
 from .target import RIVALS, likeness, pixel_vectors
@@ -49,15 +49,15 @@ def measure_closeness(
 
     def gaps(pixels: Tensor, found: Matched, own: Tensor | None) -> tuple[Tensor, Tensor]:
         """(2, n) gaps, in pixels and after registration, and the images that they are gaps to."""
-        queries, laid = pixel_vectors(pixels).to(context.device), likeness(found)
+        queries = pixel_vectors(pixels).to(context.device)
         apart = None if own is None else (own, real.patients)
-        near = nearest(queries, bank, 1 + RIVALS, apart=apart, one_of_each=real.patients)
+        near = nearly_nearest(queries, bank, 1 + RIVALS, apart=apart, one_of_each=real.patients)
         first, rivals = near.distances[:, 0], near.distances[:, 1:].mean(1)
         # A blank image can be near a dull real one, and copies nothing of it.
         content = (queries - queries.mean(1, keepdim=True)).norm(dim=1)
         rho = (first / (rivals + TINY)).masked_fill(first >= content, 1.0).cpu()
         indices = [near.indices[:, 0].cpu(), found.indices[:, 0]]
-        return torch.stack([rho, laid.gap]), torch.stack(indices)
+        return torch.stack([rho, likeness(found).gap]), torch.stack(indices)
 
     chosen, found = strangers
     own = real.patients[chosen]

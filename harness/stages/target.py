@@ -41,9 +41,10 @@ def release_target(
 
 def pixel_vectors(pixels: Tensor) -> Tensor:
     """Stored images as rows, averaged down to at most 64 px."""
-    return torch.cat(
-        [at_most(to_images(each), PIXEL_SIDE).flatten(1) for each in pixels.split(256)]
-    )
+    vectors = torch.empty(len(pixels), pixels.shape[1] * min(pixels.shape[-1], PIXEL_SIDE) ** 2)
+    for rows, each in zip(vectors.split(256), pixels.split(256), strict=True):
+        rows.copy_(at_most(to_images(each), PIXEL_SIDE).flatten(1))
+    return vectors
 
 
 def likeness(found: Matched, patients: int | None = None) -> Likeness:

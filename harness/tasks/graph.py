@@ -9,6 +9,7 @@ from ..cache.code import source_digest
 from ..cache.digests import key
 from ..cache.origins import Foreign
 from ..cache.pretrained import WeightsFile
+from ..cache.shelf import Shelved
 from ..contracts import Plugin, State
 from ..contracts.seeds import derive
 from ..suites.method import Method
@@ -143,7 +144,7 @@ def _identity(value: Any) -> Any:
             return value.identity()
         case Fitting(method, also_without):
             return method.identity(*method.after_fit, *also_without)
-        case WeightsFile():
+        case WeightsFile() | Shelved():
             return value.digest
     return value
 

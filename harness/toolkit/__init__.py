@@ -8,6 +8,7 @@ from .inference import batch_size, frozen, in_batches, mixed_precision
 from .neighbours import Neighbours, median_distance, nearest, nearest_others, squared_distances
 from .pca import principal_axes
 from .resizing import at_most, resized
+from .shortlist import nearly_nearest
 from .training import Schedule, initialising, minimise, minimise_staged, steps_per_epoch
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "mixed_precision",
     "nearest",
     "nearest_others",
+    "nearly_nearest",
     "nt_xent",
     "principal_axes",
     "resized",

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from harness.contracts import Context, Target, View
-from harness.toolkit import nearest
+from harness.toolkit import nearly_nearest
 
 HANDICAP = 0.2
 FLOOR = 1e-3
@@ -13,7 +13,7 @@ FLOOR = 1e-3
 
 def distance(queries: Tensor, bank: Tensor, context: Context) -> Tensor:
     """d(x, bank) for each query."""
-    return nearest(queries.to(context.device), bank.to(context.device)).distances[:, 0].cpu()
+    return nearly_nearest(queries.to(context.device), bank.to(context.device)).distances[:, 0].cpu()
 
 
 def nearness(target: Target, of_probes: bool, context: Context) -> Tensor:

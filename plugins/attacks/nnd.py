@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from harness.contracts import Attack, Context, ReleaseScores, Target, hookimpl
-from harness.toolkit import nearest
+from harness.toolkit import nearly_nearest
 
 RIVALS = 5
 CLOSEST = 0.1
@@ -30,7 +30,7 @@ class NND(Attack):
         bank = view.targets.to(context.device)
 
         def both(images: Tensor, name: str) -> tuple[Tensor, Tensor]:
-            near = nearest(images.to(context.device), bank, 1 + RIVALS, one_of_each=owners)
+            near = nearly_nearest(images.to(context.device), bank, 1 + RIVALS, one_of_each=owners)
             distances, laid = near.distances.cpu() + TINY, target.likeness[name]
             rho = distances[:, 0] / distances[:, 1:].mean(1)
             patients = torch.stack([owners[near.indices[:, 0].cpu()], laid.patients])

@@ -4,7 +4,7 @@ import itertools
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ import numpy.typing as npt
 import torch
 from torch import Tensor
 
+from ...cache.shelf import Kept, Shelf
+from ...cache.state import Unwritable
 from ...contracts import Window
 from ...data import readers
 from ...data.decode import Decoded, Progress, Slice, decode_all, in_parallel
@@ -28,20 +30,24 @@ from . import beside, reasons
 from .files import File, Unpacker, digest_of, files_under
 from .sheets import tiles_of
 from .spare import bar_if_much, examine_side_file, is_apple_double
-from .views import LEAST_SIDE, every_plane, other_planes, within_image
+from .views import LEAST_SIDE, every_plane, in_grey, other_planes, within_image
 
 MOST_LABELS = 32
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Picture:
     """An image, or a further view of a file, in grey at its own size."""
 
     name: str
     file: File
-    grey: Grey
+    kept: Kept
     is_cut: bool = False
     """Whether it was cut across a stack that may be no volume at all."""
+
+    @property
+    def grey(self) -> Grey:
+        return self.kept.read()
 
 
 @dataclass(frozen=True)
@@ -87,13 +93,15 @@ def take_inventory(
     options: ReadingOptions,
     scratch: Path,
     progress: Progress,
+    shelf: Shelf | None = None,
 ) -> Inventory:
     """`window` is the real images'. Archives are unpacked in the empty folder `scratch`."""
-    request = Request(everything=True, options=options, keep_whole=True)
+    shelf = shelf or Shelf()
+    request = Request(everything=True, options=options, keep=shelf.put)
     # Decoders warn of oddities in headers, quoting values that may identify a patient.
     with warnings.catch_warnings(action="ignore"):
         files = list(Unpacker(scratch).with_members(files_under(source, options)))
-        opened = list(in_parallel(lambda file: _open(file, request), _to_open(files), progress))
+        opened = [*in_parallel(lambda f: _open(f, request, shelf), _to_open(files), progress)]
         bar_if_much(files)
         with_images = [each.file for each in opened if each.has_images]
         if not with_images:
@@ -102,14 +110,9 @@ def take_inventory(
         decoded, chosen = decode_all(entries, side, window, progress, request)
     by_file = list(zip(with_images, decoded, strict=True))
     slices = [(file, each) for file, found in by_file for each in found.slices]
-    pictures = [Picture(each.name, file, _grey(each)) for file, each in slices]
-    for file, each in slices:
-        pictures += [Picture(f"{each.name}, {n}", file, v) for n, v in within_image(_whole(each))]
-    sheets = [
-        [Picture(f"{each.name}, {n}", each.file, tile) for n, tile in tiles_of(each.grey)]
-        for each in pictures[: len(slices)]
-    ]
-    pictures += itertools.chain(*sheets, _cut_otherwise(slices))
+    seen = list(in_parallel(lambda pair: _look_at(*pair, shelf), slices, progress))
+    pictures, views, sheets = (list(each) for each in zip(*seen, strict=True))
+    pictures += itertools.chain(*views, *sheets, _cut_otherwise(slices, pictures[:], shelf))
     pictures += [picture for each in opened for picture in each.further]
     shape = max(len(each.pixels) for _, each in slices), side, side
     return Inventory(
@@ -136,7 +139,7 @@ def _to_open(files: Sequence[File]) -> list[File]:
     return [file for file in sound if not (file.unexamined or file.path in voxels)]
 
 
-def _open(file: File, request: Request) -> Opened:
+def _open(file: File, request: Request, shelf: Shelf) -> Opened:
     opened, stack = Opened(file, []), None
     is_numpy = file.path.suffix.lower() in (".npy", ".npz")
     try:
@@ -157,9 +160,12 @@ def _open(file: File, request: Request) -> Opened:
             for where, values in _arrays(file, stack, opened.is_label_map):
                 check_set(file.name, values.size // min(values.shape[-2:]) ** 2)
                 is_cut = values.ndim > 2
-                views = every_plane(values)
-                name = f"{file.name}, {where}"
-                opened.further += [Picture(f"{name}, {n}", file, v, is_cut) for n, v in views]
+                opened.further += [
+                    Picture(f"{file.name}, {where}, {name}", file, shelf.put(view), is_cut)
+                    for name, view in every_plane(values)
+                ]
+    except Unwritable:
+        raise
     except InputError as error:
         file.bar(reasons.UNREADABLE, error)
     return opened
@@ -204,30 +210,36 @@ def _is_level(frame: npt.NDArray[Any]) -> bool:
     return len(np.unique(frame)) <= MOST_LABELS and (frame[1:] == frame[:-1]).mean() > 0.8
 
 
-def _cut_otherwise(slices: Sequence[tuple[File, Slice]]) -> Iterator[Picture]:
+def _look_at(
+    file: File, image: Slice, shelf: Shelf
+) -> tuple[Picture, list[Picture], list[Picture]]:
+    """An image in grey, what that would hide, and its tiles if it is a sheet of samples."""
+    assert image.whole is not None
+    whole = image.whole.read()
+    grey = in_grey(whole)
+    kept = replace(image.whole, shape=grey.shape) if whole.size == grey.size else shelf.put(grey)
+    hidden, tiles = (
+        [Picture(f"{image.name}, {name}", file, shelf.put(view)) for name, view in views]
+        for views in (within_image(whole), tiles_of(grey))
+    )
+    return Picture(image.name, file, kept), hidden, tiles
+
+
+def _cut_otherwise(
+    slices: Sequence[tuple[File, Slice]], pictures: Sequence[Picture], shelf: Shelf
+) -> Iterator[Picture]:
     """A volume is a file of several images, or a DICOM series. One in 4D is several volumes."""
     volumes = defaultdict(list)
     repeats: Counter[tuple[str, float]] = Counter()
-    for file, each in slices:
+    for (file, each), picture in zip(slices, pictures, strict=True):
         repeats[file.name, each.position] += each.lined_up
-        which = each.series or file.name, _whole(each).shape[:2], repeats[file.name, each.position]
-        volumes[which].append((file, each))
-    for volume in volumes.values():
-        volume.sort(key=lambda pair: pair[1].position)
-        file, values = volume[0][0], np.stack([_grey(each) for _, each in volume])
+        which = each.series or file.name, picture.kept.shape, repeats[file.name, each.position]
+        volumes[which].append((each.position, picture))
+    for volume in (each for each in volumes.values() if len(each) >= LEAST_SIDE):
+        volume.sort(key=lambda pair: pair[0])
+        file, values = volume[0][1].file, np.stack([picture.grey for _, picture in volume])
         for where, view in other_planes(values):
-            yield Picture(f"{file.name}, {where}", file, view, is_cut=True)
-
-
-def _whole(image: Slice) -> npt.NDArray[np.uint8]:
-    assert image.whole is not None
-    return image.whole
-
-
-def _grey(image: Slice) -> Grey:
-    whole = _whole(image)
-    grey = whole[..., 0] if whole.shape[-1] == 1 else np.rint(whole.mean(-1)).astype(np.uint8)
-    return np.ascontiguousarray(grey)
+            yield Picture(f"{file.name}, {where}", file, shelf.put(view), is_cut=True)
 
 
 def _notes(by_file: Sequence[tuple[File, Decoded]]) -> list[str]:

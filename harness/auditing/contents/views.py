@@ -22,6 +22,12 @@ STREAKY, FAR = 2.2, 6
 Views = Iterator[tuple[str, Grey]]
 
 
+def in_grey(image: npt.NDArray[np.uint8]) -> Grey:
+    """An image (h, w, channels) as the mean of its channels."""
+    grey = image[..., 0] if image.shape[-1] == 1 else np.rint(image.mean(-1)).astype(np.uint8)
+    return np.ascontiguousarray(grey)
+
+
 def in_shades(values: npt.NDArray[Any]) -> Grey:
     """In 8 bits, from the lowest value to nearly the highest."""
     values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
@@ -54,7 +60,7 @@ def other_planes(volume: Grey) -> Views:
 def every_plane(values: npt.NDArray[Any]) -> Views:
     """All images that an array could hold, whichever of its axes are height and width."""
     if values.ndim == 3 and values.shape[-1] == 3 and values.dtype == np.uint8:
-        yield "in grey", np.rint(values.mean(-1)).astype(np.uint8)
+        yield "in grey", in_grey(values)
         yield from within_image(values)
         return
     long = [axis for axis, length in enumerate(values.shape) if length >= LEAST_SIDE]

@@ -1,11 +1,12 @@
 """What every reader is asked, and what it returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy.typing as npt
 
+from ...cache.shelf import Kept
 from ..options import USUAL, ReadingOptions
 
 Frames = Sequence[npt.NDArray[Any]] | npt.NDArray[Any]
@@ -21,8 +22,8 @@ class Request(NamedTuple):
     own_window: bool = True
     """Whether a radiograph is shown as its header says, and not through the user's window."""
     options: ReadingOptions = USUAL
-    keep_whole: bool = False
-    """Whether each image is wanted at its own size too."""
+    keep: Callable[[npt.NDArray[Any]], Kept] | None = None
+    """It is given each image at its own size too, as (h, w, channels), and puts it on a shelf."""
 
 
 class Exam(NamedTuple):

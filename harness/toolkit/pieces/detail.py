@@ -21,6 +21,8 @@ ENOUGH = 0.4
 """A window with less texture than this, of 1, proves less, and its correlation is shrunk."""
 DIRECTIONS = 4.0
 """The deviation of the Gaussian over which the directions of detail are gathered."""
+REACH = 0.75
+"""In windows: how far around the points that matched the images are compared."""
 CELL = 4
 """Agreement is given for squares of the query with this side."""
 
@@ -28,14 +30,14 @@ CELL = 4
 def detail(image: Grey) -> npt.NDArray[Any]:
     """A band of fine scales, divided by its local strength, so that tone and contrast drop out."""
     values = image.astype(np.float32)
-    band = _blurred(values, FINE) - _blurred(values, COARSE)
-    return np.asarray(band / np.sqrt(_blurred(band * band, SURROUNDINGS) + FAINT**2))
+    band = blurred(values, FINE) - blurred(values, COARSE)
+    return np.asarray(band / np.sqrt(blurred(band * band, SURROUNDINGS) + FAINT**2))
 
 
 def texture(values: npt.NDArray[Any]) -> npt.NDArray[Any]:
     """From 0 along a line or an edge, to 1 where the detail has no direction."""
     x, y = cv2.Sobel(values, -1, 1, 0), cv2.Sobel(values, -1, 0, 1)
-    xx, yy, xy = (_blurred(each, DIRECTIONS) for each in (x * x, y * y, x * y))
+    xx, yy, xy = (blurred(each, DIRECTIONS) for each in (x * x, y * y, x * y))
     return np.asarray(np.abs(4 * (xx * yy - xy * xy) / ((xx + yy) ** 2 + 1e-3)))
 
 
@@ -48,15 +50,18 @@ def cells_of(query: Grey) -> tuple[int, int]:
     return -(-query.shape[0] // CELL), -(-query.shape[1] // CELL)
 
 
-def agreement(query: Grey, real: Grey, placement: Map, window: int) -> npt.NDArray[Any]:
+def agreement(
+    query: Grey, real: Grey, placement: Map, window: int, places: npt.NDArray[Any]
+) -> npt.NDArray[Any]:
     """The correlation of detail in the window around each cell of the query, whatever its sign.
 
-    They are compared at the resolution of the coarser. It is 0 where a window is not inside both.
+    They are compared at the resolution of the coarser. It is 0 where a window is not inside both,
+    or is far from all of the query's `places` (n, 2).
     """
-    corners = outline(real, placement)
-    low = np.maximum(0, corners.min(0))
-    high = np.minimum(query.shape[::-1], corners.max(0))
-    zoom = min(1.0, 1 / scale_of(placement))
+    corners, zoom = outline(real, placement), min(1.0, 1 / scale_of(placement))
+    reach = (REACH * window + 2 * RIM) / zoom
+    low = np.maximum(np.maximum(0, corners.min(0)), np.floor(places.min(0) - reach))
+    high = np.minimum(np.minimum(query.shape[::-1], corners.max(0)), places.max(0) + reach)
     size = np.floor((high - low) * zoom).astype(int)
     if size.min() < window + 2 * RIM:
         return np.zeros(cells_of(query), np.float32)
@@ -85,11 +90,11 @@ def outline(real: Grey, placement: Map) -> npt.NDArray[Any]:
 def _warped(image: Grey, placement: Map, size: npt.NDArray[Any]) -> npt.NDArray[Any]:
     values, scale = image.astype(np.float32), scale_of(placement)
     if scale < 0.8:  # Against aliasing.
-        values = _blurred(values, 0.4 * np.sqrt(scale**-2 - 1))
+        values = blurred(values, 0.4 * np.sqrt(scale**-2 - 1))
     return cv2.warpAffine(values, placement, tuple(size), borderMode=cv2.BORDER_REPLICATE)
 
 
-def _blurred(values: npt.NDArray[Any], deviation: float) -> npt.NDArray[Any]:
+def blurred(values: npt.NDArray[Any], deviation: float) -> npt.NDArray[Any]:
     side = 2 * round(2.5 * deviation) + 1
     return cv2.GaussianBlur(values, (side, side), deviation)
 

@@ -1,5 +1,6 @@
 """The search itself: from a query to the pieces of real images in it."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
@@ -11,22 +12,28 @@ import numpy.typing as npt
 import torch
 from torch import Tensor
 
+from ...contracts import Context
 from .detail import CELL, Grey, agreement, scale_of
-from .keypoints import Points, points_of
-from .placements import Placement, PointIndex
+from .index import LEVELS, Hits, Ints, PointIndex
+from .keypoints import Points, joined, points_of
+from .placements import Placement, both_hands, placements
 
 A = TypeVar("A")
 B = TypeVar("B")
 
 ENLARGED = {48: 3.0, 192: 2.0}
-"""Real images under these sides are enlarged, with the queries, so that SIFT finds points."""
+"""Real images under these sides are enlarged, with the queries, so that points are found."""
 WINDOW, LEAST_WINDOW = 56, 22
 """The side of the square in which detail is compared, after enlarging and before it."""
 TILE, OVERLAP = 512, 96
-NEIGHBOURS, CANDIDATES = 4, 12
-"""For each point, and for each 256 x 256 pixels of a query."""
-MOST_CANDIDATES = 20
-NOTABLE = 0.6
+QUERY_LEVELS = 4
+"""For each halving of a query's size. Then some level is within 9% of a real image's."""
+SAMPLED, INDEXED_AT_ONCE, ASKED_AT_ONCE = 100, 64, 16
+"""Images."""
+NEIGHBOURS = 6
+CANDIDATES, MOST_CANDIDATES, MANY_VOTES = 4, 20, 2.5
+"""So many placements are tried for each 256 x 256 pixels of a query, and those with many votes."""
+NOTABLE = 0.65
 """Unrelated anatomy often agrees up to here. Above it, a place is looked for in other patients."""
 RIVALS, RIVALS_NEIGHBOURS = 8, 24
 MOST_CHECKS = 6
@@ -69,41 +76,71 @@ def as_grey(pixels: Tensor) -> list[Grey]:
 
 
 class PieceSearch:
-    """Real images of any sizes, (h, w) in 8 bits, with the number of each one's patient."""
+    """Real images of any sizes, (h, w) in 8 bits, with the number of each one's patient.
+
+    `images` may read each from a disk when it is asked for. With a `context`, progress is reported
+    there, and indexing that was interrupted goes on where it was.
+    """
 
     def __init__(
         self,
         images: Sequence[Grey],
         patients: npt.ArrayLike,
         progress: Callable[[int, int], None] = lambda done, total: None,
+        context: Context | None = None,
     ) -> None:
         self.images, self.patients = images, np.asarray(patients)
-        usual = float(np.median([max(each.shape) for each in images]))
-        self.zoom = next((zoom for side, zoom in ENLARGED.items() if usual < side), 1.0)
+        sides = [max(each.shape) for each in images]
+        self.zoom = next((zoom for side, zoom in ENLARGED.items() if np.median(sides) < side), 1.0)
         self.window = max(WINDOW, round(LEAST_WINDOW * self.zoom))
-        points = []
-        for found in on_threads(lambda image: points_of(_resized(image, self.zoom)), images):
-            points.append(found)
-            progress(len(points), len(images))
-        self.index = PointIndex(points, self.patients)
+        some = range(0, len(images), 1 + len(images) // SAMPLED)
+        sample = Points(*self._real_points(some)[1:])
+        count = len(sample.places) * some.step
+        self.index = PointIndex(sample, count, self.patients, round(self.zoom * max(sides)))
+        context = context or Context(progress=progress)
+        size = INDEXED_AT_ONCE * torch.get_num_threads()
+        for whose, *points in context.batched("points", self._real_points, len(images), size):
+            self.index.add(Points(*points), whose)
+
+    def _real_points(self, rows: range) -> tuple[Ints, Any, Any, Any]:
+        """The image of each point, and then the points."""
+
+        def points(row: int) -> Points:
+            return points_of(_resized(self.images[row], self.zoom), LEVELS)
+
+        found = list(on_threads(points, rows))
+        return np.repeat(rows, [len(each.places) for each in found]), *joined(found)
 
     def pieces(self, query: Grey, without: int | None = None) -> list[Piece]:
         """The best piece of each patient who has one, best first. One patient may be left out."""
-        best: dict[int, Piece] = {}
-        for part, zoom, corner in self._parts(query):
-            for piece in self._in_part(part, [] if without is None else [without]):
-                patient = self.patients[piece.image]
-                if patient not in best or piece.score > best[patient].score:
-                    here, there = (piece.here + corner) / zoom, piece.there / self.zoom
-                    best[patient] = piece._replace(here=here, there=there)
-        return sorted(best.values(), key=lambda piece: -piece.score)
+        return self._pieces([query], [] if without is None else [without])[0]
 
     def pieces_in_each(
         self, queries: Sequence[Grey], without: Sequence[int] | None = None
     ) -> Iterator[list[Piece]]:
         """`pieces` of many queries, on several threads. `without` names a patient for each."""
-        rows = range(len(queries))
-        return on_threads(lambda n: self.pieces(queries[n], without[n] if without else None), rows)
+        size = 1 if without else ASKED_AT_ONCE
+
+        def some(start: int) -> list[list[Piece]]:
+            return self._pieces(queries[start : start + size], [without[start]] if without else [])
+
+        return itertools.chain.from_iterable(on_threads(some, range(0, len(queries), size)))
+
+    def _pieces(self, queries: Sequence[Grey], without: list[int]) -> list[list[Piece]]:
+        """All are looked up at once, so that the index is read through once."""
+        parts = [(n, *part) for n, query in enumerate(queries) for part in self._parts(query)]
+        points = [points_of(part, QUERY_LEVELS) for _, part, _, _ in parts]
+        hits = self.index.nearest(joined(map(both_hands, points)), NEIGHBOURS, without)
+        stops = 2 * np.cumsum([len(each.places) for each in points])
+        best: list[dict[int, Piece]] = [{} for _ in queries]
+        for (n, part, zoom, corner), own, stop in zip(parts, points, stops, strict=True):
+            own_hits = hits.take(np.s_[stop - 2 * len(own.places) : stop])
+            for piece in self._in_part(part, own, own_hits, without):
+                patient = self.patients[piece.image]
+                if patient not in best[n] or piece.score > best[n][patient].score:
+                    here, there = (piece.here + corner) / zoom, piece.there / self.zoom
+                    best[n][patient] = piece._replace(here=here, there=there)
+        return [sorted(each.values(), key=lambda piece: -piece.score) for each in best]
 
     def _parts(self, query: Grey) -> Iterator[tuple[Grey, float, tuple[int, int]]]:
         """The whole query, at no more than a tile's size, and then its tiles if it is larger."""
@@ -116,10 +153,16 @@ class PieceSearch:
             for top, left in ((top, left) for top in tops for left in lefts):
                 yield large[top : top + TILE, left : left + TILE], zoom, (left, top)
 
-    def _in_part(self, query: Grey, without: list[int]) -> Iterator[Piece]:
-        points = points_of(query)
-        count = min(MOST_CANDIDATES, round(CANDIDATES * max(1, query.size / 256**2)))
-        laid = self._laid(query, self.index.placements(points, NEIGHBOURS, count, without, 2))
+    def _in_part(
+        self, query: Grey, points: Points, hits: Hits, without: list[int]
+    ) -> Iterator[Piece]:
+        count = round(CANDIDATES * max(1, query.size / 256**2))
+        likeliest = placements(both_hands(points), hits, self.patients, 2)
+        tried = [*itertools.islice(likeliest, count)]
+        tried += itertools.takewhile(
+            lambda each: each.votes >= MANY_VOTES, itertools.islice(likeliest, MOST_CANDIDATES)
+        )
+        laid = self._laid(query, tried)
         if not laid:
             return
         checked = np.zeros(laid[0].agreement.shape, bool)
@@ -141,20 +184,20 @@ class PieceSearch:
     ) -> list[Placement]:
         """Other patients' images with the same thing as around `cell`, such as a side marker."""
         near = np.abs(points.places - CELL * complex(cell[1], cell[0])) < 1.3 * owner.reach
-        return self.index.placements(points.take(near), RIVALS_NEIGHBOURS, RIVALS, without, 1)
+        asked = both_hands(points.take(near))
+        hits = self.index.nearest(asked, RIVALS_NEIGHBOURS, without)
+        centre = CELL * np.array([cell[::-1]])
+        found = itertools.islice(placements(asked, hits, self.patients, 1), RIVALS)
+        return [each._replace(places=centre) for each in found]
 
-    def _laid(self, query: Grey, placements: list[Placement]) -> list[Laid]:
-        return [
-            Laid(
-                each,
-                int(self.patients[each.image]),
-                agreement(
-                    query, _resized(self.images[each.image], self.zoom), each.map, self.window
-                ),
-                self.window / 2 * max(1, scale_of(each.map)),
-            )
-            for each in placements
-        ]
+    def _laid(self, query: Grey, tried: list[Placement]) -> list[Laid]:
+        def laid(each: Placement) -> Laid:
+            real = _resized(self.images[each.image], self.zoom)
+            agreed = agreement(query, real, each.map, self.window, each.places)
+            reach = self.window / 2 * max(1, scale_of(each.map))
+            return Laid(each, int(self.patients[each.image]), agreed, reach)
+
+        return list(map(laid, tried))
 
 
 def _distinctive(laid: list[Laid]) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
