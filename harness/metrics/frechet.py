@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from ..contracts.record import record
-from ..toolkit.memory import large_empty
 from .triangles import cholesky, lower_gram, times_transposed
 from .vectors import Vectors, as_vectors, require_one_width
 
@@ -26,8 +25,7 @@ class Gaussian:
 
 def fit_gaussian(vectors: Vectors) -> Gaussian:
     """For a set that is compared with many others: `frechet_distance` takes this in its place."""
-    given = as_vectors(WHAT, vectors, least=2)
-    points = large_empty(given.new_empty(0, dtype=torch.float64), *given.shape).copy_(given)
+    points = as_vectors(WHAT, vectors, least=2).to(torch.float64, copy=True)
     mean = points.mean(0)
     centred = points.sub_(mean).div_(math.sqrt(len(points) - 1))
     if len(points) <= len(mean):

@@ -120,11 +120,7 @@ def median_distance(points: Tensor, sample: int = 1000) -> float:
     some = points[spread.to(points.device)].double()
     some = some - some.mean(0)
     norms = squared_norms(some)
-    parts = []
-    for rows, columns in triangle(len(some)):
-        tile = (norms[rows, None] + norms[columns]).addmm_(some[rows], some[columns].T, alpha=-2)
-        parts.append((tile.tril_(-1) if rows == columns else tile).flatten())
-    squares = torch.cat(parts).cpu().numpy()
+    squares = (norms[:, None] + norms).addmm_(some, some.T, alpha=-2).triu_(1).cpu().numpy()
     squares = squares[squares > 1e-13 * float(norms.max())]
     middle = (len(squares) - 1) // 2
     return math.sqrt(np.partition(squares, middle)[middle]) if len(squares) else 1.0

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.toolkit.memory import large_empty
 from harness.toolkit.neighbours import BLOCK, LEAST_ROWS, median_distance, squared_norms, triangle
 
 MOST_STORED = 20_000
@@ -72,7 +71,7 @@ class Kernel:
         return total / len(self)
 
     def matrix(self) -> Tensor:
-        matrix = large_empty(self.diagonal, len(self), len(self))
+        matrix = self.diagonal.new_empty(len(self), len(self))
         for rows, columns in triangle(len(self)):
             tile = self.block(rows, columns)
             matrix[rows, columns], matrix[columns, rows] = tile, tile.T.contiguous()
