@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 from ..errors import InputError
 
 PORT = 7443
+TIMEOUT_SECONDS = 60
 MOST_SECONDS = 30 * 24 * 3600
 
 

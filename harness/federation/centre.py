@@ -42,9 +42,15 @@ class Centre:
         self.answers: dict[str, int] = {}
         """In how many of the steps each site had its say."""
         self.bytes = 0
+        self._waiting: dict[Link, tuple[Tensor, int]] = {}
+        """Sites that still wait for their fakes: their masks, and the link's bytes before those."""
 
-    def step(self, peers: Mapping[str, Peer]) -> dict[str, Broken]:
-        """One iteration with the sites that answer. Returns why each of the others did not."""
+    def step(self, peers: Mapping[str, Peer], least: int = 1) -> dict[str, Broken]:
+        """One iteration with the sites that answer. Returns why each of the others did not.
+
+        If fewer than `least` answer, nothing is learnt, and the next call is the same iteration.
+        """
+        waiting, self._waiting = self._waiting, {}
         lost: dict[str, Broken] = {}
         shape, device = (self.recipe.batch_size, *self.recipe.shape), self.context.device
 
@@ -61,6 +67,8 @@ class Centre:
                 return {name: each for name, each in found if each is not None}
 
         def draw(name: str, link: Link) -> Tensor:
+            if link in waiting:
+                return waiting[link][0]
             link.send("draw", step=self.steps)
             return link.receive("masks").tensor("masks", torch.uint8, (shape[0], *shape[2:]))
 
@@ -71,15 +79,22 @@ class Centre:
                 raise Broken("its gradient is too large to be one")
             return gradient
 
-        before = sum(peer.link.bytes for peer in peers.values())
-        if not (masks := from_each(sorted(peers), draw)):
+        before = {
+            name: waiting[peer.link][1] if peer.link in waiting else peer.link.bytes
+            for name, peer in peers.items()
+        }
+        if len(masks := from_each(sorted(peers), draw)) < least:
+            self._waiting = {peers[name].link: (masks[name], before[name]) for name in masks}
             return lost
+        statistics = [each.clone() for each in self.network.buffers()]
         given = torch.cat(list(masks.values())).to(device)
         noise = self.context.generator("dropout", self.steps, on_device=True)
         source = torch.randn(len(given), *self.network.source_shape, generator=noise, device=device)
         painted = self.network(given, source)
         fakes = dict(zip(masks, painted.detach().cpu().split(shape[0]), strict=True))
-        if not (gradients := from_each(list(masks), judge)):
+        if len(gradients := from_each(list(masks), judge)) < least:
+            for each, saved in zip(self.network.buffers(), statistics, strict=True):
+                each.copy_(saved)  # Painting has moved those of batch normalisation.
             return lost
 
         total = sum(peers[name].images for name in gradients)
@@ -88,7 +103,7 @@ class Centre:
         ]
         self.learner.descend(painted, torch.cat(weighted).to(device))
         self.steps += 1
-        self.bytes += sum(peer.link.bytes for peer in peers.values()) - before
+        self.bytes += sum(peer.link.bytes - before[name] for name, peer in peers.items())
         for name, gradient in gradients.items():
             self.answers[name] = self.answers.get(name, 0) + 1
             if self.listener:

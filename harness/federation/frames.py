@@ -91,7 +91,7 @@ class Link:
                     raise TimeoutError
                 self.connection.settimeout(left)
                 if not (part := self.connection.recv(min(count - len(found), 2**20))):
-                    raise Broken("it closed the connection")
+                    raise Broken("the connection has ended")
                 found += part
         except OSError as error:
             raise self._broken(error) from error
@@ -99,5 +99,6 @@ class Link:
         return bytes(found)
 
     def _broken(self, error: OSError) -> Broken:
-        late = isinstance(error, TimeoutError)
+        # With a number, it is the system that gave up on the link, and after a time of its own.
+        late = isinstance(error, TimeoutError) and error.errno is None
         return Broken(f"it did not answer in {self.seconds:g} seconds" if late else str(error))

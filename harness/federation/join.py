@@ -26,9 +26,10 @@ from ..data.load import load
 from ..data.window import DISPLAY, parse_window
 from ..errors import InputError
 from ..tasks.execute import best_device
-from .addresses import check_waits, parse_address
+from .addresses import MOST_SECONDS, TIMEOUT_SECONDS, check_waits, parse_address
 from .certificates import IDENTITY, tls
 from .frames import Broken, Frame, Link
+from .keepalive import keep_alive
 from .perceptual import WEIGHTS
 from .recipe import PROTOCOL, Recipe
 from .site import MOST_STEPS, Site, open_site
@@ -66,12 +67,13 @@ def join(
         try:
             with closing(_connect(host, port, security)) as link:
                 welcome = _next(link, "welcome")
+                keep_alive(link.connection, _timeout(welcome))
                 link.seconds, heard_at = patience, time.monotonic()
                 try:
                     if member.attend(link, welcome):
                         return member.iterations
                 finally:
-                    heard_at = time.monotonic()
+                    heard_at, said = time.monotonic(), ""
         except ssl.SSLCertVerificationError as error:
             raise InputError(
                 f"{address}: not the centre that {folder} was made for: {error.verify_message}"
@@ -88,6 +90,12 @@ def _connect(host: str, port: int, security: ssl.SSLContext) -> Link:
     connection = socket.create_connection((host, port), CONNECT_SECONDS)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return Link(security.wrap_socket(connection, server_hostname=host), CONNECT_SECONDS)
+
+
+def _timeout(welcome: Frame) -> int:
+    """After so long the centre drops a silent site, which then has to connect again."""
+    given = "timeout" in welcome.fields
+    return welcome.number("timeout", 1, MOST_SECONDS) if given else TIMEOUT_SECONDS
 
 
 def _next(link: Link, *kinds: str) -> Frame:
@@ -109,6 +117,7 @@ class _Member:
     console: Console
     iterations: int = 0
     _terms: tuple[Recipe, str] | None = None
+    _last_step: int | None = None
 
     def attend(self, link: Link, welcome: Frame) -> bool:
         """Whether the training is over."""
@@ -126,7 +135,8 @@ class _Member:
         saved_at = time.monotonic()
         while (frame := _next(link, "draw", "done")).kind == "draw":
             step = self._site.take_part(link, frame)
-            self.iterations += 1
+            self.iterations += step != self._last_step
+            self._last_step = step
             if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 self._checkpoints.save(step, self._site.learner.state())
                 self._log(f"Iteration {step + 1}")

@@ -1,5 +1,6 @@
 """`harness federate serve`: the centre, for sites on other machines."""
 
+import math
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from ..data.window import parse_window
 from ..errors import InputError
 from ..publishing.folders import output_folder
 from ..tasks.execute import best_device
-from .addresses import PORT, check_waits, parse_address
+from .addresses import PORT, TIMEOUT_SECONDS, check_waits, parse_address
 from .centre import open_centre
 from .certificates import AUTHORITY, roster, tls
 from .frames import Broken
@@ -33,7 +34,7 @@ def serve(
     listen: str = f"127.0.0.1:{PORT}",
     steps: int = 2000,
     least: int = 1,
-    timeout: float = 60,
+    timeout: float = TIMEOUT_SECONDS,
     patience: float = 3600,
     window: str = "auto",
     cache: str | Path | None = None,
@@ -43,7 +44,8 @@ def serve(
     """Train with the sites, write the generator to `out`, and return its facts.
 
     `settings` are those of `Recipe`. Training begins when all sites are there, and goes on while
-    `least` are. After `patience` seconds without them it raises `Broken`, and can be run again.
+    `least` are. An iteration that fewer finish is repeated. After `patience` seconds without them
+    it raises `Broken`, and can be run again.
     """
     console, folder, out = console or Console(stderr=True), Path(certificates), Path(out)
     recipe, address, security = Recipe.of(settings), parse_address(listen), tls(folder, centre=True)
@@ -60,7 +62,7 @@ def serve(
         console.print(plain(text), soft_wrap=True)
 
     def welcome() -> dict[str, Any]:
-        return {"window": window, "step": centre.steps}
+        return {"window": window, "step": centre.steps, "timeout": math.ceil(timeout)}
 
     centre = open_centre(recipe, Context(recipe.seed, best_device()))
     run = key("serve", file_digest(folder / AUTHORITY), recipe.model_dump(), window)
@@ -76,23 +78,29 @@ def serve(
         checkpoints.save(centre.steps, (centre.state(), door.window, sorted(door.paired)))
         return time.monotonic()
 
+    def giving_up(why: str) -> Broken:
+        again = f"The same command goes on from iteration {centre.steps}"
+        return Broken(f"{why} in {patience:g} seconds. {again}")
+
     with door, Steps(console)("train with the sites") as progress:
         log(f"Listening on {address[0]}:{door.socket.getsockname()[1]} for {', '.join(sites)}")
         wanted, saved_at = len(sites), time.monotonic()
+        stalled_at: float | None = None
         while centre.steps < steps:
-            if len(door.present()) < wanted:
+            if len(door.present()) < wanted or stalled_at is not None:
                 saved_at = save()
             peers = door.present(wanted, patience)
             if len(peers) < wanted:
                 absent = ", ".join(name for name in sites if name not in peers)
-                raise Broken(
-                    f"{absent} did not come in {patience:g} seconds. The same command goes on from "
-                    f"iteration {centre.steps}"
-                )
-            for name, error in centre.step(peers).items():
+                raise giving_up(f"{absent} did not come")
+            if stalled_at is not None and time.monotonic() - stalled_at > patience:
+                raise giving_up("sites kept dropping out, and no iteration was finished")
+            step = centre.steps
+            for name, error in centre.step(peers, least).items():
                 door.drop(name, peers[name])
                 log(f"{name} dropped out at iteration {centre.steps}: {error}")
             wanted = least
+            stalled_at = None if centre.steps > step else stalled_at or time.monotonic()
             progress(centre.steps, steps)
             if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 saved_at = save()

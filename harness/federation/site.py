@@ -33,6 +33,8 @@ class Site:
         self.pixels, self.masks, self.paired = pixels, masks, paired
         self.batch_size, self.context = recipe.batch_size, context
         self.learner = Learner(discriminator, recipe.learning_rate, context.device)
+        self._answered: tuple[int, Tensor, Tensor] | None = None
+        """The latest step, its fakes and their gradient."""
 
     def batch(self, step: int) -> Tensor:
         """Each image comes once an epoch, in an order that depends on the step alone."""
@@ -60,7 +62,11 @@ class Site:
         link.send("masks", {"masks": self.masks[batch]})
         shape = len(batch), *self.pixels.shape[1:]
         fakes = link.receive("fakes").tensor("fakes", torch.float32, shape)
-        link.send("gradient", {"gradient": self.gradient(batch, fakes)})
+        # The centre repeats an iteration that it gave up. The discriminator must not learn twice.
+        last = self._answered
+        if last is None or last[0] != step or not torch.equal(last[1], fakes):
+            last = self._answered = step, fakes, self.gradient(batch, fakes)
+        link.send("gradient", {"gradient": last[2]})
         return step
 
 

@@ -55,6 +55,7 @@ class Cluster:
         self.promised, self.tend = set(promised), tend
         self.name, self.numbers = f"harness-{uuid.uuid4().hex}", itertools.count()
         self.slots: dict[str, Slot] = {}
+        self.kinds_present: set[bool] = set()
         self.losses = Counter[Task]()
         self.events: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
@@ -79,14 +80,29 @@ class Cluster:
 
     def _survey(self, setup: Setup) -> None:
         self.tend()
-        if self.client.status != "running":
-            raise InputError("the scheduler is gone. Finished work is kept: run again")
+        self._require_scheduler()
         with suppress(OSError):  # The client is about to notice.
             present = self.client.nthreads().keys()
             for address in self.slots.keys() - present:
                 self._lose(self.slots.pop(address), "its worker died")
             for address in present - self.slots.keys():
                 self.slots[address] = Slot(self._submit(address, relay.greet, setup))
+        self._say_if_waiting()
+
+    def _require_scheduler(self) -> None:
+        if self.client.status != "running":
+            raise InputError("the scheduler is gone. Finished work is kept: run again")
+
+    def _say_if_waiting(self) -> None:
+        """A run that has lost its last worker, or its last with a GPU, would look like a hang."""
+        answers = [slot.greeting for slot in self.slots.values()]
+        usable = {each.gpu for each in answers if each and not each.refusal}
+        if gone := self.kinds_present - usable:
+            if not usable and None not in answers:
+                self.ready.activity.log("No worker is left. Waiting for one to join", "yellow")
+            elif True in gone:
+                self.ready.activity.log("No worker with a GPU is left. Waiting for one", "yellow")
+        self.kinds_present = usable
 
     def _submit(self, address: str, function: Callable[..., Any], *arguments: Any) -> Any:
         future = self.client.submit(function, self.name, *arguments, workers=[address], pure=False)
@@ -125,8 +141,10 @@ class Cluster:
         try:
             answer = slot.future.result(timeout=RESULT_SECONDS)
         except Exception as error:  # noqa: BLE001 - whatever another machine raised
+            self._require_scheduler()
             cause = f"{type(error).__name__}: {error}"
-            if slot.task:
+            # An answer that was lost on its way says nothing against the worker.
+            if slot.task or slot.future.status != "error" or isinstance(error, relay.Closing):
                 self._lose(self.slots.pop(address), cause)
                 return
             answer = Greeting(f"it cannot run the harness: {cause}")

@@ -36,7 +36,7 @@ def _joined(engine: Engine, ready: ReadyTasks) -> Iterator[Cluster]:
         client = distributed.Client(engine.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise InputError(f"{engine.scheduler}: cannot join this scheduler: {error}") from error
-    with closing(client):
+    with _leaving(client):
         address = client.scheduler_info()["address"]
         local = get_address_host(address) in (LOOPBACK, "localhost", "::1")
         if parse_address(address)[0] != "tls" and not local:
@@ -45,6 +45,20 @@ def _joined(engine: Engine, ready: ReadyTasks) -> Iterator[Cluster]:
         if not client.nthreads():
             ready.activity.log("Waiting for workers to join the scheduler")
         yield Cluster(client, engine, ready)
+
+
+@contextmanager
+def _leaving(client: Any) -> Iterator[None]:
+    """Close the client. One that is trying to reconnect would log its cancellation as an error."""
+    try:
+        yield
+    finally:
+        logger = logging.getLogger("distributed.client")
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            client.close()
+        finally:
+            logger.disabled = was_disabled
 
 
 @contextmanager

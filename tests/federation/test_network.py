@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -181,6 +181,16 @@ def test_a_centre_that_gives_up_goes_on_from_where_it_was(centre):
     with pytest.raises(Broken, match=r"a did not come in 2 seconds.*iteration 3"):
         running.done.result()
     assert centre().join("a").result() == 1
+
+
+def test_a_centre_gives_up_on_a_site_that_keeps_coming_and_never_finishes(centre):
+    Path("keys/centre/sites.txt").write_text("a")
+    running = centre(patience=3)
+    while not running.done.done():
+        with suppress(Broken, OSError), running.by_hand("a") as link:
+            link.receive("draw")
+    with pytest.raises(Broken, match=r"kept dropping out.*iteration 0"):
+        running.done.result()
 
 
 def test_a_site_gives_up_on_a_centre_that_is_not_there(command):

@@ -12,7 +12,7 @@ from harness.cache.state import digest
 from harness.contracts import Context, Training, to_images, to_pixels
 from harness.errors import InputError
 from harness.federation.centre import Centre, open_centre
-from harness.federation.frames import Link
+from harness.federation.frames import Broken, Link
 from harness.federation.networks import Painter, PatchGAN
 from harness.federation.perceptual import PerceptualLoss
 from harness.federation.recipe import Recipe
@@ -51,6 +51,27 @@ def test_the_split_gradient_equals_that_of_one_process():
     expected = torch.autograd.grad(loss, list(whole.parameters()))
     for parameter, wanted in zip(centre.network.parameters(), expected, strict=True):
         assert (parameter.grad - wanted).norm() <= 1e-4 * wanted.norm()
+
+
+@pytest.mark.parametrize("lost", ["masks", "gradient"])
+def test_an_iteration_that_too_few_finish_is_repeated_and_leaves_no_trace(lost):
+    class Losing(Link):
+        def receive(self, *kinds):
+            frame = super().receive(*kinds)
+            if frame.kind == lost:
+                raise Broken("cut")
+            return frame
+
+    def trained(*attempts):
+        steady, flaky = sites_of(blobs(3, 1), blobs(9, 1, seed=1))
+        centre = open_centre(RECIPE, Context())
+        with in_threads([steady]) as always:
+            for link in attempts:
+                with in_threads([flaky], link) as now:
+                    centre.step({"steady": always["0"], "flaky": now["0"]}, least=2)
+        return digest([centre.state(), steady.learner.state(), flaky.learner.state()])
+
+    assert trained(Link, Losing, Losing, Link, Link) == trained(Link, Link, Link)
 
 
 def test_a_site_sends_masks_and_gradients_and_no_real_image():

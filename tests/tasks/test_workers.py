@@ -10,40 +10,15 @@ import pytest
 import torch
 
 import harness
+from clusters import documented, trained_once, written
 from harness.tasks.engine import Engine
 from harness.tasks.identity import code_identity
 from harness.tasks.local_worker import LOOPBACK, NO_HTTP
 from harness.tasks.ready import ReadyTasks
-from processes import PAUSING, PAUSING_FLOW, is_gone, paused, started, wait_for
+from processes import is_gone, paused, started, wait_for
 from suites import bench, write_plugins, write_suite
 
 pytestmark = pytest.mark.slow
-
-MATRIX = {"generators": [PAUSING_FLOW], "attacks": ["nnd", "mia", "reid"], "controls": ["copy"]}
-
-
-@pytest.fixture
-def arguments(few_patients, monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    plugins, suite = write_plugins(PAUSING, "Pausing"), write_suite(**MATRIX)
-    Path("pause").touch()
-    return ["bench", suite, "--data", few_patients, "--plugin", plugins, "--cache", "cache"]
-
-
-@pytest.fixture(scope="module")
-def undisturbed(few_patients, tmp_path_factory):
-    """The rows of one process with one thread."""
-    folder, threads = tmp_path_factory.mktemp("undisturbed"), torch.get_num_threads()
-    plugins = [write_plugins(PAUSING, "Pausing", path=folder / "mine.py")]
-    suite = write_suite(folder / "suite.toml", **MATRIX)
-    torch.set_num_threads(1)
-    try:
-        places = {"cache": folder / "cache", "out": folder / "out"}
-        results, _ = bench(suite, data=few_patients, plugins=plugins, isolation=False, **places)
-    finally:
-        torch.set_num_threads(threads)
-    assert [row["status"] for row in results["rows"]] == ["ok", "ok"]
-    return results["rows"]
 
 
 @pytest.fixture
@@ -62,16 +37,6 @@ def cluster():
         ) as running,
     ):
         yield running
-
-
-def written():
-    return json.loads(Path("harness-results/results.json").read_text())
-
-
-def trained_once():
-    """Whether the count of steps left only ever fell."""
-    left = [int(each) for each in Path("steps").read_text().split()]
-    return left == sorted(left, reverse=True) and left[0] > 3 > left[-1]
 
 
 def test_two_workers_keep_to_loopback_and_survive_the_death_of_one(arguments, undisturbed):
@@ -119,6 +84,16 @@ def test_a_scheduler_is_joined_and_left_running(cluster, few_patients):
     assert len(cluster.scheduler.workers) == 1
 
 
+def test_a_worker_that_closes_ends_its_task_without_failing_it(cluster, arguments):
+    """The worker is in this process, so its child is not ended by an exit."""
+    with started(*arguments, "--scheduler", cluster.scheduler_address) as run:
+        training = paused(run)
+        cluster.sync(cluster.workers[0].close)
+        wait_for(lambda: is_gone(training))
+        wait_for(lambda: "No worker is left" in Path("log.txt").read_text())
+    assert "fit pausing: its worker died, so it runs again" in Path("log.txt").read_text()
+
+
 def test_a_worker_with_other_code_is_refused(cluster, few_patients, monkeypatch):
     monkeypatch.setattr(
         "harness.tasks.engine.code_identity",
@@ -159,8 +134,6 @@ def test_a_gpu_slot_gets_its_card_and_no_cpu_stage(few_patients, monkeypatch):
 
 def test_the_documented_slurm_recipe_runs(few_patients, monkeypatch):
     """Against an `sbatch` that runs the job's script here."""
-    page = (Path(__file__).parents[2] / "docs" / "workers.md").read_text()
-    recipe = page.split("```python\n")[1].split("```")[0]
     # The script is deleted as soon as sbatch returns.
     commands = {"sbatch": 'cp "$1" job; setsid bash job >job.log 2>&1 </dev/null & echo $!'}
     for name, script in (commands | {"scancel": 'kill -9 -- "-$1"'}).items():
@@ -174,11 +147,9 @@ def test_the_documented_slurm_recipe_runs(few_patients, monkeypatch):
         "ib0": next(n for n, own in psutil.net_if_addrs().items() if own[0].address == LOOPBACK),
         "jobs=4": "jobs=1",
     }
-    for theirs, ours in local.items():
-        assert theirs in recipe
-        recipe = recipe.replace(theirs, ours)
-    with dask.config.set(NO_HTTP):
-        exec(recipe, {})
+    # The recipe sets the timeout for good. Naming it here has it put back afterwards.
+    with dask.config.set({**NO_HTTP, "distributed.deploy.lost-worker-timeout": "15s"}):
+        exec(documented("SLURMCluster", local), {})
     assert written()["rows"][0]["duplicates"] == 12
 
 
