@@ -13,6 +13,11 @@ pytestmark = [
 ]
 
 
+def test_each_stage_agrees_with_the_cpu(command):
+    status, report, _ = command("gpu", "--pool", 16)
+    assert status == 0, report
+
+
 def test_every_built_in_method_runs_on_the_device(few_patients):
     suite = write_suite(
         generators=[{"name": "otcfm", "epochs": [1, 2], "width": 4}],

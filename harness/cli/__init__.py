@@ -16,6 +16,7 @@ from .data import data
 from .datasets import datasets
 from .export import export
 from .federate import federate
+from .gpu import gpu
 from .new import new
 from .plugins import plugins
 from .publish import publish
@@ -32,6 +33,7 @@ app = typer.Typer(
 )
 for command in (bench, audit, verify, data, split, plugins, new, check, compare, publish, export):
     app.command()(command)
+app.command()(gpu)
 app.add_typer(cache, name="cache")
 app.add_typer(datasets, name="datasets")
 app.add_typer(federate, name="federate")

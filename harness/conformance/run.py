@@ -89,6 +89,13 @@ def findings(
 
 
 def _built(cls: type[Plugin], given: dict[str, Any], scratch: Path) -> Plugin:
+    return configure(cls, parameters_for_checks(cls, given, scratch)).plugin
+
+
+def parameters_for_checks(
+    cls: type[Plugin], given: Mapping[str, Any], scratch: Path
+) -> dict[str, Any]:
+    """Those `given`, and the paths of any files that it needs, which are written to `scratch`."""
     given = {**cls.files_for_checks(scratch), **given}
     needed = [name for name, value in (defaults(cls) | given).items() if value is MISSING]
     if issubclass(cls, Generator) and cls.trained_elsewhere:
@@ -102,7 +109,7 @@ def _built(cls: type[Plugin], given: dict[str, Any], scratch: Path) -> Plugin:
             f"{cls.kind} {cls.name!r}: give its parameter {needed[0]} with --set "
             f"{needed[0]}=VALUE, or in the class's `for_checks`"
         )
-    return configure(cls, given).plugin
+    return given
 
 
 def _run(plugin: Plugin) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """A generator learns from the members and makes a pool of candidates."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
@@ -143,6 +143,15 @@ class Generator(Plugin):
     @abstractmethod
     def sample(self, state: State, request: Request, context: Context) -> Tensor | Samples:
         """`request.count` images in [-1, 1]."""
+
+    def sample_batches(
+        self, state: State, request: Request, context: Context
+    ) -> Iterator[Tensor | Samples]:
+        """The same in consecutive parts, so that a large pool is never held as floats.
+
+        The harness calls this in place of `sample`, unless a subclass overrides `sample` alone.
+        """
+        yield self.sample(state, request, context)
 
     def model(self, state: State, context: Context) -> Model:
         """Open the weights to white-box attacks. Without this, L4 is not measured."""

@@ -67,7 +67,7 @@ def _greet(setup: Setup) -> Greeting:
     from ..cache.store import Store
     from ..errors import InputError
     from ..suites.registry import Registry
-    from .execute import best_device
+    from .devices import best_device
     from .identity import code_identity
 
     if not (setup.cache / setup.witness).exists():

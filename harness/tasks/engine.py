@@ -17,6 +17,7 @@ from ..cache.store import Store
 from ..errors import InputError
 from ..suites.declarations import is_built_in
 from ..suites.registry import modules_of
+from .devices import faults_of
 from .graph import Task
 from .identity import code_identity
 from .messages import Job, Setup
@@ -50,6 +51,9 @@ class Engine:
             if not 0 <= gpu < count:
                 have = f"they are numbered 0 to {count - 1}" if count else "CUDA sees none here"
                 raise InputError(f"--gpus: there is no GPU {gpu}: {have}")
+        for gpu, fault in zip(self.gpus, faults_of(self.cards), strict=True):
+            if fault:
+                raise InputError(f"--gpus: GPU {gpu} {fault}")
         if self.distributed and not (find_spec("distributed") and find_spec("cryptography")):
             raise InputError('workers need Dask: in the clone, run pip install -e ".[all]"')
 

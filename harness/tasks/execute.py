@@ -16,19 +16,17 @@ from ..cache.state import Damaged, Unwritable
 from ..cache.store import Store
 from ..contracts import Context, NotMeasured, State
 from ..errors import InputError
-from .causes import is_out_of_memory, public_cause
+from .causes import SEE_PRIVATE, is_out_of_memory, public_cause
 from .cost import measured
+from .devices import CPU, card_is_lost, turn_off_tf32
+from .devices import best_device as best_device
 from .graph import Task
 from .messages import Failure
 
 MOST_HALVINGS = 6
+LOST_CARD = f"it caused an error on the GPU, such as an index out of range: {SEE_PRIVATE}"
 
 Progress = Callable[[int, int], None]
-
-
-def best_device() -> torch.device:
-    """CUDA if it is there."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def execute(task: Task, store: Store, progress: Progress) -> Failure | None:
@@ -44,6 +42,9 @@ def execute(task: Task, store: Store, progress: Progress) -> Failure | None:
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a plugin can raise anything
             if isinstance(error, InputError if task.vets_input else Unwritable):
                 return Failure(task.stage, task.label, str(error), "fatal")
+            if not task.cpu_only and card_is_lost():
+                trace = traceback.format_exc()
+                return Failure(task.stage, task.label, LOST_CARD, details=trace, lost_card=True)
             cause = public_cause(error)
             if isinstance(error, NotMeasured):
                 details = "" if cause == str(error) else str(error)
@@ -54,7 +55,7 @@ def execute(task: Task, store: Store, progress: Progress) -> Failure | None:
 
 
 def _call_and_store(task: Task, store: Store, progress: Progress) -> None:
-    device = torch.device("cpu") if task.cpu_only else best_device()
+    device = CPU if task.cpu_only else best_device()
     origins, foreseen = Origins(task.foreign), {p for each in task.foreign for p in each.parts}
     watched = watching(lambda: foreseen) if task.foreign else nullcontext()
     with measured(device) as cost, watched:
@@ -63,18 +64,25 @@ def _call_and_store(task: Task, store: Store, progress: Progress) -> None:
             checkpoints = store.checkpoints(task.lineage or task.key, origins)
             journal = store.journal(task.key, origins)
             context = Context(task.seed, device, progress, checkpoints, journal, halvings)
+            if device != CPU:
+                turn_off_tf32()  # For each task, since the plugin before may have turned it on.
             try:
-                with globally_seeded(task.seed):
+                with globally_seeded(task.seed, device):
                     result = task.function(context, **inputs, **task.arguments)
                 break
             except (MemoryError, RuntimeError) as error:
                 if halvings == MOST_HALVINGS or not is_out_of_memory(error):
                     raise
             gc.collect()
-            torch.cuda.empty_cache()
+            _give_back_memory(device)
     store.save(task.key, result, {"stage": task.stage, **origins.note(), **cost})
     # Another process may be next on this GPU.
-    torch.cuda.empty_cache()
+    _give_back_memory(device)
+
+
+def _give_back_memory(device: torch.device) -> None:
+    if device != CPU:
+        torch.cuda.empty_cache()
 
 
 def _inputs(task: Task, store: Store, origins: Origins) -> dict[str, Any]:
@@ -91,11 +99,12 @@ def _inputs(task: Task, store: Store, origins: Origins) -> dict[str, Any]:
 
 
 @contextmanager
-def globally_seeded(seed: int) -> Iterator[None]:
+def globally_seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
     """For plugins that draw from the global generators. What they may have set is put back."""
     python, numpy = random.getstate(), np.random.get_state()
     threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
-    with torch.random.fork_rng(), torch.enable_grad():
+    # Left to itself, this would start every card that is counted, and fail on one that is unusable.
+    with torch.random.fork_rng(devices=[] if device == CPU else [device]), torch.enable_grad():
         random.seed(seed)
         np.random.seed(seed % 2**32)
         torch.manual_seed(seed)

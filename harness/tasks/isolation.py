@@ -53,6 +53,8 @@ class Child:
                     details = f"A new process was refused, since {refusal}"
                     break
                 failure: Failure | None = self._ask(job.task, progress, job.time_limit)
+                if failure and failure.lost_card:
+                    self._stop()
                 return failure
             except Died as error:
                 cause = str(error)

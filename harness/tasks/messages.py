@@ -18,6 +18,8 @@ class Failure:
     """A lost input is computed again. A fatal failure is the user's to mend, and stops the run."""
     details: str = ""
     """For the private folder: a traceback, or the plugin's own words."""
+    lost_card: bool = False
+    """The process that ran it can no longer use its GPU, so the next task needs a new one."""
 
     @property
     def failed(self) -> bool:

@@ -4,7 +4,7 @@ The built-in methods use the same ones. docs/toolkit.md is the guide.
 """
 
 from .augment import Augmentation, affine, blur, nt_xent, warp
-from .inference import batch_size, frozen, in_batches, mixed_precision
+from .inference import batch_size, frozen, gradient_batch_size, in_batches, mixed_precision
 from .neighbours import Neighbours, median_distance, nearest, nearest_others, squared_distances
 from .pca import principal_axes
 from .resizing import at_most, resized
@@ -20,6 +20,7 @@ __all__ = [
     "batch_size",
     "blur",
     "frozen",
+    "gradient_batch_size",
     "in_batches",
     "initialising",
     "median_distance",

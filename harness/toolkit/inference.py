@@ -17,6 +17,11 @@ def batch_size(side: int, context: Context) -> int:
     return max(4, pixels // side**2)
 
 
+def gradient_batch_size(side: int, context: Context) -> int:
+    """The same for work that keeps the activations of several passes, to differentiate them."""
+    return max(2, batch_size(side, context) // (8 if context.device.type == "cuda" else 2))
+
+
 def frozen(network: N, weights: Mapping[str, Tensor], context: Context) -> N:
     """`network` with these weights, ready for inference on the context's device."""
     network.load_state_dict(weights)

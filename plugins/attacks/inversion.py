@@ -15,7 +15,7 @@ from harness.contracts import (
     require_positive,
     to_images,
 )
-from harness.toolkit import batch_size, blur
+from harness.toolkit import blur, gradient_batch_size
 
 TIMES = (0.3, 0.5, 0.7)
 
@@ -41,6 +41,7 @@ class Inversion(Attack):
     heading = "Weights (L4)"
     explanation = "Can someone who holds the weights tell which images were trained on?"
     standard = True
+    for_checks = {"steps": 2, "draws": 1, "per_patient": 1}
 
     def __post_init__(self) -> None:
         require_positive(self, *vars(self))
@@ -65,7 +66,7 @@ class Inversion(Attack):
             total = torch.stack(errors).sum(0)
             return torch.stack([errors[0], total, *complexity(images, mean_image)], 1).cpu()
 
-        size = batch_size(targets.shape[-1], context) // 2
+        size = gradient_batch_size(targets.shape[-1], context)
         found = torch.cat(list(context.batched("errors", measure, len(indices), size)))
         first, total, *features = found.double().unbind(1)
         return ImageScores(

@@ -1,7 +1,7 @@
 """What all diffusion models share, whichever library made them: sampling, and denoising error."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -10,7 +10,6 @@ from torch import Tensor
 
 from harness.contracts import (
     Context,
-    Generator,
     Model,
     Request,
     Samples,
@@ -21,6 +20,8 @@ from harness.contracts import (
 )
 from harness.errors import InputError
 from harness.toolkit import batch_size, resized
+
+from ._batches import InBatches, with_classes
 
 Network = Callable[[Tensor, Tensor], Tensor]
 """Of noisy samples, and one timestep for all of them."""
@@ -103,7 +104,7 @@ class Denoiser:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Diffusion(Generator):
+class Diffusion(InBatches):
     """A generator that takes noise off in `steps` steps.
 
     Its state has the `shares` with which to draw classes, or None if it takes none.
@@ -119,7 +120,7 @@ class Diffusion(Generator):
         """The trained model."""
 
     @torch.no_grad()
-    def sample(self, state: State, request: Request, context: Context) -> Tensor | Samples:
+    def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
         denoiser, shares = self.denoiser(state, context), state["shares"]
         classes = None if shares is None else request.classes(range(request.count), shares)
 
@@ -133,8 +134,7 @@ class Diffusion(Generator):
             return in_shape(made.clamp(-1, 1), request.shape).cpu()
 
         size = batch_size(denoiser.image_shape[-1], context)
-        made = torch.cat(list(context.batched("samples", images, request.count, size)))
-        return made if classes is None else Samples(made, classes=classes)
+        yield from with_classes(context.batched("samples", images, request.count, size), classes)
 
     def model(self, state: State, context: Context) -> Model:
         """An attack that gives no classes gets the model of the commonest."""

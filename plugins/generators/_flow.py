@@ -1,7 +1,7 @@
 """What all flows share: the loss, the solver, and what they open to white-box attacks."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from harness.contracts import (
     Context,
-    Generator,
     Model,
     Request,
     Samples,
@@ -21,6 +20,8 @@ from harness.contracts import (
 )
 from harness.toolkit import batch_size, mixed_precision
 
+from ._batches import InBatches, with_classes
+
 # White-box attacks differentiate through every step. OT paths are nearly straight, so few do.
 WHITE_BOX_STEPS = 3
 
@@ -29,7 +30,7 @@ Velocity = Callable[..., Tensor]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flow(Generator):
+class Flow(InBatches):
     """A generator that carries noise along v(x, t). Its state holds the images' `shape`.
 
     If it was told the classes, its state also has the `shares` with which to draw them.
@@ -51,7 +52,7 @@ class Flow(Generator):
     def velocity(self, state: State, context: Context) -> Velocity:
         """The trained field, on the context's device."""
 
-    def sample(self, state: State, request: Request, context: Context) -> Tensor | Samples:
+    def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
         field, shares = self.velocity(state, context), state.get("shares")
         classes = None if shares is None else request.classes(range(request.count), shares)
 
@@ -61,8 +62,7 @@ class Flow(Generator):
             return self.decode(state, self.solve(velocity, source)).clamp(-1, 1).cpu()
 
         size = batch_size(request.shape[-1], context)
-        made = torch.cat(list(context.batched("samples", images, request.count, size)))
-        return made if classes is None else Samples(made, classes=classes)
+        yield from with_classes(context.batched("samples", images, request.count, size), classes)
 
     def source(
         self, state: State, velocity: Velocity, request: Request, batch: range, context: Context

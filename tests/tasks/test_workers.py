@@ -118,6 +118,7 @@ def test_a_gpu_slot_gets_its_card_and_no_cpu_stage(few_patients, monkeypatch):
     # No machine has this card, so the slot computes on its CPU.
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "98,99")
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr("harness.tasks.engine.faults_of", lambda cards: [None] * len(cards))
     taken, take = set(), ReadyTasks.take
 
     def watched(ready, **kinds):
