@@ -43,14 +43,16 @@ class Points(NamedTuple):
 
     @property
     def vectors(self) -> npt.NDArray[Any]:
-        return self.descriptors * np.float32(1 / 127)
+        return np.asarray(self.descriptors * np.float32(1 / 127))
 
     def mirrored(self) -> "Points":
         """With y negated."""
         return Points(self.places.conj(), self.arrows.conj(), self.descriptors[:, MIRRORED])
 
 
-NO_POINTS = Points(*np.empty((2, 0), np.complex64), np.empty((0, LENGTH), np.int8))
+NO_POINTS = Points(
+    np.empty(0, np.complex64), np.empty(0, np.complex64), np.empty((0, LENGTH), np.int8)
+)
 
 
 def joined(parts: Iterable[Points]) -> Points:
@@ -115,4 +117,4 @@ def _peaks(even: npt.NDArray[Any]) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
 
 def _read(values: npt.NDArray[Any], places: npt.NDArray[Any]) -> npt.NDArray[Any]:
     pairs = places.view(np.float32).reshape(*places.shape, 2)
-    return cv2.remap(values, pairs, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+    return cv2.remap(values, pairs, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
