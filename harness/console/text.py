@@ -24,3 +24,8 @@ def warn(console: Console, text: str) -> None:
 def file_name(text: str) -> str:
     """A part of a file's name that any system takes."""
     return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:80]
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    """Such as "1 row" and "2 rows". Give `several` where the plural does not just add an s."""
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
