@@ -22,6 +22,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Epsilon = Annotated[float, Field(ge=0, le=1e100)]
 Name = Annotated[str, Field(min_length=1)]
 Leak = Literal["L1", "L2", "L3", "L4"]
+Rates = Annotated[list[Share], Field(min_length=2, max_length=2)]
+Curve = Annotated[list[Rates], Field(max_length=100)]
+"""A ROC curve, as pairs of a false and a true positive rate."""
 
 
 class Part(BaseModel):
@@ -53,6 +56,7 @@ class ByPatient(Interval):
 
     auc: Number
     tpr_at_1_fpr: Number | None
+    roc: Curve = []
 
 
 class AttackResult(Interval):
@@ -64,6 +68,7 @@ class AttackResult(Interval):
     detectable: Share
     raw_strangers: Number | None = None
     tpr_at_1_fpr: Number | None = None
+    roc: Curve = []
     spread: Interval | None = None
     facts: dict[str, Any] = {}
     auc: Number | None = None

@@ -18,6 +18,8 @@ Labels = npt.NDArray[np.bool_]
 
 TAIL = 0.025
 PASS_RATE = 0.1
+FALSE_RATES = 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5
+"""At which a ROC curve is kept."""
 
 
 class Interval(NamedTuple):
@@ -152,6 +154,12 @@ def true_positive_rate(scores: Floats, patients: Ints, member: Labels, false_rat
     weights, inside = slice_weights(patients), member[patients]
     placed = placements(scores[inside], scores[~inside], weights[~inside])
     return float(np.average(placed >= 1 - false_rate, weights=weights[inside]))
+
+
+def roc_curve(scores: Floats, patients: Ints, member: Labels, controls: int) -> list[list[float]]:
+    """Pairs of a false and a true positive rate, as far down as so many controls' scores reach."""
+    rates = (rate for rate in FALSE_RATES if controls >= 1 / rate)
+    return [[rate, true_positive_rate(scores, patients, member, rate)] for rate in rates]
 
 
 def slice_weights(patients: Ints) -> Floats:

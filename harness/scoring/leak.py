@@ -22,6 +22,7 @@ from .estimators import (
     excess_passed,
     leak_of,
     placements,
+    roc_curve,
     slice_weights,
     true_positive_rate,
 )
@@ -147,6 +148,7 @@ def _of_images(evidence: ImageScores, patients: Ints, member: Labels) -> Measure
     ).astype(float)
     more: dict[str, Any] = {
         "tpr_at_1_fpr": true_positive_rate(scores, patients, member, 0.01),
+        "roc": roc_curve(scores, patients, member, int((~member[patients]).sum())),
         "spread": advantage(spread, patients, member)._asdict(),
     }
     plain = scores if evidence.raw_scores is None else evidence.raw_scores.numpy()
@@ -170,7 +172,8 @@ def _of_patients(evidence: PatientScores, member: Labels) -> Measured:
     statistics = np.zeros((1, len(scored)))
     statistics[0, scored] = savage - savage.mean()
     error = math.sqrt(PASS_RATE / (1 - PASS_RATE)) * _sampling(member)
-    return excess_passed(scores, member), statistics, error, {"facts": evidence.facts}
+    curve = roc_curve(scores, np.arange(len(scores)), member, int((~member).sum()))
+    return excess_passed(scores, member), statistics, error, {"facts": evidence.facts, "roc": curve}
 
 
 def _sampling(member: Labels) -> float:

@@ -17,7 +17,7 @@ from .estimators import (
     advantage_estimate,
     excess_estimate,
     leak_of,
-    true_positive_rate,
+    roc_curve,
     within_reach,
 )
 from .jackknife import LEAST_IN_A_GROUP, groups_of, jackknife
@@ -138,16 +138,15 @@ def _of_images(folds: Sequence[Scores], members: Labels, canaries: Labels | None
     }
 
 
-def _roc(folds: Sequence[Scores], members: Labels) -> dict[str, float | None]:
-    """The mean AUC, and the TPR at 1% FPR if at least 100 different controls have been scored.
+def _roc(folds: Sequence[Scores], members: Labels) -> dict[str, Any]:
+    """The mean AUC, the curve, and its TPR at 1% FPR if 100 different controls have been scored.
 
-    The rate is taken over all folds at once, each with its scores less their mean.
+    The curve is taken over all folds at once, each with its scores less their mean.
     """
     pairs = list(zip(folds, members, strict=True))
     auc = fmean((1 + advantage_estimate(f.values, f.patients, m[f.patients])) / 2 for f, m in pairs)
-    if min(len(each.values) for each in folds) < 1 / LOW_RATE:
-        return {"auc": auc, "tpr_at_1_fpr": None}
     values = np.concatenate([each.values - each.values.mean() for each in folds])
     patients: Ints = np.concatenate([f.patients + n * f.suspects for n, f in enumerate(folds)])
-    rate = true_positive_rate(values, patients, members.ravel(), LOW_RATE)
-    return {"auc": auc, "tpr_at_1_fpr": rate}
+    curve = roc_curve(values, patients, members.ravel(), min(len(each.values) for each in folds))
+    at_low_rate = next((true for false, true in curve if false == LOW_RATE), None)
+    return {"auc": auc, "tpr_at_1_fpr": at_low_rate, "roc": curve}
