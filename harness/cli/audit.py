@@ -14,14 +14,20 @@ def audit(
     train: Annotated[
         Path, typer.Option(metavar="PATH", help="The real images that the generator learned from.")
     ],
-    synthetic: Annotated[Path, typer.Option(metavar="PATH", help="All that is to be released.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")],
+    synthetic: Annotated[
+        Path,
+        typer.Option(
+            metavar="PATH",
+            help="The synthetic images, with every other file that would be given out with them.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")],
     control: Annotated[
         Path | None,
         typer.Option(
             metavar="PATH",
-            help="Real images of similar patients, whom it never saw. Without them the audit can "
-            "find a leak, and cannot clear a set.",
+            help="Real images of control patients: similar patients whom the generator never saw. "
+            "Without them the audit can find a leak, but cannot clear the synthetic set.",
         ),
     ] = None,
     project: Annotated[
@@ -30,11 +36,13 @@ def audit(
     reference: Annotated[
         Path | None,
         typer.Option(
-            metavar="PATH", help="More unseen patients. By default, a third of the controls."
+            metavar="PATH",
+            help="Real images of reference patients: further patients whom the generator never "
+            "saw, who show how common an image is. By default, a third of the control patients.",
         ),
     ] = None,
     cache: Cache = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="For all random draws.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of all random draws.")] = 0,
     window: WindowName = None,
     patient_pattern: PatientPattern = None,
     columns: Columns = None,
@@ -43,13 +51,20 @@ def audit(
     encoder_steps: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=1, help="Train the attacks' encoder for more or fewer steps."
+            metavar="N",
+            min=1,
+            help="For how many steps to train the network with which the attacks recognise "
+            "disguised copies. By default 300 to 2,000, by the number of real images.",
         ),
     ] = None,
 ) -> None:
-    """Judge whether a ready set of synthetic images gives its patients away.
+    """Judge whether a set of synthetic images gives its patients away.
 
-    Exits with 0 for none-found, 1 for a leak, and 3 if inconclusive.
+    The audit searches the set for copies of real images, for pieces of them, and for patients'
+    identifiers. With --control, it also tests whether the set reveals who was trained on.
+
+    The exit status is 0 if no leak was found, 1 for a leak, 2 for bad input, and 3 if the audit is
+    inconclusive.
     """
     from ..auditing import run
     from ..auditing.summary import show_verdict

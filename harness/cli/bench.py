@@ -25,11 +25,12 @@ def bench(
     suite: Annotated[
         str,
         typer.Argument(
-            help="quick, standard, standard-128, cpu, paper, federated, or a TOML file."
+            help="The suite, which says what to run: a TOML file, or one of quick, standard, "
+            "standard-128, cpu, paper and federated."
         ),
     ] = "quick",
     data: Data = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where results go.")] = Path(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path(
         "harness-results"
     ),
     generator: Annotated[
@@ -43,10 +44,19 @@ def bench(
     cache: Cache = None,
     plugin: PluginFiles = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="For the split, training and sampling.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="The seed for splitting the patients, training and sampling. By default, the "
+            "suite's own seeds.",
+        ),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show what would run and what is cached.")
+        bool,
+        typer.Option(
+            "--dry-run",
+            help="Show what would be computed and what is in the cache, and run nothing.",
+        ),
     ] = False,
     weights: WeightsFolder = None,
     window: WindowName = None,
@@ -55,15 +65,24 @@ def bench(
     array: ArrayName = None,
     axes: Axes = None,
     workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Start so many workers without a GPU.")
+        int | None,
+        typer.Option(metavar="N", help="Start this many worker processes, which use no GPU."),
     ] = None,
     gpus: Annotated[
         str | None,
-        typer.Option(metavar="0,1", help="Start a worker on each GPU. 0,0 puts two on one."),
+        typer.Option(
+            metavar="0,1",
+            help="Start a worker on each of these GPUs. Name a GPU twice, as in 0,0, to put two "
+            "workers on it.",
+        ),
     ] = None,
     scheduler: Annotated[
         str | None,
-        typer.Option(metavar="ADDRESS", help="Join a Dask cluster that shares the cache folder."),
+        typer.Option(
+            metavar="ADDRESS",
+            help="Run on the Dask cluster at this address. Its workers must see the same cache "
+            "folder.",
+        ),
     ] = None,
     time_limit: Annotated[
         float | None,
@@ -71,10 +90,18 @@ def bench(
     ] = None,
     no_isolation: Annotated[
         bool,
-        typer.Option("--no-isolation", help="Run all plugins in this process, as for a debugger."),
+        typer.Option(
+            "--no-isolation",
+            help="Run all plugins in this process, so that a debugger can reach them.",
+        ),
     ] = False,
 ) -> None:
-    """Run generators x gates x selectors, attack each release, and print a leaderboard."""
+    """Train generators, attack their images, and print a leaderboard.
+
+    Each generator's images pass through a gate, which rejects those that are too close to a
+    training image, and a selector, which chooses among the rest. What is left is the release. Each
+    combination in the suite is one row, with the leaks and the realism of its release.
+    """
     with importing():
         from ..benchmarking import run
         from ..console.text import plain
@@ -117,4 +144,6 @@ def _numbers(gpus: str | None) -> list[int]:
     try:
         return [] if gpus is None else [int(each) for each in gpus.split(",")]
     except ValueError:
-        raise InputError(f"--gpus takes numbers with commas, as in 0,1, and not {gpus!r}") from None
+        raise InputError(
+            f"--gpus takes numbers separated by commas, such as 0,1, and not {gpus!r}"
+        ) from None

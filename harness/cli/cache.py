@@ -16,7 +16,7 @@ cache = typer.Typer(rich_markup_mode=None)
 
 @cache.callback(invoke_without_command=True)
 def show(context: typer.Context, cache: Cache = None) -> None:
-    """Show the size of the cache, or prune it."""
+    """Show the size of the cache of finished work, or make it smaller."""
     context.obj = cache
     if context.invoked_subcommand:
         return
@@ -51,20 +51,26 @@ def prune(
         float | None,
         typer.Option(
             metavar="DAYS",
-            help=f"Remove what no run has used for so long. With no option, {DEFAULT_DAYS}.",
+            help="Remove what no run has used for this many days. If no option is given, that is "
+            f"{DEFAULT_DAYS} days.",
         ),
     ] = None,
     max_size: Annotated[
         float | None,
-        typer.Option(metavar="GB", help="Remove the least recently used, down to this size."),
+        typer.Option(
+            metavar="GB", help="Remove what was used least recently, until the cache is this small."
+        ),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Remove everything.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say how much would be removed, and remove nothing.")
+    ] = False,
 ) -> None:
-    """Remove entries. A later run computes them again."""
+    """Remove entries from the cache. A later run computes them again if it needs them."""
     from rich.filesize import decimal
 
     from ..cache.upkeep import contents, remove, to_prune
+    from ..console.text import counted
 
     for name, value in {"--older-than": older_than, "--max-size": max_size}.items():
         if value is not None and not value >= 0:
@@ -79,4 +85,5 @@ def prune(
     freed = sum(item.size for item in chosen)
     left = sum(item.size for item in items) - freed
     verb = "Would remove" if dry_run else "Removed"
-    print(f"{verb} {len(chosen)} entries ({decimal(freed)}), leaving {decimal(left)}")
+    entries = counted(len(chosen), "entry", "entries")
+    print(f"{verb} {entries} ({decimal(freed)}), leaving {decimal(left)}")

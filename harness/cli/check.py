@@ -16,14 +16,23 @@ STYLES = {"passed": "green", "failed": "bold red", "not checked": "yellow"}
 def check(
     targets: Annotated[
         list[str] | None,
-        typer.Argument(metavar="NAME_OR_FILE", help="By default, every installed plugin."),
+        typer.Argument(
+            metavar="NAME_OR_FILE",
+            help="The names or files of the plugins to check. By default, every installed plugin.",
+        ),
     ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A parameter. May be repeated."),
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="Set a parameter of the plugins. May be repeated."
+        ),
     ] = None,
 ) -> None:
-    """Test that plugins keep their contracts, on a few phantoms."""
+    """Test that plugins behave as the harness expects.
+
+    Each plugin is run on a few phantoms, which are drawn images that show nobody. A check that
+    fails says what to change, and the exit status is then 1.
+    """
     from rich.padding import Padding
 
     from ..conformance.run import Finding, findings

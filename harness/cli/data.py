@@ -12,16 +12,26 @@ from .options import ArrayName, Axes, Cache, Columns, PatientPattern, WindowName
 def data(
     path: Annotated[
         Path,
-        typer.Argument(help="A folder, a manifest, one file of images, or a public set's name."),
+        typer.Argument(
+            help="A folder, a manifest (a CSV file that lists the images), one file of images, or "
+            "a name from `harness datasets`."
+        ),
     ],
-    size: Annotated[int, typer.Option(metavar="N", min=8, max=1024, help="Pixels a side.")] = 64,
+    size: Annotated[
+        int, typer.Option(metavar="N", min=8, max=1024, help="Resize the images to N by N pixels.")
+    ] = 64,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
     export: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write the images as 8-bit PNG, with a manifest."),
     ] = None,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="The contact sheet goes to its private folder.")
+        Path,
+        typer.Option(
+            metavar="DIR",
+            help="The output folder. A contact sheet, which shows some patients' images, is "
+            "written to DIR/private.",
+        ),
     ] = Path("harness-results"),
     cache: Cache = None,
     window: WindowName = None,
@@ -30,7 +40,7 @@ def data(
     array: ArrayName = None,
     axes: Axes = None,
 ) -> None:
-    """Show what the loader sees in a data set."""
+    """Show which images and patients the harness finds in a data set."""
     from ..cache.files import check_empty, write_whole
     from ..cache.store import Store
     from ..console.contact_sheet import patient_sheet

@@ -12,7 +12,10 @@ datasets = typer.Typer(rich_markup_mode=None)
 
 @datasets.callback(invoke_without_command=True)
 def show(context: typer.Context, cache: Cache = None, plugin: PluginFiles = None) -> None:
-    """List the public data sets that --data knows by name, or fetch one."""
+    """List the public data sets, or download one.
+
+    Once a set is downloaded, the option --data of other commands takes its name.
+    """
     context.obj = cache, plugin
     if context.invoked_subcommand:
         return
@@ -38,19 +41,23 @@ def show(context: typer.Context, cache: Cache = None, plugin: PluginFiles = None
 @datasets.command()
 def get(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(help="As `harness datasets` lists it.")],
+    name: Annotated[str, typer.Argument(help="The set's name, as `harness datasets` lists it.")],
     source: Annotated[
         str | None,
         typer.Option(
             "--from",
             metavar="PATH_OR_URL",
-            help="A folder, an archive or a mirror, in place of the set's own address.",
+            help="Take the set from this folder, archive or mirror, in place of its own address.",
         ),
     ] = None,
     cache: Cache = None,
     plugin: PluginFiles = None,
 ) -> None:
-    """Fetch a set into the cache folder, check its digest, and write its manifest."""
+    """Download a data set into the cache folder.
+
+    Its files are checked against a known digest, and a manifest is written that names each image's
+    patient.
+    """
     from ..console.progress import Steps
     from ..console.text import plain
     from ..data.public import fetch

@@ -11,34 +11,59 @@ from ..errors import InputError
 from .options import Cache, WeightsFolder, WindowName, terminal
 
 federate = typer.Typer(
-    help="Train AsynDGAN across machines, without moving images.",
+    help="Train AsynDGAN across hospitals, without moving their images.\n\nOne machine, the "
+    "centre, runs `serve` and trains the generator. Each hospital, or site, runs `join`. First "
+    "make the keys for all of them with `certificates`.",
     rich_markup_mode=None,
     no_args_is_help=True,
 )
 
 Certificates = Annotated[
-    Path, typer.Option(metavar="DIR", help="This party's folder from `federate certificates`.")
+    Path,
+    typer.Option(
+        metavar="DIR",
+        help="The folder that `harness federate certificates` made for this centre or site.",
+    ),
 ]
 Patience = Annotated[
-    float, typer.Option(metavar="SECONDS", help="Give up after so long without the others.")
+    float,
+    typer.Option(
+        metavar="SECONDS", help="Give up after waiting this long for the centre or the sites."
+    ),
 ]
 
 
 @federate.command()
 def certificates(
-    out: Annotated[Path, typer.Argument(help="A new folder.")],
+    out: Annotated[Path, typer.Argument(help="A new folder for the keys.")],
     host: Annotated[
-        list[str], typer.Option(metavar="NAME", help="By which sites reach the centre. Repeatable.")
+        list[str],
+        typer.Option(
+            metavar="NAME",
+            help="The host name or IP address at which the sites reach the centre. May be "
+            "repeated.",
+        ),
     ],
-    site: Annotated[list[str], typer.Option(metavar="NAME", help="Once for each site.")],
-    days: Annotated[int, typer.Option(metavar="N", help="How long they are valid.")] = 365,
+    site: Annotated[
+        list[str], typer.Option(metavar="NAME", help="A site's name. Give it once for each site.")
+    ],
+    days: Annotated[
+        int, typer.Option(metavar="N", help="For how many days the keys are valid.")
+    ] = 365,
 ) -> None:
-    """Make the keys of a federation: a folder for the centre, and one for each site."""
+    """Make the secret keys for the centre and the sites.
+
+    They recognise each other by these keys. This writes one folder for the centre, and one for each
+    site.
+    """
     with _reporting():
         from ..federation.certificates import make_certificates
 
         make_certificates(out, host, site, days)
-    _say(f"Give each party its own folder from {out}, in private: centre, {', '.join(site)}")
+    _say(
+        f"Wrote these folders in {out}: centre, {', '.join(site)}. They hold secret keys, so hand "
+        "each to its owner in private."
+    )
 
 
 @federate.command()
@@ -46,26 +71,53 @@ def serve(
     certificates: Certificates,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A new file for the trained model.")],
     listen: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="0.0.0.0:7443 lets other machines in.")
+        str,
+        typer.Option(
+            metavar="HOST:PORT",
+            help="The address to listen on. Give 0.0.0.0:7443 to let other machines connect.",
+        ),
     ] = "127.0.0.1:7443",
-    steps: Annotated[int, typer.Option(metavar="N", help="Iterations.")] = 2000,
-    size: Annotated[int, typer.Option(metavar="N", help="Pixels a side.")] = 64,
+    steps: Annotated[
+        int, typer.Option(metavar="N", help="How many iterations to train for.")
+    ] = 2000,
+    size: Annotated[int, typer.Option(metavar="N", help="Train on images of N by N pixels.")] = 64,
     colour: Annotated[bool, typer.Option("--colour", help="The images are in colour.")] = False,
-    width: Annotated[int, typer.Option(metavar="N", help="The paper's networks have 64.")] = 16,
-    batch_size: Annotated[int, typer.Option(metavar="N", help="Images from each site.")] = 2,
+    width: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            help="The number of channels in the networks' first layer. The AsynDGAN paper has 64.",
+        ),
+    ] = 16,
+    batch_size: Annotated[
+        int, typer.Option(metavar="N", help="How many images each site uses in an iteration.")
+    ] = 2,
     perceptual: Annotated[
-        str, typer.Option(metavar="NAME", help="For paired sites: resnet18, vgg16 or none.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="The network for the perceptual loss of sites that join with --paired: resnet18, "
+            "vgg16 or none.",
+        ),
     ] = "resnet18",
     window: WindowName = None,
-    seed: Annotated[int, typer.Option(metavar="N")] = 0,
-    least: Annotated[int, typer.Option(metavar="N", help="Pause with fewer sites than this.")] = 1,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of all random draws.")] = 0,
+    least: Annotated[
+        int,
+        typer.Option(
+            metavar="N", help="Pause the training while fewer than N sites are connected."
+        ),
+    ] = 1,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="Drop a site that takes longer to answer.")
     ] = 60,
     patience: Patience = 3600,
     cache: Cache = None,
 ) -> None:
-    """Be the centre: train the generator on the sites' gradients."""
+    """Run the centre, which trains the generator.
+
+    It learns from the gradients that the sites send, and is not sent their images.
+    """
     with _reporting():
         from ..federation import serve
 
@@ -88,31 +140,44 @@ def serve(
             seed=seed,
         )
     _say(
-        f"An iteration took {facts['bytes_an_iteration']:,} bytes. Exchanging the generator's "
-        f"weights would take {facts['bytes_to_exchange_weights']:,}."
+        f"Each iteration exchanged {facts['bytes_an_iteration']:,} bytes. For comparison, "
+        f"exchanging the generator's weights would take {facts['bytes_to_exchange_weights']:,}."
     )
-    _say(f"Wrote {out}. It may give patients away: test it with the generator `federated`.")
+    _say(
+        f"Wrote {out}. The model may give patients away. To test it, run `harness bench` with the "
+        "generator `federated`."
+    )
 
 
 @federate.command()
 def join(
     address: Annotated[str, typer.Argument(help="The centre's HOST:PORT.")],
     certificates: Certificates,
-    data: Annotated[Path, typer.Option(metavar="PATH", help="A manifest with masks.")],
+    data: Annotated[
+        Path,
+        typer.Option(
+            metavar="PATH", help="A manifest of this site's images, with a mask for each."
+        ),
+    ],
     paired: Annotated[
         bool,
         typer.Option(
             "--paired",
-            help="Add the paper's L1 and perceptual losses. The centre can then rebuild this "
-            "site's images.",
+            help="Also compare each synthetic image with the real one of the same mask, by the "
+            "absolute error and the perceptual loss, as the AsynDGAN paper does. The centre can "
+            "then rebuild this site's images.",
         ),
     ] = False,
     patience: Patience = 3600,
     weights: WeightsFolder = None,
     cache: Cache = None,
 ) -> None:
-    """Be a site: judge the centre's fakes against images that stay here. Masks are sent."""
+    """Run a site, which compares the centre's images with its own.
+
+    The site's images stay on this machine. Their masks, and the gradients, are sent to the centre.
+    """
     with _reporting():
+        from ..console.text import counted
         from ..federation import join
 
         iterations = join.join(
@@ -125,7 +190,7 @@ def join(
             cache=cache,
             console=terminal(errors=True),
         )
-    _say(f"The centre is done. This site took part in {iterations} iterations.")
+    _say(f"The centre is done. This site took part in {counted(iterations, 'iteration')}.")
 
 
 @contextmanager
@@ -135,7 +200,10 @@ def _reporting() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(f"federating needs {error.name}: install the extra [all]") from error
+        raise InputError(
+            f"`harness federate` needs the package {error.name}. In the clone of the harness, run "
+            'pip install -e ".[all]"'
+        ) from error
     except Broken as error:
         _say(f"harness: {error}", errors=True)
         raise typer.Exit(1) from error

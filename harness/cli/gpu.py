@@ -14,9 +14,10 @@ def gpu(
     ] = 128,
     weights: WeightsFolder = None,
 ) -> None:
-    """Check that each stage gives the same on your GPU as on the CPU, and time both.
+    """Check that your GPU gives the same results as the CPU.
 
-    It runs on drawn phantoms and downloads nothing. The report holds no path and no patient data.
+    Each stage of a small benchmark is run and timed on both. It uses phantoms, which are drawn
+    images, and downloads nothing. The report holds no path and no patient data.
     """
     from ..console.progress import Steps
     from ..gpu_check.report import has_faults, report

@@ -6,10 +6,15 @@ import typer
 
 
 def new(
-    kind: Annotated[str, typer.Argument(help="generator, gate, selector, attack or space.")],
-    name: Annotated[str, typer.Argument(help="What suites will call it.")],
+    kind: Annotated[
+        str, typer.Argument(help="The kind of plugin: generator, gate, selector, attack or space.")
+    ],
+    name: Annotated[str, typer.Argument(help="The name by which suites will call the plugin.")],
 ) -> None:
-    """Write a package with a working plugin and its test, in ./NAME."""
+    """Start a plugin of your own, as a package in ./NAME.
+
+    The package holds a small plugin that already works, its test, and a suite that runs it.
+    """
     from ..scaffold import scaffold
 
     plugin, *others = scaffold(kind, name)

@@ -13,16 +13,17 @@ Cache = Annotated[
     Path | None,
     typer.Option(
         metavar="DIR",
-        help="Where finished work is kept; it holds patient data. By default $HARNESS_CACHE, or "
-        "the user's cache folder.",
+        help="The folder in which finished work is kept for later runs. It holds patient data. By "
+        "default $HARNESS_CACHE, or else your user's cache folder.",
     ),
 ]
 Data = Annotated[
     Path | None,
     typer.Option(
         metavar="PATH",
-        help="A folder, a manifest, or a name from `harness datasets`. By default the suite's own "
-        "data, or else chest phantoms.",
+        help="The real images: a folder, a manifest (a CSV file that lists them), or a name from "
+        "`harness datasets`. By default the suite's own data, or else phantoms, which are drawn "
+        "images of chests.",
     ),
 ]
 PluginFiles = Annotated[
@@ -31,28 +32,35 @@ PluginFiles = Annotated[
 ]
 WeightsFolder = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="Pretrained weights. By default $HARNESS_WEIGHTS."),
+    typer.Option(
+        metavar="DIR",
+        help="A folder with the weights of pretrained networks. By default $HARNESS_WEIGHTS.",
+    ),
 ]
 WindowName = Annotated[
     str | None,
     typer.Option(
         "--window",
         metavar="WINDOW",
-        help="For images that are not 8-bit: lung, soft-tissue, or CENTRE,WIDTH. By default lung "
-        "for CT, a radiograph's own window, and else the range of the whole set.",
+        help="The range of values to show from black to white, for images that are not 8-bit: "
+        "lung, soft-tissue, or CENTRE,WIDTH. By default, CT gets lung, a radiograph gets its own "
+        "window, and other images get the range of the whole set.",
     ),
 ]
 PatientPattern = Annotated[
     str | None,
     typer.Option(
         metavar="REGEX",
-        help="Takes each patient's id from the file's path inside its folder, as in '^(.+?)_'.",
+        help="A regular expression that finds the patient's id in each file's path within the data "
+        "folder. For example, '^(.+?)_' takes all before the first underscore.",
     ),
 ]
 Columns = Annotated[
     str | None,
     typer.Option(
-        metavar="PAIRS", help="Which of a table's columns is which, as in 'path=File,patient=MRN'."
+        metavar="PAIRS",
+        help="What the manifest's columns are called, if they have names of their own, as in "
+        "'path=File,patient=MRN'.",
     ),
 ]
 ArrayName = Annotated[
@@ -65,8 +73,8 @@ Axes = Annotated[
     str | None,
     typer.Option(
         metavar="LETTERS",
-        help="The axes of NumPy arrays: h, w, c for colour, and n for each that counts images, as "
-        "in hwn.",
+        help="The order of the axes in NumPy files: h for height, w for width, c for colour, and n "
+        "for each axis that counts images. For example, hwn is a volume with its slices last.",
     ),
 ]
 

@@ -11,10 +11,15 @@ from .options import PluginFiles, terminal
 
 
 def plugins(
-    name: Annotated[str | None, typer.Argument(help="Show one plugin's whole help.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(help="A plugin's name, to show its full description.")
+    ] = None,
     plugin: PluginFiles = None,
 ) -> None:
-    """List the generators, gates, selectors, attacks and spaces, with their parameters."""
+    """List the installed plugins, with their parameters.
+
+    A plugin is a generator, a gate, a selector, an attack, a space or a data set.
+    """
     from rich.console import Group
     from rich.table import Table
 

@@ -22,9 +22,11 @@ def split(
     suite: Annotated[
         str, typer.Argument(help="A built-in suite, such as standard, or a TOML file.")
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the images.")],
     data: Data = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="The seed of the split.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The seed for splitting the patients.")
+    ] = None,
     cache: Cache = None,
     plugin: PluginFiles = None,
     window: WindowName = None,
@@ -33,7 +35,11 @@ def split(
     array: ArrayName = None,
     axes: Axes = None,
 ) -> None:
-    """Write each fold's training images, so that you can train a model of your own elsewhere."""
+    """Export the training images, to train your own model elsewhere.
+
+    A fold is one choice of the patients to train on. Each fold of the suite gets a folder, and
+    needs a model of its own. `harness bench` can then attack those models.
+    """
     from ..benchmarking import round_trip
     from ..console.text import plain
 
@@ -56,8 +62,8 @@ def split(
     for line in [
         f"Wrote {folders} in {out}. These are patients' images.",
         "Train one model from scratch on each fold's train folder, and on nothing else of this "
-        "data. Its dev folder is for early stopping only.",
-        f'Then give the generator split = "{out / round_trip.FILE}"'
-        + (", and a path with {fold} in it." if made["folds"] else "."),
+        "data. The fold's dev folder is for early stopping only.",
+        f'Then, in the suite, give your generator the parameter split = "{out / round_trip.FILE}"'
+        + (", and a path in which {fold} stands for the fold's number." if made["folds"] else "."),
     ]:
         terminal().print(plain(line), soft_wrap=True)

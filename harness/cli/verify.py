@@ -12,11 +12,14 @@ MOST_SHOWN = 20
 
 def verify(
     audit: Annotated[Path, typer.Argument(help="An audit's folder, or its audit.json.")],
-    synthetic: Annotated[Path, typer.Argument(help="The synthetic set, wherever it lies now.")],
+    synthetic: Annotated[
+        Path, typer.Argument(help="The synthetic set. It may have been moved since the audit.")
+    ],
 ) -> None:
-    """Check that a synthetic set is still the one that was audited, in every name and byte.
+    """Check that a synthetic set is still the one that was audited.
 
-    Exits with 0 if it is, and with 1 if it is not.
+    The name and content of every file are compared. The exit status is 0 if nothing has changed,
+    and 1 otherwise.
     """
     from ..auditing import verification
     from ..auditing.pages import ADVICE
