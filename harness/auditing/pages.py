@@ -15,12 +15,13 @@ HEADLINES = {
 }
 ADVICE = {
     "leak": "Do not release these images.",
-    "none-found": "That is no guarantee, and no legal finding of anonymity.",
+    "none-found": "No leak was found. That is no guarantee, and no legal finding of anonymity.",
     "inconclusive": "Do not release these images yet.",
 }
 UNRELIABLE = (
-    "These estimates cannot be trusted, high or low: the patients are too few, or the controls "
-    "differ from the training patients. The verdict does not use them to find a leak."
+    "These estimates cannot be trusted, whether they are high or low. Either there are too few "
+    "patients, or the control patients differ from the training patients. The verdict does not "
+    "count them as evidence of a leak."
 )
 
 

@@ -48,7 +48,9 @@ def load_patients(
         roles = tuple(role or option for role in whole.roles)
         kept = torch.tensor([role in takes for role in roles])[whole.images.patients]
         if not kept.any():
-            raise InputError(f"{path}: its manifest gives no patient the role {option}")
+            raise InputError(
+                f"{path}: its manifest gives no patient the role {option}, which --{option} needs"
+            )
         parts.append(replace(whole.take(kept), roles=roles))
     del read, whole
     _refuse_shared_patients(dict(zip(paths, parts, strict=True)))
@@ -66,8 +68,8 @@ def _refuse_shared_patients(parts: Mapping[str, Dataset]) -> None:
             if (other := seen.setdefault(look_of(name), option)) != option:
                 raise InputError(
                     f"patient {name!r} is in both --{other} ({parts[other].source}) and --{option} "
-                    f"({part.source}). A patient has one role. If these are two people, give them "
-                    "different ids"
+                    f"({part.source}). A patient can be in only one of them. If these are two "
+                    "people, give them different ids"
                 )
 
 

@@ -12,9 +12,11 @@ from .pages import ADVICE, UNRELIABLE, percent
 
 COLOURS = {"leak": "red", "none-found": "green", "inconclusive": "yellow"}
 HOW_TO_READ = (
-    "The verdict weighs all tests together, so one interval that just misses 0 is not yet a leak. "
-    "No other scans were withheld, so L3 used the patients' own images. An attacker who "
-    "trains shadow models, which an audit does not have, finds more than these tests do."
+    "In this table, 0% is no better than guessing, and 100% is complete exposure. The verdict "
+    "weighs all tests together, so one interval that lies just above 0 does not by itself prove a "
+    "leak. Re-identification (L3) was tested with the real images that the audit was given, and "
+    "not with other scans of the same patients. An attacker who trains further generators on other "
+    "patients (shadow models) finds more than these tests do."
 )
 
 
@@ -32,7 +34,9 @@ def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
             console.print(plain(f"{UNRELIABLE}\n", "yellow"))
         console.print(HOW_TO_READ)
     if verdict == "leak" and audit["synthetic"]["skipped_files"]:
-        console.print("The files that were not examined may hold more: see private/files.csv.")
+        console.print(
+            "The files that were not examined may leak too. private/files.csv names them."
+        )
     for warning in audit["warnings"]:
         console.print(plain(f"Warning: {warning}.", "yellow"))
     console.print(
@@ -50,14 +54,16 @@ def _counts(audit: Mapping[str, Any]) -> Table:
     for label, value in {
         "Images examined": made["images"],
         "Files not examined in full": made["skipped_files"],
-        "Near-copies": sum(audit["duplicates_of"].values()),
+        "Near-copies of real images": sum(audit["duplicates_of"].values()),
         "Other images with a piece of a real one": sum(audit["copied_pieces"]["of"].values()),
-        "Other images with copied text": audit["burned_in_text"]["images"],
+        "Other images with text copied from a real one": audit["burned_in_text"]["images"],
         "Files with a patient's identifier": audit["identifiers"]["files"],
-        "Other files that may have one": audit["identifiers"]["doubtful_files"],
+        "Other files that may have an identifier": audit["identifiers"]["doubtful_files"],
         "Patients affected": audit["affected_patients"],
-        "Planted copies traced": f"{planted['traced']} of {planted['copies']}",
-        "Planted pieces traced": f"{planted['pieces_traced']} of {planted['planted_pieces']}",
+        "Self-test: planted copies found": f"{planted['traced']} of {planted['copies']}",
+        "Self-test: planted pieces found": (
+            f"{planted['pieces_traced']} of {planted['planted_pieces']}"
+        ),
     }.items():
         table.add_row(label, str(value))
     return table

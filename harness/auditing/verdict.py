@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from ..console.text import counted
 from ..results.first_release import DECLARATIONS
 from ..results.model import AttackResult, Copies, Declaration
 from ..results.risk import (
@@ -20,6 +21,7 @@ from .outlook import ADVISED_CONTROLS, ADVISED_IMAGES, LEAST_CONTROLS
 
 Measured = Mapping[str, Any]
 """The fields of audit.json that were measured."""
+COINCIDENCE = " That may be a coincidence."
 
 
 class Reason(NamedTuple):
@@ -49,7 +51,7 @@ def copied_at_most(measured: Measured) -> float:
 
 
 def _evidence(measured: Measured) -> Evidence:
-    """An audit of an earlier release lacks some of the fields."""
+    """What `assess` needs to know. An audit by an earlier version lacks some of the fields."""
     protocol, attacks = measured["protocol"], measured["attacks"]
     declared = {
         name: Declaration(**each) for name, each in protocol.get("declarations", {}).items()
@@ -88,7 +90,8 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
     sentence = f"{finding.text[0].upper()}{finding.text[1:]}."
     copies, planted = measured["duplicates_of"], measured["planted"]
     views = measured["synthetic"].get("further_views", 0)
-    searched = f"{(evidence.released or 0) + views} synthetic images" + " and views" * bool(views)
+    searched = counted((evidence.released or 0) + views, "synthetic image")
+    searched += " and further views of the files" * bool(views)
     match finding.code:
         case "duplicates":
             count = copies["train"] + copies["dev"]
@@ -96,75 +99,87 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 f"{count} of the {searched} "
                 f"{'is a near-copy' if count == 1 else 'are near-copies'}, plain or disguised, of "
                 "real images that the generator was given.",
-                "Do not release the set. The private review page shows the pairs. Deleting them is "
-                "not enough: a generator that copies has usually learned more of its patients.",
+                "Do not release the set. The page private/review.html shows each copy beside its "
+                "original. Deleting the copies is not enough, because a generator that copies has "
+                "usually learned more about its patients.",
             )
         case "copied-pieces":
             count = sum(measured["copied_pieces"]["of"][role] for role in ("train", "dev"))
             return (
                 f"{count} of the {searched} {'holds' if count == 1 else 'hold'} a piece of a real "
-                "image that the generator was given, such as a crop, a patch or a tile of a sheet.",
-                "Do not release the set. The private review page outlines each piece beside its "
-                "original. Find out how it got there before you make a new set.",
+                "image that the generator was given, such as a crop, a patch or one tile in a grid "
+                "of images.",
+                "Do not release the set. The page private/review.html outlines each piece beside "
+                "its original. Find out how it got there before you make a new set.",
             )
         case "identifiers" | "possible-identifiers":
+            named = evidence.identifying["identifiers"]
+            files = counted(named.certain or named.doubtful, "file")
             return (
-                sentence.replace("its files", "the files"),
+                f"A real patient's id, name, date or DICOM identifier (UID) was found in {files}."
+                + COINCIDENCE * (not named.certain),
                 "See private/identifiers.csv for the values. Give the files new names, remove "
-                "those values from their headers and side files, and audit again.",
+                "those values from their headers and from any text files beside them, and audit "
+                "again.",
             )
         case "burned-in-text" | "possible-burned-in-text":
+            text = evidence.identifying["burned-in-text"]
+            images = counted(text.certain or text.doubtful, "synthetic image")
             return (
-                sentence.replace("its images", "the synthetic images"),
-                "The private review page outlines the text. Blank it in the synthetic images, and "
-                "audit again. If it names a patient, remove it from the training images too, and "
-                "train again.",
+                f"Text that is burned into a real patient's image was also found in {images}."
+                + COINCIDENCE * (not text.certain),
+                "The page private/review.html outlines the text. Blank it in the synthetic images, "
+                "and audit again. If it names a patient, remove it from the training images too, "
+                "and train again.",
             )
         case "unexamined":
-            kinds = measured["synthetic"]["unexamined"].items()
+            unexamined = measured["synthetic"]["unexamined"].items()
+            kinds = "; ".join(f"{counted(count, 'file')} {why}" for why, count in unexamined)
             return (
-                f"Not everything could be examined. These files could hold a copy: "
-                f"{'; '.join(f'{count} {reason}' for reason, count in kinds)}.",
+                f"Not everything could be examined, so a copy could be hidden in {kinds}.",
                 "See private/files.csv for their names. Take them out of the set, and audit again. "
                 "Images among them can stay if you save them in a plain format such as PNG.",
             )
         case "no-controls":
             return (
-                "No copy, piece or identifier of a training patient was proved. But there are no "
-                "control patients, so it was not tested whether the images reveal who was in the "
-                "training set, which they can do without copying.",
+                "No copy, piece or identifier of a training patient was found for certain. But "
+                "images can reveal who was in the training set without copying anyone. That was "
+                "not tested, because no control patients were given.",
                 f"Give --control at least {LEAST_CONTROLS} similar patients whom the generator "
-                f"never saw, and better {ADVISED_CONTROLS} or more. That adds the tests of "
+                f"never saw ({ADVISED_CONTROLS} or more are better). That adds the tests of "
                 "membership and re-identification, and only then can a set be cleared.",
             )
         case "membership":
             results = [each for each in evidence.attacks.values() if each]
             return (
-                f"{_how_they_differ(results)} (p = {evidence.p_value:.2g}). They can show who was "
-                f"in the training set. One innocent set in {1 / LEVEL:.0f} gets this finding by "
-                "chance.",
+                f"{_how_they_differ(results)} (p = {evidence.p_value:.2g}). So they can reveal who "
+                "was in the training set. A set that does not leak gets this finding by chance 1 "
+                f"time in {1 / LEVEL:.0f}.",
                 "Do not release the set. Train for less time or on more patients, and audit again.",
             )
         case "few-controls":
+            reference = measured["protocol"]["split"]["patients"]["reference"]
             return (
-                f"There are too few control patients: {evidence.controls}, besides "
-                f"{measured['protocol']['split']['patients']['reference']} for reference.",
-                f"Give at least {LEAST_CONTROLS} patients whom the generator never saw, and "
-                f"better {ADVISED_CONTROLS} or more.",
+                f"There are too few control patients for the tests: {evidence.controls}, not "
+                f"counting {counted(reference, 'reference patient')}.",
+                f"Give --control at least {LEAST_CONTROLS} patients whom the generator never saw "
+                f"({ADVISED_CONTROLS} or more are better).",
             )
         case "few-members":
             return (
                 f"There are too few training patients to test: {evidence.members}.",
-                f"Give all patients that the generator saw. A verdict needs {LEAST_PATIENTS}.",
+                "Give --train all patients whom the generator saw. The tests need at least "
+                f"{LEAST_PATIENTS}.",
             )
         case "unlike-controls":
             return (
                 "Control patients differ from training patients: a classifier that never saw the "
-                f"synthetic images tells them apart (AUC {measured['balance']['auc']:.2f}). The "
-                "tests could mistake that difference for a leak, or miss a leak behind it.",
-                "Give controls from the same scanners and population, saved with the same window. "
-                "Best is to set them aside at random before training. If you did, this is chance, "
-                "which befalls one split in 100: add more controls.",
+                f"synthetic images tells them apart (AUC {measured['balance']['auc']:.2f}, where "
+                "0.5 is guessing). The tests could mistake that difference for a leak, or miss a "
+                "leak behind it.",
+                "Give control patients from the same scanners and population, saved with the same "
+                "window. It is best to set them aside at random before training. If you did, the "
+                "difference arose by chance, as it does 1 time in 100: add more control patients.",
             )
         case "copied-controls":
             return (
@@ -174,28 +189,32 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 "Do not release the set. Check which patients the generator saw, and audit again.",
             )
         case "planted-missed":
-            pieces = "Of {planted_pieces} planted pieces, it traced {pieces_traced}. "
+            pieces = "It also planted {planted_pieces} pieces, and traced {pieces_traced}. "
             return (
-                f"The audit planted {planted['copies']} copies to test itself. It traced "
-                f"{planted['traced']}, and {planted['alarmed']} tripped the duplicate alarm. "
-                f"{pieces.format(**planted) if 'planted_pieces' in planted else ''}That is too "
-                "few to trust it with these images.",
-                "Look at the real images with `harness data`, check that no person stands under "
-                "two ids, and raise --encoder-steps.",
+                f"To test itself, the audit planted {planted['copies']} copies of real images. It "
+                f"traced {planted['traced']} to the right patient, and flagged "
+                f"{planted['alarmed']} as near-copies. "
+                f"{pieces.format(**planted) if 'planted_pieces' in planted else ''}That is too few "
+                "to rely on its search with these images.",
+                "Look at the real images with `harness data`, check that no person has two ids, "
+                "and raise --encoder-steps.",
             )
         case "wide-bound":
             return (
-                f"The set is not cleared, since {finding.text}. A clean verdict needs that bound "
+                f"The tests cannot rule out that up to {most_copied(evidence):.1%} of the "
+                "synthetic images are near-copies. To clear the set, that upper bound must be "
                 f"under {MOST_COPIED:.0%}.",
-                f"Give {ADVISED_IMAGES} or more synthetic images. If you did, many come unusually "
-                "close to real ones: look at the closest pairs, and add control patients.",
+                f"Give {ADVISED_IMAGES} or more synthetic images. If you did, then many of them "
+                "come unusually close to real ones. Look at the closest pairs in "
+                "private/review.html, and add control patients.",
             )
         case "flattened":
             return (
-                f"The window left nothing of {evidence.flattened} real or synthetic image(s), so "
-                "no copy could be found among them.",
-                "Save all files in the same units, or name a wider --window. `harness data` names "
-                "such an image.",
+                "The window, which is the range of values shown from black to white, left "
+                f"{counted(evidence.flattened, 'real or synthetic image')} blank. A copy cannot be "
+                "found in a blank image.",
+                "Save all files in the same units, or name a wider --window. To see an example of "
+                "such an image, run `harness data` on each set.",
             )
         case "unlike-synthetic":
             return (
@@ -205,8 +224,8 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
         case "doubtful-ids":
             return (
                 sentence,
-                "Run `harness data` on the real images. It says what it saw, and how to name the "
-                "patients.",
+                "Run `harness data` on the real images. It says what is odd about the ids, and how "
+                "to give the right ones.",
             )
         case "no-patient-ids":
             return (
@@ -219,10 +238,13 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
 
 def _how_they_differ(attacks: Collection[AttackResult]) -> str:
     if any(result.inverted for result in attacks):
-        return "The synthetic images keep further from the training patients than from others"
+        return (
+            "The synthetic images stay further from the training patients than from the control "
+            "patients"
+        )
     if any(result.low > 0 for result in attacks):
-        return "The synthetic images resemble the training patients more than other patients"
+        return "The synthetic images resemble the training patients more than the control patients"
     return (
         "On average the synthetic images are not clearly nearer to the training patients than to "
-        "others, but their distances to the two groups are spread differently"
+        "the control patients, but their distances to the two groups are spread differently"
     )

@@ -36,7 +36,10 @@ def verify(audit: str | Path, synthetic: str | Path) -> Verification:
         recorded, date = content["synthetic"]["files_digest"], content["date"]
         columns = content["protocol"]["reading"]["columns"]
     except (KeyError, TypeError):
-        raise InputError(f"{path}: it has no digest of the files. Run the audit again") from None
+        raise InputError(
+            f"{path}: this audit recorded no digest of the synthetic files, so they cannot be "
+            "compared with it. Run the audit again"
+        ) from None
     files = files_under(Path(synthetic), ReadingOptions(columns))
     digest, listed = digest_of(files), private_of(path.parent) / FILES
     changes = _changes(listed, files) if digest != recorded and listed.is_file() else []

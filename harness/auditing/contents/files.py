@@ -121,7 +121,11 @@ class Unpacker:
                     self.bytes_left -= size
                     self.members_left -= 1
                     if min(self.bytes_left, self.members_left) < 0:
-                        archive.bar(reasons.TOO_LARGE, "it unpacks to more than the limit")
+                        archive.bar(
+                            reasons.TOO_LARGE,
+                            "unpacking it would pass the limit on the size or the number of "
+                            "unpacked files",
+                        )
                         return []
                     inner = PurePosixPath(name.replace("\\", "/"))
                     path = folders.setdefault(inner.parent, self._folder()) / _safe(inner.name)
@@ -152,7 +156,7 @@ def _opened(archive: File) -> Iterator[tuple[str, int, IO[bytes] | gzip.GzipFile
             archive.texts += [("name", each.filename) for each in listed if each.is_dir()]
             accounted = sum(each.compress_size + 2 * len(each.filename) + 256 for each in listed)
             if archive.path.stat().st_size > accounted + 2**12:
-                archive.bar(reasons.HIDDEN, "it is larger than the members that it lists")
+                archive.bar(reasons.HIDDEN, "the archive is larger than the files that it lists")
             for member in (each for each in listed if each.file_size or not each.is_dir()):
                 with zipped.open(member) as content:
                     yield member.filename, member.file_size, content

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from ...cache.shelf import Kept, Shelf
 from ...cache.state import Unwritable
+from ...console.text import counted
 from ...contracts import Window
 from ...data import readers
 from ...data.decode import Decoded, Progress, Slice, decode_all, in_parallel
@@ -250,4 +251,4 @@ def _no_images(source: Path, files: Sequence[File]) -> str:
     failed = (file for file in files if file.unexamined in (reasons.UNCLEAR, reasons.UNREADABLE))
     if first := next(failed, None):
         return f"{source / first.name if source.is_dir() else source}: {first.detail}"
-    return f"{source}: no images among its {len(files)} files"
+    return f"{source}: no images were found in its {counted(len(files), 'file')}"

@@ -49,7 +49,9 @@ def bar_if_much(files: Sequence[File]) -> None:
     """Files that are each too small for a picture could hold one together, if they differ."""
     if sum({file.digest: file.opaque for file in files}.values()) >= LEAST_IN_ALL:
         for file in (each for each in files if each.opaque):
-            file.bar(reasons.UNKNOWN, "it is one of many small ones")
+            file.bar(
+                reasons.UNKNOWN, "it is one of many small files that could together hold an image"
+            )
 
 
 def examine_text(file: File, field: str, text: str) -> None:
@@ -65,7 +67,7 @@ def examine_text(file: File, field: str, text: str) -> None:
 
 
 def examine_bytes(file: File, field: str, content: bytes, reason: str = reasons.HIDDEN) -> None:
-    """The same for bytes of no known meaning."""
+    """As `examine_text`, for bytes of no known meaning."""
     start = content[:MOST_TEXT]
     file.texts.append((field, " ".join(re.findall(r"[ -~]{4,}", as_text(start[: 2**16])))))
     if start != content or SIGNATURES.search(start) or len(zlib.compress(start)) >= LEAST_BYTES:
