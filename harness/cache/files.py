@@ -27,7 +27,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def write_json(content: object, path: Path) -> None:
-    """The same for strict JSON."""
+    """Write strict JSON, whole or not at all."""
     write_whole(path, json.dumps(content, indent=1, allow_nan=False).encode() + b"\n")
 
 
@@ -52,7 +52,7 @@ def not_ours(path: Path) -> InputError:
 def check_empty(folder: Path) -> None:
     """An export never overwrites, and never mixes with, what is there."""
     if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: it exists and is not an empty folder")
+        raise InputError(f"{folder}: it exists and is not an empty folder. Name a new or empty one")
 
 
 @contextmanager

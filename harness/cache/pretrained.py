@@ -39,7 +39,7 @@ class WeightsFile:
         except Exception as error:
             raise InputError("it is damaged, or holds more than tensors") from error
         if not (isinstance(found, dict) and all(isinstance(v, Tensor) for v in found.values())):
-            raise InputError("it is not a state dict")
+            raise InputError("it is not a state dict, which maps names to tensors")
         return found
 
 
@@ -84,7 +84,7 @@ def find_weights(weights: Weights, folder: Path | None, download: bool = True) -
         )
     raise NotMeasured(
         f"the weights {state}. Get {weights.file} from {address or weights.source}, put it in "
-        f"DIR/{weights.model}, and run with --weights DIR"
+        f"DIR/{weights.model}, and run with --weights DIR, where DIR is any folder"
     )
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..contracts import ImageSet
 from ..toolkit.pictures import picture
-from .text import printable
+from .text import counted, printable
 
 COLUMNS, TILE, GAP, HEADING = 12, 96, 2, 30
 PATIENTS, LARGEST = 16, 4
@@ -23,7 +23,7 @@ def contact_sheet(pixels: Tensor, title: str, mark: str = "PRIVATE", most: int =
 
 
 def patient_sheet(images: ImageSet, names: Sequence[str] | None) -> bytes:
-    """The same with a row for each of some patients, in which a wrong id shows as a mixed row.
+    """A contact sheet with a row for each of some patients. A wrong id shows as a mixed row.
 
     Those with most images come first, since that is where several people would have run together.
     """
@@ -36,7 +36,8 @@ def patient_sheet(images: ImageSet, names: Sequence[str] | None) -> bytes:
     for place in torch.cat([order[:LARGEST], rest]).tolist():
         own = (images.patients == patients[place]).nonzero()[:, 0]
         name = textwrap.fill(printable(names[patients[place]])[-54:], 18)
-        rows.append((f"{name}\n{len(own):,} image(s)", images.pixels[own[_evenly(len(own), 10)]]))
+        label = f"{name}\n{counted(len(own), 'image')}"
+        rows.append((label, images.pixels[own[_evenly(len(own), 10)]]))
     title = f"PRIVATE   {len(rows)} of {len(patients):,} patients. Each row should show one person"
     return _sheet(rows, title, margin=2 * (TILE + GAP))
 

@@ -15,7 +15,7 @@ LEAST_PATIENTS = 5
 
 
 def with_classes(dataset: Dataset, labels: Sequence[str], synthetic: bool) -> Dataset:
-    """`labels` has each image's. A column that is no set of classes is passed over with a word."""
+    """The data set with a class for each image, or with a warning if `labels` are no classes."""
     names = sorted(set(labels), key=natural)
     if not any(names):
         return dataset
@@ -23,12 +23,12 @@ def with_classes(dataset: Dataset, labels: Sequence[str], synthetic: bool) -> Da
     classes = torch.tensor([numbers[each] for each in labels])
     patients = torch.stack([classes, dataset.images.patients], 1).unique(dim=0)[:, 0].bincount()
     obstacles = {
-        f"{labels.count('')} of {len(labels)} images have none": "" in numbers,
+        f"there is no label for {labels.count('')} of {len(labels)} images": "" in numbers,
         f"it has {len(names):,} different values, and the limit is {MOST_CLASSES}": (
             len(names) > MOST_CLASSES
         ),
-        "all images have the same one": len(names) < 2 and not synthetic,
-        f"{names[int(patients.argmin())]!r} has under {LEAST_PATIENTS} patients": (
+        "all images have the same label": len(names) < 2 and not synthetic,
+        f"{names[int(patients.argmin())]!r} has fewer than {LEAST_PATIENTS} patients": (
             patients.min() < LEAST_PATIENTS and not synthetic
         ),
     }

@@ -1,4 +1,4 @@
-"""Synthetic images beside real ones: the same channels, and a word where their tones differ."""
+"""Giving synthetic images the real ones' channels, and warning where their tones differ."""
 
 import torch
 from torch import Tensor
@@ -32,7 +32,10 @@ def plain_differences(real: Tensor, synthetic: Tensor) -> list[str]:
     else:
         negative = (gap > FAR) & (negative_gap < gap / 3)
     if negative:
-        return ["the synthetic images look like negatives of the real ones: their polarity differs"]
+        return [
+            "the synthetic images look like negatives of the real ones, with black and white "
+            "swapped"
+        ]
     found = []
     spans = [float(each[-1] - each[0]) for each in (ours, theirs)]
     if gap > FAR or min(spans) < 0.6 * max(spans):
@@ -41,7 +44,8 @@ def plain_differences(real: Tensor, synthetic: Tensor) -> list[str]:
         ]
         found.append(
             f"the synthetic images' range of grey ({shown[0]}) differs from the real ones' "
-            f"({shown[1]}): another window, or a poor generator, can cause that"
+            f"({shown[1]}), as happens if they were saved with another window, or if the generator "
+            "is poor"
         )
     tints = [float((each - each.mean(1, keepdim=True)).abs().mean()) for each in (a, b)]
     if max(tints) > 4 and min(tints) < 1:

@@ -80,7 +80,7 @@ class Dataset:
 def without_repeats(dataset: Dataset, fingerprints: list[str]) -> Dataset:
     """Drop blank images, and all but the first of those with one fingerprint.
 
-    One image under two roles would be a member and a control at once, so it is refused.
+    One image under two roles would be a member's and a control patient's at once, so it is refused.
     """
     flat = dataset.images.pixels.flatten(2)
     blank = (flat.amin(2) == flat.amax(2)).all(1).tolist()
@@ -97,8 +97,8 @@ def without_repeats(dataset: Dataset, fingerprints: list[str]) -> Dataset:
         if roles[0] != roles[1] and all(roles):
             names = dataset.patient_names
             raise InputError(
-                f"{dataset.source}: one image stands under patients {names[owner]!r} ({roles[0]}) "
-                f"and {names[other]!r} ({roles[1]}). Remove it from one of them"
+                f"{dataset.source}: the same image belongs to the patients {names[owner]!r} "
+                f"({roles[0]}) and {names[other]!r} ({roles[1]}). Remove it from one of them"
             )
     kept = torch.tensor([first for first, *_ in copies.values()])
     return replace(

@@ -119,7 +119,8 @@ def decode_all(
         first = min(index for index in waiting if files[index].units == "bare")
         raise InputError(
             f"{entries[first].path}: its values ({files[first].low:g} to {files[first].high:g}) "
-            "are not in Hounsfield units, as other files' are, so no one window fits the set"
+            "are not in the Hounsfield units of CT, but those of other files are, so no single "
+            "window fits the set. Save all files in the same units"
         )
     shadings: dict[int, Shading | None] = {i: (chosen, offset) for i, offset in offsets.items()}
     depths = {index: files[index].bits for index in waiting if files[index].bits}
@@ -206,7 +207,7 @@ def _masks(entry: Entry, stack: Stack, request: Request) -> list[npt.NDArray[np.
         each.dtype.kind == "f" and not np.allclose(each, np.rint(each), atol=1e-3)
         for each in labels
     ):
-        raise InputError(f"{source}: a mask holds whole numbers, and this has fractions")
+        raise InputError(f"{source}: a mask must hold whole numbers, but this one has fractions")
     if any(each.shape[-1] == 3 and not (each[..., :1] == each).all() for each in labels):
         return [(each @ np.array([1 << 16, 1 << 8, 1])).astype(np.int32) for each in labels]
     return [np.rint(each[..., 0].astype(float)).astype(np.int32) for each in labels]

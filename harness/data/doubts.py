@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from ..console.text import counted
 from .spelling import id_in
 
 DOUBTS = {
@@ -16,7 +17,7 @@ DOUBTS = {
     "shared-id": "one DICOM id seems to stand for several people",
     "error-value": "some patient ids are a spreadsheet's marks for a missing value",
 }
-"""As they may be published."""
+"""Each doubt in words that name nobody, and so may be published."""
 
 NOT_A_PERSON = re.compile(
     r"""(?ix) (
@@ -47,18 +48,26 @@ def about_groups(ids: Mapping[str, str], guessed: bool) -> Iterator[Doubt]:
     """`ids` has each file's id by its name. A `guessed` id is just the first folder."""
     sizes = Counter(ids.values())
     if odd := [name for name in sizes if NOT_A_PERSON.fullmatch(name)]:
-        seen = f"{_some(odd)} count as patients, and look like classes, splits or shards"
+        seen = (
+            f"{_some(odd)} were taken for patients, but look like the names of classes or of parts "
+            "of the data set"
+        )
         yield Doubt("not-people", f"{seen}. {advice(ids)}")
     elif guessed and (crowd := _crowd(sizes)):
-        seen = f"{_some(crowd)} count as {len(crowd)} patient(s), and hold nearly all the files"
+        seen = (
+            f"nearly all the files fall under only {counted(len(crowd), 'patient')}: {_some(crowd)}"
+        )
         yield Doubt("few-groups", f"{seen}. {advice(ids)}")
     elif guessed and (mixed := _with_several_people(ids)):
-        seen = f"{_some(mixed)} count as patients, and each holds files named for several people"
+        seen = (
+            f"{_some(mixed)} were taken for patients, but each holds files that are named for "
+            "several people"
+        )
         yield Doubt("people-in-names", f"{seen}. {advice(ids)}")
 
 
 def about_volumes(ids: Mapping[str, str]) -> Iterator[Doubt]:
-    """The same for volumes, each of which counts as a patient unless its name says more."""
+    """Doubts about volumes, each of which counts as a patient unless its name says more."""
     for pattern in [BEFORE_A_SUFFIX, *FOLDERS]:
         groups = defaultdict(set)
         for name, patient in ids.items():
@@ -70,7 +79,10 @@ def about_volumes(ids: Mapping[str, str]) -> Iterator[Doubt]:
         ]
         enough = len(people) > 1 or any(re.search(r"\d", name) for _, name in people)
         if enough and median(len(groups[group]) for group in people) <= MOST_VOLUMES:
-            seen = f"{_some(sorted(groups[people[0]]))} count as patients, and may be one person"
+            seen = (
+                f"{_some(sorted(groups[people[0]]))} were taken for separate patients, but may be "
+                "one person"
+            )
             names = dict.fromkeys(name for _, name in groups)
             fits = len(names) == len(groups) and all(names)
             yield Doubt("several-volumes", f"{seen}. {_remedy(pattern if fits else None, names)}")
@@ -78,7 +90,7 @@ def about_volumes(ids: Mapping[str, str]) -> Iterator[Doubt]:
 
 
 def about_headers(ids: Mapping[str, str], births: Mapping[str, set[str]]) -> Iterator[Doubt]:
-    """The same for DICOM ids. `births` has the birth dates that were found under each."""
+    """Doubts about DICOM ids. `births` has the birth dates that were found under each."""
     folders = defaultdict(set)
     for name, patient in ids.items():
         folders[patient].add(id_in(name, FOLDERS[0]))
@@ -86,9 +98,9 @@ def about_headers(ids: Mapping[str, str], births: Mapping[str, set[str]]) -> Ite
     people = {name for name in everywhere if not NOT_A_PERSON.fullmatch(str(name))}
     for patient, own in folders.items():
         if len(births.get(patient, ())) > 1:
-            seen = f"the PatientID {patient!r} stands with {len(births[patient])} birth dates"
+            seen = f"the PatientID {patient!r} appears with {len(births[patient])} birth dates"
         elif len(own & people) > max(2, len(people) / 2):
-            seen = f"the PatientID {patient!r} stands in {len(own)} of {len(everywhere)} folders"
+            seen = f"the PatientID {patient!r} appears in {len(own)} of {len(everywhere)} folders"
         else:
             continue
         yield Doubt("shared-id", f"{seen}. {advice(ids)}")
@@ -96,13 +108,14 @@ def about_headers(ids: Mapping[str, str], births: Mapping[str, set[str]]) -> Ite
 
 
 def about_cells(ids: Sequence[str]) -> Iterator[Doubt]:
-    """The same for a manifest's ids."""
+    """Doubts about a manifest's ids."""
     if errors := [each for each in dict.fromkeys(ids) if ERROR_VALUE.fullmatch(each)]:
         count = sum(map(ids.count, errors))
         yield Doubt(
             "error-value",
-            f"{count} file(s) have the patient {_some(errors)}, which marks a missing value and "
-            "makes them all one patient. Fill in their ids in the manifest",
+            f"the manifest gives {counted(count, 'file')} the patient {_some(errors)}. That marks "
+            "a missing value, and all files with one such mark count as one patient. Fill in the "
+            "missing ids",
         )
 
 

@@ -1,4 +1,4 @@
-"""Several member sets from one pool of suspects, in pairs that swap members and controls."""
+"""Several sets of members from the same suspects, in pairs that swap who is a member."""
 
 from itertools import count
 
@@ -19,13 +19,14 @@ def fold_roles(dataset: Dataset, seed: int, folds: int, members: int = 0) -> lis
     """
     if "control" in dataset.roles:
         raise InputError(
-            f"{dataset.source}: its manifest names the controls, and folds must draw their own. "
-            "Take the role control out of the manifest, or leave out folds"
+            f"{dataset.source}: its manifest names the control patients, but each fold must draw "
+            "its own. Take the role control out of the manifest, or leave out folds"
         )
     roles = draw_roles(dataset, seed)
     suspects = roles["train"] + roles["control"]
     if members:
-        suspects = some_of(suspects, 2 * members, dataset, seed, "suspects, two for each member")
+        what = "suspects (members and control patients together), two for each member"
+        suspects = some_of(suspects, 2 * members, dataset, seed, what)
     ordered, found = np.array(sorted(suspects)), []
     for pair in range(folds // 2):
         heads = _coins(ordered, seed, pair)
@@ -36,11 +37,11 @@ def fold_roles(dataset: Dataset, seed: int, folds: int, members: int = 0) -> lis
 
 
 def with_fewer_members(roles: Roles, members: int, dataset: Dataset, seed: int) -> Roles:
-    """A single split with so many members, and at most as many controls."""
+    """A single split with so many members, and at most as many control patients."""
     controls = min(members, len(roles["control"]))
     return roles | {
         "train": some_of(roles["train"], members, dataset, seed, "members"),
-        "control": some_of(roles["control"], controls, dataset, seed, "controls"),
+        "control": some_of(roles["control"], controls, dataset, seed, "control patients"),
     }
 
 

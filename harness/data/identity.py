@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ..console.text import counted
 from ..errors import InputError
 from . import doubts
 from .decode import Slice
@@ -110,7 +111,8 @@ def roles_of(slices: Sequence[Slice], patients: Sequence[str], source: str) -> d
         if other != patient:
             raise InputError(
                 f"{source}: the patients {other!r} and {patient!r} differ only in case or by '.0'. "
-                "Spell them alike if they are one person, and further apart if not"
+                "If they are one person, spell the ids alike. If not, make the ids clearly "
+                "different"
             )
         if role and roles.setdefault(patient, role) != role:
             raise InputError(
@@ -143,9 +145,9 @@ def _unidentified(slices: Sequence[Slice]) -> str | None:
     names = {each.entry.name for each in slices if _stated(each) == "" and not each.entry.patient}
     if not names:
         return None
-    others = f" (and {len(names) - 1} other files)" if len(names) > 1 else ""
+    others = f" (and {counted(len(names) - 1, 'other file')})" if len(names) > 1 else ""
     everyone = dict.fromkeys((each.entry.name for each in slices), "")
     return (
-        f"{min(names, key=natural)}{others}: the PatientID is empty or names nobody, so whose "
-        f"images these are is a guess. {doubts.advice(everyone)}"
+        f"{min(names, key=natural)}{others}: the PatientID is empty or names nobody, so the "
+        f"patient can only be guessed. {doubts.advice(everyone)}"
     )

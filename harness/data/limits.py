@@ -18,10 +18,12 @@ def check_file(height: int, width: int, others: Sequence[int] = ()) -> None:
     """Refuse a file whose header promises too much, or nothing."""
     values = math.prod([height, width, *others])
     if height * width > MOST_PIXELS:
-        raise InputError(f"{width} x {height} pixels is past the limit of {MOST_PIXELS:,} an image")
+        raise InputError(
+            f"{width} x {height} pixels is past the limit of {MOST_PIXELS:,} pixels in one image"
+        )
     if values > MOST_VALUES or max(others, default=1) > MOST_IMAGES:
         raise InputError(
-            f"it is past the limit of {MOST_VALUES:,} values or {MOST_IMAGES:,} images a file"
+            f"it is past the limit of {MOST_VALUES:,} values or {MOST_IMAGES:,} images in one file"
         )
     if not values:
         raise InputError("it holds no pixels")
@@ -30,9 +32,9 @@ def check_file(height: int, width: int, others: Sequence[int] = ()) -> None:
 def check_set(source: object, images: int, side: int = 1) -> None:
     """Refuse a set that would not fit in memory."""
     if images > MOST_IMAGES:
-        raise InputError(f"{source}: past the limit of {MOST_IMAGES:,} images a set")
+        raise InputError(f"{source}: past the limit of {MOST_IMAGES:,} images in one set")
     if images * side**2 > MOST_BYTES:
         raise InputError(
-            f"{source}: {images:,} images of {side} px are past the limit of "
-            f"{MOST_BYTES // 2**30} GiB a set. Use a smaller size"
+            f"{source}: {images:,} images of {side} px are past the limit of {MOST_BYTES // 2**30} "
+            "GiB for one set. Use a smaller size"
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..cache.digests import walk
+from ..console.text import counted
 from ..errors import InputError
 from .layouts import with_known_layouts
 from .limits import check_set
@@ -93,18 +94,26 @@ def _folder(root: Path, synthetic: bool) -> Listing:
             entries.append(_entry(file, name))
             check_set(root, len(entries))
     if not entries:
-        raise InputError(f"{root}: no images in this folder ({clutter + len(others)} other files)")
+        raise InputError(
+            f"{root}: no images in this folder ({counted(clutter + len(others), 'other file')})"
+        )
     pixels = {file for entry in entries if is_volume(entry.path) for file in files_of(entry.path)}
     entries = with_known_layouts(entries, root.absolute().name)
     entries, unpaired = with_masks(entries, pictures=not synthetic)
     if not entries:
-        raise InputError(f"{root}: all {len(unpaired)} of its images are named as label maps")
+        raise InputError(
+            f"{root}: it holds only masks (label maps), going by the files' names, and no images"
+        )
     skipped = {
         "files that a system or a viewer left behind": clutter,
         "files that are not images": len(set(others) - pixels),
         "label maps that fit no one image": len(unpaired),
     }
-    warnings = [f"{name}: a label map that fits no one image was left out" for name in unpaired[:3]]
+    warnings = [
+        f"{name}: this mask (label map) was left out, since it could not be paired with exactly "
+        "one image"
+        for name in unpaired[:3]
+    ]
     tables = sorted(file.name for file in others if file.parent == root and file.suffix in TABLES)
     if tables and not synthetic and not any(entry.layout for entry in entries):
         warnings.append(
@@ -133,7 +142,7 @@ def _matched(entries: list[Entry], pattern: str) -> list[Entry]:
         re.compile(pattern)
     except re.error as error:
         raise InputError(
-            f"the patient pattern {pattern!r} is no regular expression: {error}"
+            f"the patient pattern {pattern!r} is not a valid regular expression: {error}"
         ) from error
     matched = []
     for entry in entries:

@@ -13,6 +13,7 @@ from ..cache.code import source_digest
 from ..cache.digests import file_digest, key
 from ..cache.shelf import Image, Kept
 from ..cache.store import Store
+from ..console.text import counted
 from ..contracts import ImageSet, Window
 from ..errors import InputError
 from .classes import with_classes
@@ -92,7 +93,9 @@ def _load(
     skipped = Counter(file.skipped for file in files if file.skipped)
     if not slices:
         kinds = "; ".join(skipped)
-        raise InputError(f"{source}: none of its {len(files)} files holds an image, only {kinds}")
+        raise InputError(
+            f"{source}: there is no image in its {counted(len(files), 'file')}, only {kinds}"
+        )
     images = [file for file in files if file.slices]
     value_range = min(file.low for file in images), max(file.high for file in images)
     notes = [f"{file.slices[0].entry.name}: {file.warning}" for file in images if file.warning][:3]
@@ -150,8 +153,8 @@ def _load(
     dataset = without_repeats(dataset, [each.fingerprint for each in slices])
     if dataset.shared and patient_level:
         notes.append(
-            f"{dataset.shared} images also stand under another patient, and were kept under the "
-            "first. If two ids are one person, merge them"
+            f"{counted(dataset.shared, 'image')} also appeared under another patient. Only the "
+            "first copy of an image is kept. If two ids are one person, merge them"
         )
     notes += [each.text for each in ids.doubts]
     if not patient_level:
@@ -177,11 +180,14 @@ def notes_on_the_window(
     notes, units = [], Counter(file.units for file in images)
     ready = units["display"] if window else len(images)
     if ready and ((wanted and not synthetic) or window):
-        notes.append(f"{ready} file(s) came ready for display, and got no window")
+        notes.append(
+            f"no window was applied to {counted(ready, 'file')} that came ready for display"
+        )
     if units["hounsfield"] and units["signal"]:
         notes.append(
-            f"{units['signal']} file(s) are not CT, as the others are. A generator is best tested "
-            "on one modality, which a manifest can pick out"
+            f"the set mixes CT with {counted(units['signal'], 'file')} of another modality. A "
+            "generator is best tested on one modality, so give a manifest that lists the files of "
+            "only one"
         )
     return notes
 
@@ -192,17 +198,17 @@ def _notes_on_flattening(
     flattened = [each for each in slices if each.flattened]
     if not flattened:
         return []
-    cause = "Either the files are in different units, or the window is too narrow"
+    cause = "Save all files in the same units, or name a wider --window"
     lost = set(patients) - {p for p, s in zip(patients, slices, strict=True) if not s.flattened}
     if lost - {""}:
         raise InputError(
             f"{slices[patients.index(min(lost))].entry.path}: the window leaves nothing of any of "
-            f"this patient's images, in a set with values from {value_range[0]:g} to "
-            f"{value_range[1]:g}. {cause}"
+            "this patient's images. The window is the range of values shown from black to white, "
+            f"and this set has values from {value_range[0]:g} to {value_range[1]:g}. {cause}"
         )
     return [
-        f"the window leaves nothing of {len(flattened)} image(s), such as {flattened[0].name}. "
-        f"{cause}"
+        "the window (the range of values shown from black to white) leaves nothing of "
+        f"{counted(len(flattened), 'image')}, such as {flattened[0].name}. {cause}"
     ]
 
 

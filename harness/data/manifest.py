@@ -100,8 +100,9 @@ def _rows(text: str, named: dict[str, str]) -> dict[int, dict[str, str]]:
                     if any(row) and _header(row, named) != header
                 }
     raise InputError(
-        f"it has no header with a column 'path'. The columns are {', '.join(COLUMNS)}. If yours "
-        "have other names, give them with --columns, as in 'path=File,patient=MRN'"
+        "it has no header with a column 'path'. A manifest may have the columns "
+        f"{', '.join(COLUMNS)}. If yours have other names, give them with --columns, as in "
+        "'path=File,patient=MRN'"
     )
 
 
@@ -148,7 +149,10 @@ def _check_header(header: list[str], named: dict[str, str]) -> None:
 
 def _cells(row: list[str], header: list[str], line: int) -> dict[str, str]:
     if any(row[len(header) :]):
-        raise InputError(f"line {line} has more cells than the header. Quote cells with separators")
+        raise InputError(
+            f"line {line} has more cells than the header. Put quotes around any cell that holds a "
+            "comma or another separator"
+        )
     cells = dict(zip(header, row, strict=False))
     return cells if header.count("label") < 2 else cells | {"label": ""}
 

@@ -24,8 +24,9 @@ class ReadingOptions:
         others = re.sub("n", "", self.axes)
         if self.axes and sorted(others) not in (["h", "w"], ["c", "h", "w"]):
             raise InputError(
-                f"axes are h and w, with n for each axis that counts images and c for colour, as "
-                f"in hwn or nchw, and not {self.axes!r}"
+                "axes must have h for height and w for width, and may have c for colour and n for "
+                "each axis that counts images. Give letters such as hwn or nchw, and not "
+                f"{self.axes!r}"
             )
 
     @property

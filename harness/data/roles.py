@@ -22,31 +22,38 @@ def draw_roles(dataset: Dataset, seed: int) -> Roles:
     missing = [role for role in ROLES[1:] if not roles[role]]
     whole = len(roles["train"]) / sum(SHARES[role] for role in ["train", *missing])
     _move(roles, "train", {role: round(whole * SHARES[role]) for role in missing}, seed)
-    return _enough(roles, LEAST, dataset, f" ({LEAST_PATIENTS} patients, if roles are drawn)")
+    hint = f" ({LEAST_PATIENTS} patients in all, if the harness draws the roles)"
+    return _enough(roles, LEAST, dataset, hint)
 
 
 def coin_roles(dataset: Dataset, seed: int) -> Roles:
-    """As `draw_roles`, but a fair coin of each suspect's own makes them a member or a control."""
+    """As `draw_roles`, but a fair coin of each suspect's own makes them a member or not."""
     if "control" in dataset.roles:
         raise InputError(
-            f'{dataset.source}: its manifest names the controls, and membership = "coins" must '
-            "draw them"
+            f'{dataset.source}: its manifest names the control patients, but membership = "coins" '
+            "must draw them at random. Take the role control out of the manifest, or leave that "
+            "setting out"
         )
     roles = draw_roles(dataset, seed)
     suspects = np.array(sorted(roles["train"] + roles["control"]))
     heads = np.random.default_rng(derive(seed, "coins")).random(len(suspects)) < 0.5
     roles |= {"train": suspects[heads].tolist(), "control": suspects[~heads].tolist()}
-    return _enough(roles, LEAST, dataset, " after the coins are tossed")
+    return _enough(
+        roles, LEAST, dataset, " after a coin has made each suspect a member or a control patient"
+    )
 
 
 def true_roles(dataset: Dataset, seed: int, least: Mapping[str, int] = LEAST) -> Roles:
-    """For a generator that was trained elsewhere. A missing reference is a third of control."""
+    """The roles that a manifest gives, for a generator that was trained elsewhere.
+
+    If it names no reference patients, a third of the control patients take that role.
+    """
     roles = given_roles(dataset)
     if not roles["control"] or not all(dataset.roles):
         raise InputError(
-            f"{dataset.source}: a generator that was trained elsewhere needs a manifest whose "
-            "role column names its true members (train) and controls (control). With a split "
-            "drawn afterwards, a copier of everybody would score 0"
+            f"{dataset.source}: a generator that was trained elsewhere needs a manifest whose role "
+            "column names its true members (train) and control patients (control). If the roles "
+            "were drawn after training, a generator that copies everybody would show no leak"
         )
     if not roles["reference"]:
         _move(roles, "control", {"reference": round(len(roles["control"]) / 3)}, seed)
@@ -71,7 +78,7 @@ def _enough(roles: Roles, least: Mapping[str, int], dataset: Dataset, hint: str)
         have = ", ".join(f"{len(roles[role])} {role}" for role in ROLES if least[role])
         need = ", ".join(f"{least[role]} {role}" for role in ROLES if least[role])
         raise InputError(
-            f"{dataset.source}: too few patients. There are {have}, and a run needs at least "
-            f"{need}{hint}"
+            f"{dataset.source}: too few patients. By role there are {have}, and a run needs at "
+            f"least {need}{hint}"
         )
     return roles

@@ -13,7 +13,7 @@ def plain_label(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def plain_id(patient: str) -> str:
-    """The same for an id, wherever it came from."""
+    """`plain_label` for an id, wherever it came from."""
     # A file name's bytes that are not UTF-8 are unprintable, yet tell two names apart.
     return plain_label(patient.encode(errors="backslashreplace").decode())
 

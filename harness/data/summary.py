@@ -8,7 +8,7 @@ import torch
 from rich.console import Console
 from rich.table import Table
 
-from ..console.text import plain
+from ..console.text import counted, plain
 from .dataset import Dataset
 from .digests import data_digest
 from .options import READING
@@ -48,19 +48,17 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
 
 def in_sentences(dataset: Dataset) -> str:
     """What was found, where the ids came from, what was skipped, and what is in doubt."""
-    images = _counted(len(dataset.images), "image")
+    images = counted(len(dataset.images), "image")
     if dataset.patient_level:
         said = [
-            f"Found {images} of {_counted(dataset.patients, 'patient')}.",
+            f"Found {images} of {counted(dataset.patients, 'patient')}.",
             f"The patients' ids came from {dataset.ids_from}.",
         ]
     else:
         said = [f"Found {images} and no patient ids, so each image counts as a patient."]
     kinds = "; ".join(f"{what} ({count:,})" for what, count in dataset.skipped_as)
     said.append(
-        f"Skipped {_counted(dataset.skipped, 'file')}: {kinds}."
-        if kinds
-        else "No file was skipped."
+        f"Skipped {counted(dataset.skipped, 'file')}: {kinds}." if kinds else "No file was skipped."
     )
     doubts = [*dataset.doubts, *["some files name no patient"] * bool(dataset.unidentified)]
     if doubts:
@@ -70,21 +68,18 @@ def in_sentences(dataset: Dataset) -> str:
     return " ".join(said)
 
 
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
 def show_summary(console: Console, summary: Mapping[str, Any]) -> None:
-    """The same for people."""
+    """Print what `summarise` gave as a table."""
     sizes = [f"{s['width']} x {s['height']} ({s['images']})" for s in summary["sizes"]]
     if len(sizes) > MOST_SIZES:
         sizes[MOST_SIZES:] = [f"and {len(sizes) - MOST_SIZES} more"]
     window = summary["window"]
-    counts = " to ".join(dict.fromkeys(map(str, summary["images_a_patient"][::2])))
+    fewest, _, most = summary["images_a_patient"]
+    counts = (f"{fewest:,} to " if fewest < most else "") + counted(most, "image")
     lines = {
         "images": f"{summary['images']}, {'grey' if summary['channels'] == 1 else 'colour'}"
         + (", with masks" if summary["masks"] else ""),
-        "patients": f"{summary['patients']}, with {counts} image(s) each"
+        "patients": f"{summary['patients']}, with {counts} each"
         if summary["patient_level"]
         else "no ids: each image counts as one",
         "scans": summary["scans"],

@@ -16,7 +16,7 @@ MOST_HEADING, MOST_EXPLANATION = 40, 300
 
 
 def well_declared(cls: object) -> type[Plugin]:
-    """`cls`, or what keeps it from being a plugin."""
+    """`cls`, if it is a valid plugin. Otherwise an `InputError` says what it lacks."""
     if not (isinstance(cls, type) and issubclass(cls, ALL_KINDS)):
         kinds = ", ".join(kind.__name__ for kind in ALL_KINDS)
         raise InputError(f"{cls!r} is not a subclass of one of {kinds}")
@@ -60,7 +60,7 @@ def is_built_in(plugin: Plugin | type[Plugin]) -> bool:
 
 
 def is_standard(attack: type[Attack]) -> bool:
-    """Whether PPS takes a leak from this attack. A stranger's cannot change what PPS means."""
+    """Whether the privacy score counts this attack. Only built-in attacks can be counted."""
     return is_built_in(attack) and bool(vars(attack).get("standard"))
 
 

@@ -100,7 +100,8 @@ class Settings(Checked):
             )
         if self.release > self.pool:
             raise InputError(
-                f"the release of {self.release} is larger than the pool of {self.pool}"
+                f"the release of {self.release} is larger than the pool of {self.pool} that it is "
+                "chosen from. Raise the pool, or lower the release"
             )
         check_pool(self.pool, self.size)
 
@@ -114,7 +115,7 @@ class Settings(Checked):
             if (count := getattr(self, name)) and count < least:
                 raise InputError(f"{name} must be at least {least}, not {count}")
         if self.canaries and not self.folds:
-            raise InputError("canaries are scored over pairs of folds. Add folds = 4")
+            raise InputError("canaries can be scored only in a suite with folds. Add folds = 4")
         if self.folds and self.least_coverage < DEFAULTS["least_coverage"]:
             raise InputError(
                 f"with folds, least_coverage must be at least {DEFAULTS['least_coverage']}"
@@ -131,8 +132,9 @@ class Settings(Checked):
         if cells > MOST_CELLS:
             count = f"{cells:,}" if cells < 10**15 else "far too many"
             raise InputError(
-                f"its sweeps, seeds and folds multiply to {count} cells, which is past the limit "
-                f"of {MOST_CELLS:,}. Sweep fewer values, or split it into several suites"
+                f"its sweeps, seeds and folds multiply to {count} cells (one for each row, seed "
+                f"and fold), which is past the limit of {MOST_CELLS:,}. Sweep fewer values, or "
+                "split it into several suites"
             )
 
 

@@ -130,10 +130,13 @@ def _cells(settings: Settings, methods: Builder, makers: Builder, unfiltered: Fi
     lists = {"generators": generators + singles, "gates": gates, "selectors": selectors}
     for what, found in {**lists, "seeds": settings.seeds}.items():
         if not found:
-            raise InputError(f"{what} is empty")
+            raise InputError(f"the suite names no {what}, and needs at least one")
     for what in ("gates", "selectors"):
         if not generators and getattr(matrix, what) != DEFAULTS["matrix"][what]:
-            raise InputError(f"{what} act on generators alone, and not on defences or controls")
+            raise InputError(
+                f"{what} act on generators alone, and not on the entries under `defences` or "
+                f"`controls`. Name a generator under `generators`, or leave out the {what}"
+            )
     for gate in gates:
         _check_enough_are_kept(gate, settings)
     for generator in generators + singles:
@@ -215,7 +218,9 @@ def _entry(kind: str, entry: Any, folder: Path, registry: Registry) -> list[Meth
     given = dict(entry) if isinstance(entry, dict) else {"name": entry}
     name = given.pop("name", None)
     if not isinstance(name, str):
-        raise InputError(f"a {kind} is a name, or a table with a name, not {entry!r}")
+        raise InputError(
+            f"each {kind} must be a name, or a table with the key `name`, and not {entry!r}"
+        )
     return sweep(registry.find(kind, name), given, folder)
 
 

@@ -180,6 +180,6 @@ def test_a_patient_or_an_image_in_two_roles_is_refused(sets):
         )
     control = control.take(torch.arange(120))
     control.pixels[0] = train.pixels[0]
-    with pytest.raises(InputError, match="one image stands under patients"):
+    with pytest.raises(InputError, match="same image belongs to the patients"):
         harness.audit(paths["train"], save_patients(control, "mixed.npz"), paths["train"], "out")
     assert not Path("out").exists()

@@ -41,10 +41,10 @@ def test_classes_are_read_and_leave_the_datas_digest_alone(drawn):
 @pytest.mark.parametrize(
     ("label", "said"),
     [
-        (lambda n, row: row["label"] if n else "", "1 of 180 images have none"),
+        (lambda n, row: row["label"] if n else "", "no label for 1 of 180 images"),
         (lambda n, row: f"masks/{n}.png", "180 different values"),
-        (lambda n, row: "ct", "the same one"),
-        (lambda n, row: "rare" if n < 6 else row["label"], "'rare' has under 5 patients"),
+        (lambda n, row: "ct", "the same label"),
+        (lambda n, row: "rare" if n < 6 else row["label"], "'rare' has fewer than 5 patients"),
     ],
 )
 def test_a_label_column_that_is_no_set_of_classes_is_passed_over_with_a_word(drawn, label, said):

@@ -93,7 +93,7 @@ def test_the_one_run_audit_refutes_a_copier_that_claims_privacy(drawn):
 
 
 def test_coins_are_refused_where_the_manifest_names_the_controls(drawn):
-    with pytest.raises(harness.InputError, match="names the controls"):
+    with pytest.raises(harness.InputError, match="names the control patients"):
         coin_roles(replace(drawn(20, 4), roles=("control",) * 5 + ("train",) * 15), 0)
 
 

@@ -89,7 +89,8 @@ def test_each_canary_has_a_mark_of_its_own_and_nobody_else_changes(drawn):
         ({"folds": 4, "members": 2}, "at least 6"),
         (
             {"folds": 4, "members": 30},
-            "needs 60 suspects, two for each member, and this data has 45",
+            "needs 60 suspects (members and control patients together), two for each member, and "
+            "this data has 45",
         ),
         ({"members": 40}, "needs 40 members"),
         ({"canaries": 6}, "Add folds"),
@@ -104,5 +105,5 @@ def test_settings_that_cannot_be_met_are_refused_with_the_cause(drawn, settings,
 
 def test_a_manifest_that_names_the_controls_cannot_be_folded(drawn):
     named = replace(drawn(60, 3), roles=("control",) * 20 + ("train",) * 40)
-    with pytest.raises(InputError, match="names the controls"):
+    with pytest.raises(InputError, match="names the control patients"):
         folds(named, folds=4)

@@ -163,7 +163,7 @@ def test_a_spreadsheets_error_value_is_doubted(cell):
     pictures("{p}", people=2, each=1)
     Path("set/manifest.csv").write_text(f"path,patient\n0.png,NA\n1.png,{cell}\n")
     (warning,) = load(Path("set"), 32).warnings
-    assert f"1 file(s) have the patient {cell!r}" in warning
+    assert f"gives 1 file the patient {cell!r}" in warning
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_a_spreadsheets_manifest_is_the_same_data_set(text):
     [
         (CLEAN.replace("3.png", "4.png"), r"line 4: .*4\.png: no such file"),
         (CLEAN.replace("NA,y", "007,y"), "patient '007' has two roles"),
-        (CLEAN.replace("3.png,7,x,train", "2.png,7,x,train"), "one image stands under patients"),
+        (CLEAN.replace("3.png,7,x,train", "2.png,7,x,train"), "same image belongs to the patients"),
         (CLEAN.replace("control", "contrl"), "Did you mean 'control'"),
         (CLEAN.replace("patient", "patinet"), "Did you mean 'patient'"),
         (CLEAN.replace("NA", ""), "line 3: .*has no patient"),

@@ -61,7 +61,7 @@ def test_images_of_which_the_window_leaves_nothing_are_never_dropped_in_silence(
     with pytest.raises(InputError, match=r"b/0\.npy: the window leaves nothing of any"):
         load(Path("ct"), 32)
     np.save("ct/b/1.npy", hu[2])
-    assert "nothing of 1 image(s), such as b/0.npy" in load(Path("ct"), 32).warnings[0]
+    assert "nothing of 1 image, such as b/0.npy" in load(Path("ct"), 32).warnings[0]
 
 
 def test_a_window_in_hounsfield_units_is_refused_for_other_units():

@@ -16,7 +16,10 @@ from .stack import Request, Stack
 
 CHANNELS = (1, 3, 4)
 LEAST_SIDE = 8
-HOW = "Say which axis is which with --axes, where n counts images and c is colour"
+HOW = (
+    "Say which axis is which with --axes, where h is height, w is width, c is colour and n counts "
+    "images"
+)
 
 
 def read_arrays(path: Path, request: Request) -> Stack:
@@ -46,7 +49,7 @@ def read_arrays(path: Path, request: Request) -> Stack:
 def plain_array(file: IO[bytes]) -> npt.NDArray[Any]:
     """The array of an open .npy file, if it is within the limits and holds no objects."""
     if math.prod(_shape(file)) > MOST_VALUES:
-        raise InputError(f"it is past the limit of {MOST_VALUES:,} values a file")
+        raise InputError(f"it is past the limit of {MOST_VALUES:,} values in one file")
     file.seek(0)
     return np.lib.format.read_array(file)
 
@@ -87,7 +90,10 @@ def _stack(values: npt.NDArray[Any], axes: str, patients: Any = None, masks: Any
     told = len(axes) == values.ndim
     frames = _frames(values, axes if told else _axes(values))
     if patients is not None and patients.shape != (len(frames),):
-        raise InputError(f"it has {len(frames)} images, and patients of shape {patients.shape}")
+        raise InputError(
+            f"it has {len(frames)} images, but its array `patients` has the shape "
+            f"{patients.shape}. Give one id for each image"
+        )
     warning = None
     if values.ndim == len(frames) == 3 and not told:
         warning = "it was read as three grey images. If it is one in colour, give --axes chw"
@@ -105,7 +111,10 @@ def _frames(values: npt.NDArray[Any], axes: str) -> npt.NDArray[Any]:
         values, axes = values[..., None], axes + "c"
     values = np.moveaxis(values, [axes.index(each) for each in "hwc"], [-3, -2, -1])
     if values.shape[-1] not in CHANNELS:
-        raise InputError(f"{values.shape[-1]} channels are no colour. Call that axis n in --axes")
+        raise InputError(
+            f"a colour axis cannot have {values.shape[-1]} channels. If that axis counts images, "
+            "call it n in --axes"
+        )
     return values.reshape(-1, *values.shape[-3:])
 
 
@@ -126,7 +135,9 @@ def _axes(values: npt.NDArray[Any]) -> str:
     elif values.ndim == 4 and shape[1] in CHANNELS:
         axes = "nchw"
     else:
-        raise InputError(f"its shape {shape} is that of no image or stack of images. {HOW}")
+        raise InputError(
+            f"its shape {shape} is not that of an image or of a stack of images. {HOW}"
+        )
     if shape[axes.index("c")] == 4 and not _is_alpha(values.take(3, axes.index("c"))):
         raise InputError(
             f"its shape {shape} has four channels, and the last does not look like transparency. "

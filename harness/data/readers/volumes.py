@@ -29,7 +29,8 @@ def sliced(values: npt.NDArray[Any], affine: npt.NDArray[Any], request: Request)
     warning = None
     if not request.labels and _looks_like_labels(frames):
         warning = (
-            "it looks like a label map, and was read as images. Name it in a manifest's mask column"
+            "it looks like a mask (label map), but was read as images. If it is a mask, name it in "
+            "a manifest's column `mask`"
         )
     return Stack(
         frames,
