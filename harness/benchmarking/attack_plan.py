@@ -45,7 +45,7 @@ class AttackPlan:
 
     def balance(self) -> Task:
         given = {"suspects": self.suspects, "member": self.member}
-        label = "compare members with controls"
+        label = "compare members with control patients"
         return self.graph.add("balance", label, balance.measure_balance, self.seed, **given)
 
     def matched(self, pool: Task) -> Task:

@@ -75,7 +75,8 @@ class FoldPlan:
             self.targets = self.graph.data("suspects' images", targets)
             in_order = split.searched[: len(targets)].argsort()
             inside = split.is_member[targets.patients[in_order]]
-            for name, rows in {"members": in_order[inside], "controls": in_order[~inside]}.items():
+            sides = {"members": in_order[inside], "control patients": in_order[~inside]}
+            for name, rows in sides.items():
                 self.sides[name] = self.graph.data(f"places of the {name}", rows)
 
     def label(self, cell: Cell) -> str:
@@ -161,7 +162,7 @@ class FoldPlan:
 
         real = {
             "members": of_side(self.members, "members"),
-            "control": of_side(self.control, "controls"),
+            "control": of_side(self.control, "control patients"),
         }
         candidates = vectors(pool, pool.subject)
         bank = {
@@ -199,12 +200,12 @@ class FoldPlan:
         return SpaceTasks(
             add(
                 "fidelity",
-                f"fidelity of {label} {where}",
+                f"realism of {label} {where}",
                 fidelity.measure_fidelity,
                 **chosen,
                 **real,
             ),
-            add("fidelity", f"fidelity of real images {where}", fidelity.measure_floor, **real),
+            add("fidelity", f"realism of real images {where}", fidelity.measure_floor, **real),
             summary(release),
             summary(unfiltered),
         )

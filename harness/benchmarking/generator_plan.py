@@ -66,7 +66,9 @@ class GeneratorPlan:
         given: dict[str, Any] = {"generator": generator, "training": training}
         given["weights"] = self.weights.get(wanted) if wanted else None
         if type(plugin).vet is not Generator.vet:
-            vetting = self.graph.add("vet", f"vet {name}", generate.vet_generator, **given)
+            vetting = self.graph.add(
+                "vet", f"check the data for {name}", generate.vet_generator, **given
+            )
             vetting.vets_input, self.vettings[vetting] = True, None
         if base := plugin.builds_on():
             given["base"] = self._fit(method_of(base), f"{base.name} for {name}", training, seed)

@@ -9,14 +9,15 @@ from ..suites.suite import Cell
 
 
 def voiding_gates(cells: Iterable[Cell]) -> list[str]:
-    """Warnings that can be given before any training."""
+    """A warning for each gate that voids a generator's guarantee, known before any training."""
     pairs = dict.fromkeys(
         (cell.gate.name, cell.generator.name)
         for cell in cells
         if cell.generator.plugin.private and cell.gate.plugin.reads_members
     )
     return [
-        f"gate {gate!r} reads the training set, so its rows void the guarantee of {generator!r}"
+        f"gate {gate!r} reads the training set, which differential privacy does not cover, so its "
+        f"rows void the guarantee of {generator!r}"
         for gate, generator in pairs
     ]
 
@@ -32,12 +33,12 @@ def guarantee(
         return None
     reasons = {
         str(facts.get("void")): bool(facts.get("void")),
-        "the generator is not declared private, so the members shaped its field of view": (
-            not cell.generator.plugin.private
-        ),
+        "the generator is not declared private, so the members' images decided which margins are "
+        "blacked out": (not cell.generator.plugin.private),
         "the gate reads the training set": cell.gate.plugin.reads_members,
         "the data has no patient ids": not patient_level,
-        "delta is 1 / members or more, which allows giving one away whole": delta * members >= 1,
+        "delta is at least 1 divided by the number of members, which allows one member to be given "
+        "away entirely": delta * members >= 1,
     }
     void = next((reason for reason, holds in reasons.items() if holds), None)
     return Guarantee(epsilon=float(epsilon), delta=float(delta), void=void)

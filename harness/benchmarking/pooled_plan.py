@@ -13,8 +13,10 @@ from ..tasks.graph import Graph, Task
 from .attack_plan import AttackPlan, opens_a_model
 from .splitting import Folds
 
-NO_MODEL = "the generator opens no model to attack"
-NO_SHADOWS = f"it needs shadow models, which a suite gets from folds = {LEAST_FOLDS_FOR_SHADOWS}"
+NO_MODEL = "the generator does not give the attacks access to its weights"
+NO_SHADOWS = (
+    f"it needs shadow models, which a suite has only with folds = {LEAST_FOLDS_FOR_SHADOWS} or more"
+)
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class PooledPlan:
         nearness["release", row.label] = [
             add(
                 "unseen",
-                fold.named(f"measure who is near {row.label}"),
+                fold.named(f"measure each patient's nearness to {row.label}"),
                 unseen.nearness_of_release,
                 real=self.real,
                 rarity=self.rarity,
@@ -100,7 +102,7 @@ class PooledPlan:
             nearness["model", row.name] = [
                 add(
                     "unseen",
-                    fold.named(f"measure whom the weights of {row.name} know"),
+                    fold.named(f"score each patient under the weights of {row.name}"),
                     unseen.nearness_of_model,
                     self.seed,
                     attack=attack,
@@ -113,7 +115,7 @@ class PooledPlan:
         return {
             what: add(
                 "unseen",
-                f"compare unseen patients under {subject}",
+                f"check that {subject} saw only its members",
                 unseen.compare_with_reference,
                 references=self.references,
                 **self.labels,

@@ -1,4 +1,4 @@
-"""`harness split`: each fold's training images for someone who trains elsewhere, and their return.
+"""`harness split`: exporting each fold's training images, and checking models trained on them.
 
 split.json holds digests, by which a later run knows that it drew the very same split.
 """
@@ -138,7 +138,10 @@ def _difference(theirs: ExportedSplit, ours: ExportedSplit) -> str | None:
     if theirs.data != ours.data:
         return "it was made from other images, or with another window or other patients' ids"
     if theirs.digests[: len(ours.digests)] != ours.digests:
-        return "its patients have other roles, as under another membership or manifest"
+        return (
+            "its patients have other roles, as happens with another manifest or another setting of "
+            "membership"
+        )
     if theirs.classes and ours.classes and theirs.classes_digest != ours.classes_digest:
         return "its images have other classes"
     return None

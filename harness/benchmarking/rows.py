@@ -198,7 +198,9 @@ class RowBuilder:
         self, leaks: list[Leak], claim: model.Guarantee | None, read: _Reader
     ) -> model.EpsilonBound | None:
         if self.protocol.membership != "coins":
-            read.causes["epsilon_lower"] = 'it needs membership = "coins" in the suite'
+            read.causes["epsilon_lower"] = (
+                'the test of epsilon needs membership = "coins" in the suite'
+            )
         elif not leaks:
             read.causes["epsilon_lower"] = UNATTACKED
         else:
@@ -236,5 +238,8 @@ def _figures(tasks: SpaceTasks, read: _Reader, place: str) -> dict[str, State] |
     if unfiltered["cosine_distance"] > 1e-9:
         change = near["cosine_distance"] / unfiltered["cosine_distance"] - 1
     else:
-        read.causes[f"{place}.cosine_change"] = "the unfiltered release is at distance 0"
+        read.causes[f"{place}.cosine_change"] = (
+            "the unfiltered release is at distance 0 from the members, so no relative change can "
+            "be given"
+        )
     return {**fidelity, "lpips_min": None, **near, "cosine_change": change, "floor": floor}

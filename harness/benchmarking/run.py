@@ -138,18 +138,20 @@ def _prepare(
 
 
 def _rankless(suite: Suite) -> Iterator[str]:
-    """What is known before any training to keep all rows from a rank."""
+    """Warnings, known before any training, of settings that keep every row from being ranked."""
     names = {attack.name for attack in suite.attacks}
     missing = [name for name in strict_attacks("pps_strict_release") if name not in names]
     if 0 < suite.folds < LEAST_FOLDS_FOR_SHADOWS:
         yield (
-            "a board with folds ranks by the strict score, whose shadow models need "
-            f"folds = {LEAST_FOLDS_FOR_SHADOWS} or more. No row will take a rank"
+            "with folds, rows are ranked by the strict privacy score, which needs shadow models. "
+            f"No row will take a rank unless the suite has folds = {LEAST_FOLDS_FOR_SHADOWS} or "
+            "more"
         )
     elif suite.folds and missing:
         yield (
-            "a board with folds ranks by the strict score, and the suite's attacks lack "
-            f"{', '.join(missing)}. No row will take a rank"
+            "with folds, rows are ranked by the strict privacy score, which needs more attacks "
+            "than the suite has. No row will take a rank unless you add these: "
+            f"{', '.join(missing)}"
         )
 
 
@@ -167,7 +169,7 @@ def _run(ledger: Ledger, engine: Engine, console: Console) -> Results:
         if kept := ledger.earlier.kept:
             said = f"The results that were in {out} before this run are kept in {kept}"
             if (out / credits.FILE).exists():
-                said += f". Check that {out / credits.FILE} is true of the new ones too"
+                said += f". Check that {out / credits.FILE} still describes the new results"
             console.print(plain(said), soft_wrap=True)
     write_failures(out, computation)
     write_sheets(out, ledger.plan, builder.methods, computation, builder.protocol.data.phantom)

@@ -34,7 +34,7 @@ def select(
 ) -> npt.NDArray[np.int64]:
     """`size` distinct indices into `embeddings` (n, d), picked by the selector called `name`.
 
-    `scores` (n,) are privacy scores, higher being safer; without them all are equal. The work is
+    `scores` (n,) are a gate's scores, higher being safer; without them all are equal. The work is
     done on the device that `embeddings` are on.
     """
     selector = cast(Selector, configure(_find(name), parameters).plugin)

@@ -28,7 +28,7 @@ class Splits(NamedTuple):
 
 @dataclass(frozen=True)
 class Fold:
-    """One set of members, with its controls. A single split is one fold that has no number."""
+    """One choice of members and control patients. A single split is a fold with no number."""
 
     number: int | None
     roles: Roles
@@ -73,11 +73,14 @@ def folds_for(suite: Suite, dataset: Dataset) -> Folds:
         if any(cell.generator.split for cell in suite.cells):
             raise InputError(
                 "some generators were trained on the export of `harness split`, and others on the "
-                "manifest's roles. Give them all a split, or run them in separate suites"
+                "manifest's roles. Give them all the parameter split, or run them in separate "
+                "suites"
             )
         for setting in filter(drawn.get, drawn):
             raise InputError(
-                f"{setting} does not go with a generator trained elsewhere, unless it has a split"
+                f"{setting} cannot be used with a generator that was trained elsewhere, unless "
+                "that generator has the parameter split. Train it on the export of `harness "
+                "split`, or leave this setting out"
             )
     if suite.folds:
         return _in_pairs(suite, dataset)

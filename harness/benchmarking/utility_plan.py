@@ -12,7 +12,11 @@ MOST_SITES = 10
 
 
 class Uses(NamedTuple):
-    """Each is a task, or the reason why there is none. Without classes there is no classifier."""
+    """The tasks that train a segmenter and a classifier on one set of images.
+
+    In place of either task may stand the reason why it cannot run. If the data has no classes,
+    `classifier` is None.
+    """
 
     segmenter: Task | str
     classifier: Task | str | None = None
@@ -44,7 +48,7 @@ class UtilityPlan:
         given = {"pool": pool, "release": release}
         segmenter = self.obstacle or self.graph.add(
             "utility",
-            f"segment after {label}",
+            f"train a segmenter on {label}",
             utility.utility_of_release,
             seed,
             **given,
@@ -62,7 +66,7 @@ class UtilityPlan:
         label = f"the real images of {f'site {site}' if site else 'all sites'}"
         given = {"members": self.members, "site": site and site - 1, **self.test}
         segmenter = self.obstacle or self.graph.add(
-            "utility", f"segment after {label}", utility.utility_of_members, seed, **given
+            "utility", f"train a segmenter on {label}", utility.utility_of_members, seed, **given
         )
         classifier = None if site else self._classifier(label, seed, {"members": self.members})
         return Baseline(site, seed, Uses(segmenter, classifier))
@@ -72,7 +76,7 @@ class UtilityPlan:
             return "the suite turns the classifier off" if self.classes else None
         return self.graph.add(
             "classify",
-            f"classify after {label}",
+            f"train a classifier on {label}",
             classify.auc_of_release if "pool" in images else classify.auc_of_members,
             seed,
             control=self.test["control"],

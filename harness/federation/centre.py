@@ -76,7 +76,7 @@ class Centre:
             link.send("fakes", {"fakes": fakes[name]})
             gradient = link.receive("gradient").tensor("gradient", torch.float32, shape)
             if gradient.abs().max() > MOST_GRADIENT:
-                raise Broken("its gradient is too large to be one")
+                raise Broken("its gradient is too large to be genuine")
             return gradient
 
         before = {

@@ -81,8 +81,8 @@ def tls(folder: Path, centre: bool) -> ssl.SSLContext:
         context.load_cert_chain(folder / IDENTITY)
     except OSError as error:
         raise InputError(
-            f"{folder}: not one party's folder from `harness federate certificates`, with a sound "
-            f"{AUTHORITY} and {IDENTITY}"
+            f"{folder}: it has no valid {AUTHORITY} and {IDENTITY}. Give the centre's or one "
+            "site's own folder, from among those that `harness federate certificates` wrote"
         ) from error
     if (folder / ROSTER).exists() != centre:
         whose = "a site's" if centre else "the centre's"
@@ -94,7 +94,7 @@ def roster(folder: Path) -> list[str]:
     """The sites that the centre admits."""
     names = (folder / ROSTER).read_text(encoding="utf-8-sig", errors="replace").split()
     if not names or not all(map(NAME.fullmatch, names)):
-        raise InputError(f"{folder / ROSTER}: it must be UTF-8, with one site's name a line")
+        raise InputError(f"{folder / ROSTER}: it must be UTF-8, with one site's name on each line")
     return list(dict.fromkeys(names))
 
 

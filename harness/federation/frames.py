@@ -69,13 +69,13 @@ class Link:
         deadline = time.monotonic() + self.seconds
         header, body = LENGTHS.unpack(self._read(LENGTHS.size, deadline))
         if header > MOST_HEADER or body > self.limit:
-            raise Broken(f"its frame of {header + body:,} bytes is past the limit")
+            raise Broken(f"its message of {header + body:,} bytes is past the limit")
         try:
             fields = json.loads(self._read(header, deadline))
             tensors = load(self._read(body, deadline)) if body else {}
             kind = fields["kind"]
         except (ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-            raise Broken("its frame cannot be read") from error
+            raise Broken("its message cannot be read") from error
         if kind not in kinds:
             raise Broken(f"it sent something other than {' or '.join(kinds)}")
         return Frame(kind, fields, tensors)

@@ -16,7 +16,7 @@ from ..cache.pretrained import find_weights, refused_by_name, weights_folder
 from ..cache.state import digest
 from ..cache.store import Store
 from ..console.progress import Steps
-from ..console.text import plain, warn
+from ..console.text import counted, plain, warn
 from ..contracts import Context, NotMeasured
 from ..contracts.context import CHECKPOINT_SECONDS
 from ..contracts.seeds import derive
@@ -59,7 +59,7 @@ def join(
     if not all(entry.mask for entry in list_files(Path(data), "").entries):
         raise InputError(f"{data}: every image needs a mask, in a manifest's column `mask`")
     if paired:
-        warn(console, "with the paired losses, the centre can rebuild this site's images")
+        warn(console, "with --paired, the centre can rebuild this site's images")
     identity = file_digest(folder / IDENTITY)
     member = _Member(Path(data), paired, weights_folder(weights), Store(cache), identity, console)
     heard_at, said = time.monotonic(), ""
@@ -76,7 +76,8 @@ def join(
                     heard_at, said = time.monotonic(), ""
         except ssl.SSLCertVerificationError as error:
             raise InputError(
-                f"{address}: not the centre that {folder} was made for: {error.verify_message}"
+                f"{address}: this is not the centre that the keys in {folder} were made for: "
+                f"{error.verify_message}"
             ) from error
         except (OSError, Broken) as error:
             if time.monotonic() - heard_at > patience:
@@ -131,7 +132,7 @@ class _Member:
             return False
         link.limit = terms[0].frame_limit
         link.send("hello", images=len(self._site.pixels), window=self._window, paired=self.paired)
-        self._log(f"Joined, with {len(self._site.pixels)} images")
+        self._log(f"Joined, with {counted(len(self._site.pixels), 'image')}")
         saved_at = time.monotonic()
         while (frame := _next(link, "draw", "done")).kind == "draw":
             step = self._site.take_part(link, frame)
@@ -154,7 +155,9 @@ class _Member:
             try:
                 file = find_weights(WEIGHTS[recipe.perceptual], self.weights)
             except NotMeasured as error:
-                raise InputError(f"the centre asks for {recipe.perceptual}, and {error}") from error
+                raise InputError(
+                    f"the centre asks for the pretrained network {recipe.perceptual}, but {error}"
+                ) from error
         with refused_by_name(file, recipe.perceptual):
             tensors = file.tensors() if file else {}
             self._site: Site = open_site(pixels, masks, recipe, self.paired, tensors, context)
@@ -176,7 +179,9 @@ class _Member:
         if not len(images) or images.masks is None:
             raise InputError(f"{self.data}: no image has both a mask and the role train")
         if images.shape[0] > recipe.channels:
-            raise InputError(f"{self.data}: it is in colour, so the centre needs serve --colour")
+            raise InputError(
+                f"{self.data}: it is in colour, so the centre must be started with --colour"
+            )
         through = str(found.window) if found.window and found.window.name != DISPLAY else None
         return in_channels_of(images.pixels, recipe.channels), images.masks, through
 

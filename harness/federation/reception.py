@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, Self
 
+from ..console.text import counted
 from ..errors import InputError
 from .centre import Peer
 from .frames import Broken, Link
@@ -112,12 +113,13 @@ class Reception:
                 self.window = self.window or str(window)[:100]
                 if self.window != window:
                     raise refuse(
-                        f"{name} has another window than {self.window}: use serve --window"
+                        f"{name} reads its images through another window than {self.window}. Start "
+                        "the centre with --window, so that all sites use the same one"
                     )
             link.seconds, link.limit = self.seconds, self.recipe.frame_limit
             self._peers[name] = peer
             if hello.fields.get("paired") is True:
                 self.paired.add(name)
             self._changed.notify_all()
-        self.log(f"{name} joined, with {peer.images} images")
+        self.log(f"{name} joined, with {counted(peer.images, 'image')}")
         return True

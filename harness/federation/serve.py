@@ -53,7 +53,10 @@ def serve(
     parse_window(window)
     check_waits(timeout=timeout, patience=patience)
     if steps < 1 or not 1 <= least <= len(sites):
-        raise InputError(f"steps must be above 0, and least from 1 to the {len(sites)} site(s)")
+        raise InputError(
+            f"--steps must be above 0, and --least from 1 to {len(sites)}, which is the number of "
+            "sites"
+        )
     if out.exists():
         raise InputError(f"{out}: it exists already. Name a new file for the model")
     output_folder(out.parent)
@@ -92,7 +95,7 @@ def serve(
             peers = door.present(wanted, patience)
             if len(peers) < wanted:
                 absent = ", ".join(name for name in sites if name not in peers)
-                raise giving_up(f"{absent} did not come")
+                raise giving_up(f"{absent} did not connect")
             if stalled_at is not None and time.monotonic() - stalled_at > patience:
                 raise giving_up("sites kept dropping out, and no iteration was finished")
             step = centre.steps

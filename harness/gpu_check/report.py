@@ -9,6 +9,7 @@ from textwrap import fill
 import torch
 
 from ..cache.origins import installed_versions
+from ..console.text import counted
 from .run import Outcome
 
 WIDTH = 100
@@ -21,25 +22,26 @@ def has_faults(outcomes: Sequence[Outcome]) -> bool:
 def report(outcomes: Sequence[Outcome], pool: int) -> str:
     counts = Counter(each.verdict for each in outcomes)
     totals = (
-        f"{counts['agrees']} agree with the CPU, {counts['ran']} ran, {counts['differs']} differ, "
-        f"{counts['failed']} failed, and {counts['not checked']} were not checked."
+        f"Agreed with the CPU: {counts['agrees']}. Ran: {counts['ran']}. Differed: "
+        f"{counts['differs']}. Failed: {counts['failed']}. Not checked: {counts['not checked']}."
     )
     advice = (
-        "Do not trust results from this card until that is explained. Please send in this report."
+        "Do not trust results from this GPU until the faults above are explained."
         if has_faults(outcomes)
-        else "No fault was found. Please send in this report."
+        else "No fault was found."
     )
     explanation = (
-        'A training that "ran" ended without an error or a NaN. A card draws other random '
-        "numbers, so only the training loop's own test is compared. The tasks are small, and "
-        "their times say little about a large run."
+        'A task that "ran" ended without an error or a NaN, but could not be compared with the '
+        "CPU. That holds for trainings, since a GPU draws other random numbers. Only the line "
+        '"training loop" compares a training, which draws nothing on the GPU. The tasks are small, '
+        "and their times say little about a large run."
     )
     parts = [
         "\n".join(_machine(pool)),
         "\n".join(_table(outcomes)),
         "\n".join(fill(each, WIDTH, subsequent_indent="  ") for each in _remarks(outcomes)),
         fill(explanation, WIDTH),
-        f"{totals}\n{advice}",
+        f"{totals}\n{advice}\nPlease send this report to the maintainers of the harness.",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -48,8 +50,8 @@ def _machine(pool: int) -> Iterator[str]:
     card = torch.cuda.get_device_properties(0)
     size, threads = card.total_memory / 2**30, torch.get_num_threads()
     yield f"harness gpu --pool {pool}"
-    yield f"Card: {card.name}, {size:.0f} GiB, compute capability {card.major}.{card.minor}"
-    yield f"CPU: {platform.machine()} under {platform.system()}, {threads} thread(s)"
+    yield f"GPU: {card.name}, {size:.0f} GiB, compute capability {card.major}.{card.minor}"
+    yield f"CPU: {platform.machine()} under {platform.system()}, {counted(threads, 'thread')}"
     versions = {**installed_versions(), "CUDA": torch.version.cuda}
     yield fill(", ".join(f"{name} {each}" for name, each in versions.items()), WIDTH)
 
@@ -61,7 +63,7 @@ def _table(outcomes: Sequence[Outcome]) -> Iterator[str]:
         if each.verdict != "not checked":
             stages[each.stage].append(each)
     form = "{:<16}{:>7}{:>7}{:>8}{:>12}{:>10}{:>10}{:>10}".format
-    yield form("Stage", "agree", "ran", "faults", "difference", "CPU s", "card s", "card MiB")
+    yield form("Stage", "agree", "ran", "faults", "difference", "CPU s", "GPU s", "GPU MiB")
     for stage, own in stages.items():
         counts = Counter(each.verdict for each in own)
         compared = [each.difference or 0 for each in own if each.verdict in ("agrees", "differs")]
@@ -91,6 +93,6 @@ def _remarks(outcomes: Sequence[Outcome]) -> Iterator[str]:
         elif each.verdict == "ran" and each.detail:
             yield f"Ran, and could not be compared: {name}, since {each.detail}."
         elif each.verdict == "differs" and each.difference == math.inf:
-            yield f"Differs: {name}. Its result has another form, or is not finite."
+            yield f"Differs: {name}. Its result has another shape or type, or is not finite."
         elif each.verdict == "differs":
             yield f"Differs: {name}, by {each.difference:.1%}."

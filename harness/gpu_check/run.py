@@ -26,7 +26,7 @@ from .trial import trial
 
 NUDGES = 8
 SENSITIVE = "rounding alone changes its result, also on the CPU"
-LOST = "the card could not be used again after that error"
+LOST = "the GPU could not be used again after that error"
 LOOP = Task("training loop", "a small denoiser", "loop", learning.error_after_training)
 
 
@@ -57,7 +57,7 @@ def check_card(
 ) -> list[Outcome]:
     """`InputError` if there is no card that works."""
     if not torch.cuda.device_count():
-        why = "CUDA sees no card" if torch.version.cuda else "this build of torch has no CUDA"
+        why = "CUDA sees none" if torch.version.cuda else "this build of torch has no CUDA"
         raise InputError(f"there is no GPU to check: {why}. All other commands use the CPU")
     if best_device() == CPU:  # It has said why.
         raise InputError("there is no GPU to check, since the one that CUDA sees does not work")
@@ -66,7 +66,7 @@ def check_card(
         outcomes = list(compare([LOOP, *planned.tasks], progress))
     checked = {name for each in outcomes for name in (each.stage, *each.plugins)}
     wanted = [*(task.stage for task in planned.tasks), *planned.plugins]
-    why = LOST if card_is_lost() else "the trial gives it nothing to measure"
+    why = LOST if card_is_lost() else "this small benchmark gives it nothing to measure"
     left_out = {name: why for name in wanted if name not in checked} | planned.left_out
     return outcomes + [Outcome(x, (), "not checked", detail=why) for x, why in left_out.items()]
 
@@ -98,7 +98,7 @@ def compare(tasks: list[Task], progress: Callable[[int, int], None]) -> Iterator
         where, what = "CPU", (task.stage, tuple(f"{x.kind} {x.name}" for x in task.plugins))
         try:
             result(task)
-            where = "card"
+            where = "GPU"
             given, cpu = inputs(task), on_cpu[task.key]
             outcome = _judged(task, what[1], cpu, _call(task, deepcopy(given), card))
             if outcome.verdict == "differs" and _turns_on_rounding(task, given, cpu, outcome):

@@ -80,7 +80,7 @@ def checked_evidence(evidence: object, target: Target, patients: Tensor) -> Evid
         chosen = torch.arange(len(patients)) if evidence.indices is None else evidence.indices
         chosen = checks.indices("the indices", chosen, None, len(patients))
         if len(patients[chosen].unique()) < suspects:
-            raise ContractError("the indices must take in at least one image of each suspect")
+            raise ContractError("the indices must include at least one image of each suspect")
         raw = evidence.scores if evidence.raw_scores is None else evidence.raw_scores
         return ImageScores(
             checks.finite("the scores", evidence.scores, (len(chosen),)).double(),
@@ -93,7 +93,7 @@ def checked_evidence(evidence: object, target: Target, patients: Tensor) -> Evid
         if evidence.exhibit:
             shape = None, *target.suspects.targets.shape
             if checks.tensor("the exhibit", evidence.exhibit[1], shape).dtype != torch.uint8:
-                raise ContractError("the exhibit must be in 8 bits: see to_pixels")
+                raise ContractError("the exhibit must be 8-bit images. Convert it with to_pixels")
         return PatientScores(scores, checked_facts(evidence.facts), evidence.exhibit)
     raise ContractError(
         "score must return ImageScores, PatientScores or, on a release, ReleaseScores, not "

@@ -1,4 +1,4 @@
-"""The check, before any release, that members and controls are alike."""
+"""The check, before any release, that members and control patients are alike."""
 
 from torch import Tensor
 

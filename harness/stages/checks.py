@@ -21,10 +21,10 @@ def tensor(what: str, value: object, shape: tuple[int | None, ...]) -> Tensor:
 
 
 def finite(what: str, value: object, shape: tuple[int | None, ...]) -> Tensor:
-    """The same, with no NaN or infinity."""
+    """As `tensor`, and with no NaN or infinity."""
     found = tensor(what, value, shape)
     if not found.isfinite().all():
-        raise ContractError(f"{what} must be finite, and hold NaN or infinity")
+        raise ContractError(f"{what} must be finite, but hold NaN or infinity")
     return found
 
 
@@ -40,6 +40,6 @@ def indices(
         raise ContractError(f"{what} must lie from 0 to {bound - 1}")
     if distinct and len(found.unique()) < len(found):
         raise ContractError(
-            f"{what} must be distinct, and {len(found) - len(found.unique())} repeat"
+            f"{what} must be distinct, but only {len(found.unique())} of {len(found)} are"
         )
     return found

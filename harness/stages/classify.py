@@ -39,14 +39,17 @@ def _measure(
 def mean_auc(scores: Floats, classes: Ints, patients: Ints) -> dict[str, float]:
     """The mean AUC of each class against the rest, with each patient weighing the same.
 
-    A class that no control has is left out. The 95% interval is a jackknife's over patients.
+    A class that no control patient has is left out. The 95% interval is a jackknife's over
+    patients.
     """
     weights = slice_weights(patients)
 
     def auc(kept: Labels) -> float:
         rows, found = kept[patients], []
         if len(present := np.unique(classes[rows])) < 2:
-            raise NotMeasured("too few control patients differ in their class")
+            raise NotMeasured(
+                "too few control patients have different classes for an AUC to be computed"
+            )
         for each in present:
             own, rest = rows & (classes == each), rows & (classes != each)
             placed = placements(scores[own, each], scores[rest, each], weights[rest])

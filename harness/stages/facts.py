@@ -22,7 +22,9 @@ def checked_facts(facts: object) -> dict[str, Any]:
     if not isinstance(facts, Mapping):
         raise ContractError(f"facts must be a dict, not {type(facts).__name__}")
     if len(facts) > MOST_FACTS:
-        raise ContractError(f"{len(facts):,} facts are past the limit of {MOST_FACTS}")
+        raise ContractError(
+            f"it reports {len(facts):,} facts, which is past the limit of {MOST_FACTS}"
+        )
     checked = {}
     for name, given in facts.items():
         value = _scalar(given)

@@ -1,4 +1,4 @@
-"""The triangle of comparisons: train to control, release to control, release to train."""
+"""Realism: comparing the release, the members' images and the control patients' images."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

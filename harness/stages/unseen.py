@@ -1,6 +1,7 @@
-"""The check that a generator is no nearer to its controls, or to the dev patients, than to anyone.
+"""The check that a generator has not learnt from its control patients or from the dev patients.
 
-The suspects, the reference patients and the dev patients are scored alike, in that order.
+It should be no nearer to them than to the reference patients. The suspects, the reference patients
+and the dev patients are scored alike, in that order.
 """
 
 from dataclasses import replace

@@ -91,7 +91,10 @@ class Cluster:
 
     def _require_scheduler(self) -> None:
         if self.client.status != "running":
-            raise InputError("the scheduler is gone. Finished work is kept: run again")
+            raise InputError(
+                "the scheduler is gone. Finished work is kept, so the same command goes on from "
+                "here once it is back"
+            )
 
     def _say_if_waiting(self) -> None:
         """A run that has lost its last worker, or its last with a GPU, would look like a hang."""

@@ -67,7 +67,10 @@ class Computation:
             if not tasks:
                 return
             self._round(tasks, console, engine, tick)
-        raise InputError(f"{self.store.folder}: this cache keeps losing what is written to it")
+        raise InputError(
+            f"{self.store.folder}: this cache keeps losing what is written to it. Name another "
+            "folder with --cache"
+        )
 
     def _round(
         self, tasks: Sequence[Task], console: Console, engine: Engine, tick: Callable[[], None]

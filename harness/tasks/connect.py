@@ -40,7 +40,10 @@ def _joined(engine: Engine, ready: ReadyTasks) -> Iterator[Cluster]:
         address = client.scheduler_info()["address"]
         local = get_address_host(address) in (LOOPBACK, "localhost", "::1")
         if parse_address(address)[0] != "tls" and not local:
-            warning = f"{address} has no TLS: whoever can reach it can read the patients' images"
+            warning = (
+                f"{address} has no TLS encryption, so whoever can reach it can read the patients' "
+                "images"
+            )
             ready.activity.log(f"Warning: {warning}", "yellow")
         if not client.nthreads():
             ready.activity.log("Waiting for workers to join the scheduler")

@@ -39,7 +39,10 @@ class Engine:
 
     def __post_init__(self) -> None:
         if self.scheduler is not None and (self.workers is not None or self.gpus):
-            raise InputError("--scheduler joins a cluster, and --workers and --gpus start one")
+            raise InputError(
+                "--scheduler joins a cluster that is already running, so it cannot be used with "
+                "--workers or --gpus, which start one"
+            )
         if self.workers is not None and not 1 <= self.workers <= MOST_WORKERS:
             raise InputError(f"--workers must be from 1 to {MOST_WORKERS}, not {self.workers}")
         if self.time_limit is not None and not 0 < self.time_limit < math.inf:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.table import Table
 
-from ..console.text import plain
+from ..console.text import counted, plain
 from .graph import DATA, Graph, Task
 
 MOST_NAMED = 6
@@ -29,7 +29,7 @@ def show_work(console: Console, graph: Graph, pending: Sequence[Task], in_full: 
             table.add_row(stage, str(len(labels)), str(total - len(labels)), named)
         console.print(table)
     reused = totals - Counter(task.stage for task in pending)
-    line = f"{len(pending)} tasks to run, {reused.total()} reused from the cache"
+    line = f"{counted(len(pending), 'task')} to run, {reused.total()} reused from the cache"
     if pending and reused and not in_full:
         line += f" ({', '.join(f'{count} {stage}' for stage, count in reused.items())})"
     console.print(plain(line))

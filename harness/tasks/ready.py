@@ -64,7 +64,7 @@ class ReadyTasks:
         self._tick()
 
     def put_back(self, task: Task) -> None:
-        """Its worker is gone."""
+        """Offer a task again, after its worker was lost."""
         self._bars.pop(task).close(done=False)
         self._offer(task)
 

@@ -87,7 +87,7 @@ def test_after_a_card_is_lost_the_rest_counts_as_not_checked(check):
 
     with pretended_card() as card:
         status, report = check(asserts, blurred)
-    assert status == 1 and "Not checked: blurred, since the card could not be used" in report
+    assert status == 1 and "Not checked: blurred, since the GPU could not be used" in report
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def test_a_gate_that_leaves_its_state_on_the_cpu_is_found(monkeypatch, tmp_path)
         found = {each.plugins: each for each in run.compare(tasks, lambda *_: None)}
     assert found.pop(("gate none",)).verdict == "agrees"
     assert {each.verdict for each in found.values()} == {"failed"}
-    assert all("On the card" in x.detail and "DevicesMet" in x.detail for x in found.values())
+    assert all("On the GPU" in x.detail and "DevicesMet" in x.detail for x in found.values())
 
 
 @pytest.mark.parametrize("name", PRETRAINED)

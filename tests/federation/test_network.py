@@ -178,7 +178,7 @@ def test_a_centre_that_gives_up_goes_on_from_where_it_was(centre):
         for _ in range(3):
             link.receive("draw")
             answer_with(torch.ones(2, 1, 32, 32))(link)
-    with pytest.raises(Broken, match=r"a did not come in 2 seconds.*iteration 3"):
+    with pytest.raises(Broken, match=r"a did not connect in 2 seconds.*iteration 3"):
         running.done.result()
     assert centre().join("a").result() == 1
 
@@ -210,7 +210,7 @@ def test_a_site_gives_up_on_a_centre_that_is_not_there(command):
         ("certificates new --host h --site ../a", "takes letters"),
         ("certificates new --host h --site a --site A", "must differ"),
         ("serve --certificates keys/a --out m", "a site's certificates"),
-        ("serve --certificates keys --out m", "not one party's folder"),
+        ("serve --certificates keys --out m", "Give the centre's or one site's own folder"),
         ("serve --certificates keys/centre --out data", "exists already"),
         ("serve --certificates keys/centre --out m --size 33", "multiple of 8"),
         ("serve --certificates keys/centre --out m --least 3", "least from 1"),
