@@ -38,7 +38,7 @@ from .checklist import (
 
 
 def _trained_on(side: int | None) -> ImageSet:
-    """Each shadow trains on half of the members and half of the controls."""
+    """Each shadow trains on half of the members and half of the control patients."""
     split = small_split()
     if side is None:
         return split.training.members
@@ -112,7 +112,10 @@ class AttackChecks(Checklist[Attack]):
         if self.plugin.needs == "transcript":
             transcript = self.plugin.transcript_for_checks(_trained_on(side))
             if transcript is None:
-                raise NotMeasured("a transcript is its generator's own: see transcript_for_checks")
+                raise NotMeasured(
+                    "it needs a transcript, which is the messages of a federated training. Return "
+                    "an example from the class method transcript_for_checks"
+                )
             return Target(small_split().suspects, transcript=transcript)
         return copied_release(side) if self.plugin.needs == "release" else memorising_model(side)
 
@@ -126,7 +129,7 @@ class AttackChecks(Checklist[Attack]):
         leaves_alone("calibrate", attack.calibrate, seen)
 
     def _observed(self, attack: ShadowAttack) -> list[State]:
-        """The target's, and a pair of shadows'. They must be such that the cache can hold them."""
+        """What `observe` finds in the target and in a pair of shadows. It must be storable."""
         targets = (self._target(side) for side in (None, 0, 1))
         found = [call(lambda context, each: attack.observe(each, context), x) for x in targets]
         digest(found)
@@ -155,4 +158,6 @@ class AttackChecks(Checklist[Attack]):
 
     def direction(self) -> None:
         if self.leak.public["inverted"] and self.leak.public["leak"] > 0.8:
-            raise Unmet("against a generator that copies, members score lower than controls")
+            raise Unmet(
+                "against a generator that copies, members score lower than control patients"
+            )

@@ -24,14 +24,14 @@ P = TypeVar("P", bound=Plugin)
 T = TypeVar("T")
 
 SEEDING = (
-    "Draw from context.generator(), context.rng() or the global generators, and not from an "
-    "unseeded one, the clock or the order of a set."
+    "Draw from context.generator(), context.rng() or the global random generators, which the "
+    "harness seeds. Do not depend on an unseeded generator, on the clock or on the order of a set."
 )
 COPYING = (
     "Clone a tensor before changing it, and avoid in-place forms such as `x -= y` or `x.mul_()`."
 )
 STORING = (
-    "Return all that was learnt from fit, as tensors, arrays and plain values (for a network, its "
+    "Have fit return all that it learnt, as tensors, arrays and plain values (for a network, its "
     "state_dict()). Keep nothing on the plugin or in a global: the next call may be in another "
     "process."
 )
@@ -92,7 +92,7 @@ def leaves_alone(method: str, function: Callable[..., object], *inputs: Any) -> 
 
 
 def stored(state: State) -> State:
-    """After a trip through the cache."""
+    """The state as it comes back from the cache."""
     with tempfile.TemporaryDirectory() as folder:
         states.write(state, Path(folder, "state"))
         return states.read(Path(folder, "state"))

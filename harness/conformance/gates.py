@@ -33,8 +33,8 @@ class GateChecks(Checklist[Gate]):
             Check(
                 "shapes and finite values",
                 lambda: self.scored,
-                "Return Candidates(scores (n,), embeddings (n, d)) from score, finite even for an "
-                "exact copy of a member.",
+                "Have score return Candidates with scores of shape (n,) and embeddings of shape "
+                "(n, d). They must be finite, even for an exact copy of a member's image.",
             ),
             Check("seeding", self.seeding, SEEDING),
             Check("inputs left unchanged", self.inputs, COPYING),
@@ -83,13 +83,15 @@ class GateChecks(Checklist[Gate]):
         state = self.fit()
         expected, kept = self.score(self.plugin, state), stored(state)
         if not same(expected, self.score(self.plugin, state)):
-            raise NotMeasured("its scores are not seeded")
+            raise NotMeasured("its scores differ between two calls with one seed")
         self.fit(split=1)  # This replaces whatever the first fit left outside its state.
         require_same(expected, self.score(self.unused, kept), "a stored state gave other scores")
 
     def batches(self) -> None:
         if self.plugin.transductive:
-            raise NotMeasured("it is transductive")
+            raise NotMeasured(
+                "it is transductive, so its scores are meant to depend on the whole pool"
+            )
         count = EACH + 3
         whole, part = (self.score(self.plugin, self.state, each) for each in (None, count))
         require_close(whole.scores[:count], part.scores, "its scores")
@@ -99,5 +101,6 @@ class GateChecks(Checklist[Gate]):
         copies, strangers = self.scored.scores[:EACH], self.scored.scores[EACH:]
         if (copies[:, None] > strangers).float().mean() > 0.9:
             raise Unmet(
-                "copies of members score higher than strangers, so the gate would keep them"
+                "copies of members' images score higher than other patients' images, so the gate "
+                "would keep them"
             )

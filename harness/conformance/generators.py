@@ -40,7 +40,7 @@ class GeneratorChecks(Checklist[Generator]):
             Check(
                 "shapes and finite values",
                 lambda: self.images,
-                "Return request.count float images of request.shape, in [-1, 1], from sample.",
+                "Have sample return request.count images of request.shape, as floats in [-1, 1].",
             ),
             Check("seeding", self.seeding, SEEDING),
             Check(
@@ -59,8 +59,9 @@ class GeneratorChecks(Checklist[Generator]):
             Check(
                 "open model",
                 self.model,
-                "In model(), give a sampler from (n, *source_shape) to images that keeps "
-                "gradients (no no_grad, no detach), or a velocity of its input's shape.",
+                "Have model() return a Model with a sampler, a velocity or both. The sampler maps "
+                "noise of shape (n, *source_shape) to images, and must keep gradients, so use "
+                "neither no_grad nor detach. The velocity must have the shape of its input.",
             ),
         ]
 
@@ -106,14 +107,14 @@ class GeneratorChecks(Checklist[Generator]):
         fitted = self.fit()
         expected, kept = self.sample(self.plugin, fitted), stored(fitted)
         if not same(expected, self.sample(self.plugin, fitted)):
-            raise NotMeasured("its samples are not seeded")
+            raise NotMeasured("its samples differ between two calls with one seed")
         self.fit(split=1)  # This replaces whatever the first fit left outside its state.
         require_same(expected, self.sample(self.unused, kept), "a stored state gave other images")
 
     def batches(self) -> None:
         images = self.sample(self.plugin, self.fitted)
         require_close(images, self.sample(self.plugin, self.fitted, halvings=16), "its images")
-        # A control's share of copies is a share of the count.
+        # A calibration row's share of copies is a share of the count.
         if not self.plugin.control:
             require_close(
                 images[:FEWER], self.sample(self.plugin, self.fitted, FEWER), "its images"
@@ -125,14 +126,17 @@ class GeneratorChecks(Checklist[Generator]):
         assert masks is not None
         sampler = model.sampler_for(masks[:2])
         if not (sampler or model.denoises):
-            raise NotMeasured("it opens none, so L4 and PPS will not be measured")
+            raise NotMeasured(
+                "model() gives the attacks no access to its weights, so neither the leak Weights "
+                "(L4) nor the privacy score that includes it will be measured"
+            )
         noise = Request(2, SHAPE).noise
         if sampler:
             source = noise(range(2), model.source_shape).requires_grad_()
             images = sampler(source)
             contract.finite("the sampler's images", images, (2, *SHAPE))
             if not images.requires_grad:
-                raise Unmet("no gradient reaches the sampler's source")
+                raise Unmet("no gradient reaches the noise that the sampler is given")
         if model.velocity:
             velocity = model.velocity(noise(range(2)), torch.tensor([0.3, 0.7]))
             contract.finite("the velocity", velocity, (2, *SHAPE))

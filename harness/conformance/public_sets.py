@@ -11,14 +11,18 @@ from .checklist import Check, Checklist, Unmet
 class PublicSetChecks(Checklist[PublicSet]):
     def checks(self) -> list[Check]:
         return [
-            Check("an address", self.address, "Give that of a zip or tar archive."),
+            Check("an address", self.address, "Set url to the address of a zip or tar archive."),
             Check(
                 "a digest",
                 self.digest,
                 "`harness datasets get` prints the right digest when it refuses a wrong one.",
             ),
             Check("its credit can be published", self.credit, "Shorten its name, credit or terms."),
-            Check("stray files are left out", self.strays, "Return None from row for those."),
+            Check(
+                "stray files are left out",
+                self.strays,
+                "Have row return None for files that are no part of the set.",
+            ),
         ]
 
     def address(self) -> None:

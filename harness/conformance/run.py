@@ -66,7 +66,7 @@ def check(plugin: Plugin | type[Plugin] | str | Path, /, **parameters: Any) -> l
 def findings(
     target: Plugin | type[Plugin] | str | Path, parameters: Mapping[str, Any]
 ) -> Iterator[Finding]:
-    """Each as soon as it is known."""
+    """The outcome of each check, as soon as it is known."""
     for each in classes_of(target) if isinstance(target, str | Path) else [target]:
         if isinstance(each, tuple):
             yield Finding(each[0], "declaration", "failed", each[1])

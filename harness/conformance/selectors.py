@@ -33,13 +33,15 @@ class SelectorChecks(Checklist[Selector]):
             Check(
                 "all candidates",
                 lambda: self.select(candidates(), COUNT),
-                "Allow a size that equals len(candidates), which a gate may leave.",
+                "Allow a size that equals len(candidates), since a gate may leave just as many as "
+                "are to be released.",
             ),
             Check(
                 "ties and repeats",
                 self.ties,
                 "Mask out what is picked already, and allow for distances of 0: the gate `none` "
-                "gives equal scores, and a collapsed generator equal embeddings.",
+                "gives equal scores, and a generator that repeats one image gives equal "
+                "embeddings.",
             ),
         ]
 

@@ -31,18 +31,21 @@ class SpaceChecks(Checklist[Space]):
             Check(
                 "shapes and finite values",
                 lambda: self.vectors(images),
-                "Return a function from images (n, channels, h, w) to vectors (n, d) from load.",
+                "Have load return a function that maps images of shape (n, channels, h, w) to "
+                "vectors of shape (n, d).",
             ),
             Check(
                 "seeding",
                 lambda: require_same(
-                    self.vectors(images), self.vectors(images, self.load()), "two loads differ"
+                    self.vectors(images),
+                    self.vectors(images, self.load()),
+                    "two calls of load gave functions with different results",
                 ),
                 SEEDING,
             ),
             Check(
                 "inputs left unchanged",
-                lambda: leaves_alone("it", lambda given, _: self.function(given), images),
+                lambda: leaves_alone("its function", lambda given, _: self.function(given), images),
                 COPYING,
             ),
             Check(

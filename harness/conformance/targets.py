@@ -23,7 +23,7 @@ def classes_of(target: str | Path) -> list[type[Plugin] | Unusable]:
     if files:
         return [each for file in files for each in _of_file(file)]
     if path.suffix == ".py" or len(path.parts) > 1 or path.is_dir():
-        cause = "no file in it has register_plugins" if path.is_dir() else "no such file"
+        cause = "no Python file in it defines register_plugins" if path.is_dir() else "no such file"
         raise InputError(f"{path}: {cause}")
     packages = str(target), f"harness-{target}"
     if broken := [

@@ -17,7 +17,7 @@ from .record import State, record
 
 @record
 class Suspects:
-    """Members and controls as one pool, numbered 0 to n - 1 in an order that tells nothing."""
+    """Members and control patients together, numbered 0 to n - 1 in a random order."""
 
     targets: ImageSet
     probes: ImageSet
@@ -77,7 +77,7 @@ class ReleaseScores:
     scores: Tensor
     """Higher is more like a copy."""
     reference_scores: Tensor
-    """The same for each reference image. The top 1% sets the bar for a near-copy."""
+    """The score of each reference image. The top 1% sets the bar for a near-copy."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,10 @@ class ImageScores:
 
 @dataclass(frozen=True)
 class PatientScores:
-    """Evidence on each suspect. The estimate is the excess of members over the controls' bar."""
+    """Evidence on each suspect.
+
+    The estimate is the excess of members above a bar that the control patients' scores set.
+    """
 
     scores: Tensor
     """Higher is more like a member. NaN leaves a patient out."""
@@ -121,7 +124,7 @@ class Attack(Plugin):
     explanation: ClassVar[str] = ""
     """One plain sentence that tells a reader what it asks. By default, its docstring's first."""
     standard: ClassVar[bool] = False
-    """Whether PPS takes its leak from this attack. Only a built-in attack can be standard."""
+    """Whether the privacy score counts this attack. Only a built-in attack can be standard."""
 
     @classmethod
     def transcript_for_checks(cls, members: ImageSet) -> State:
@@ -140,8 +143,11 @@ class Observations:
     suspects: Suspects
     own: State
     shadows: Sequence[tuple[State, State]]
-    """The other pairs of folds. Each suspect was a member in one fold of a pair, and a control in
-    the other. Which is which is not told, and says nothing of the fold under attack."""
+    """The other pairs of folds.
+
+    Each suspect was a member in one fold of a pair, and a control patient in the other. Which is
+    which is not told, and says nothing of the fold under attack.
+    """
 
 
 class ShadowAttack(Attack):
@@ -164,5 +170,5 @@ class ShadowAttack(Attack):
         return ()
 
     def score(self, target: Target, context: Context) -> Evidence:
-        """One target alone has no shadows."""
-        raise NotMeasured("it needs shadow models, which a suite gets from folds = 4 or more")
+        """Raise `NotMeasured`, since a single target comes without shadow models."""
+        raise NotMeasured("it needs shadow models, which a suite has only with folds = 4 or more")

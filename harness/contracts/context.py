@@ -30,7 +30,7 @@ class Checkpoints(Protocol):
 
 
 class Journal(Protocol):
-    """The same for `Context.batched`: each finished batch, as where it stops and its result."""
+    """A place that outlives the process, for each finished batch of `Context.batched`."""
 
     def replay(self, name: str) -> Iterator[tuple[int, State]]: ...
 
@@ -61,7 +61,7 @@ class Context:
         return torch.Generator(device).manual_seed(derive(self.seed, *purpose))
 
     def rng(self, *purpose: str | int) -> np.random.Generator:
-        """The same for NumPy."""
+        """A fresh NumPy generator, whose draws depend on the seed and `purpose` alone."""
         return np.random.default_rng(derive(self.seed, *purpose))
 
     def track(self, items: Sequence[T]) -> Iterator[T]:

@@ -32,7 +32,7 @@ class Gate(Plugin):
     transductive: ClassVar[bool] = False
     """Whether an image's score depends on the rest of the pool, as on a graph over it."""
     reads_members: ClassVar[bool] = True
-    """If so, what it lets through is not covered by a generator's differential privacy."""
+    """Whether it reads the members' images, which voids a generator's differential privacy."""
 
     @abstractmethod
     def fit(self, train: Training, context: Context) -> State:
@@ -40,7 +40,7 @@ class Gate(Plugin):
 
     @abstractmethod
     def score(self, state: State, images: Tensor, context: Context) -> Candidates:
-        """A privacy score and an embedding for each image of a whole pool."""
+        """A score, higher being safer, and an embedding for each image of a whole pool."""
 
 
 def kept_by_gate(pool: int, drop: float) -> int:

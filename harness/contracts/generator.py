@@ -58,7 +58,7 @@ class Samples:
     images: Tensor
     masks: Tensor | None = None
     masks_of: Literal["members", "dev", "nobody", "not stated"] = "not stated"
-    """Whose they are. A real mask gives its patient away, whatever is painted on it."""
+    """Whose masks they are. A real mask gives its patient away, whatever is painted on it."""
     classes: Tensor | None = None
     """Each image's class, numbered as in `Training.class_names`."""
 
@@ -114,11 +114,14 @@ class Generator(Plugin):
 
     kind = "generator"
     control: ClassVar[bool] = False
-    """A control calibrates the board: it may release too few images, and is never ranked."""
+    """Whether it makes a calibration row, which may release too few images and is never ranked."""
     releases_real_images: ClassVar[bool] = False
-    """If so, its release is treated as patient data, whatever the attacks find."""
+    """Whether it releases real images. They are then patient data, whatever the attacks find."""
     trained_elsewhere: ClassVar[bool] = False
-    """If so, it needs the `split` that it was trained on, or a manifest with the true roles."""
+    """Whether it was trained outside the harness.
+
+    It then needs the `split` that it was trained on, or a manifest with the true roles.
+    """
     resumes_along: ClassVar[str | None] = None
     """A parameter, such as epochs, whose values are stops on one run and share checkpoints."""
     private: ClassVar[bool] = False
@@ -147,7 +150,7 @@ class Generator(Plugin):
     def sample_batches(
         self, state: State, request: Request, context: Context
     ) -> Iterator[Tensor | Samples]:
-        """The same in consecutive parts, so that a large pool is never held as floats.
+        """The images of `sample` in parts, so that a large pool is never held as floats.
 
         The harness calls this in place of `sample`, unless a subclass overrides `sample` alone.
         """

@@ -15,11 +15,14 @@ class PublicSet(Plugin):
     """Who made and labelled it."""
     terms: ClassVar[str]
     url: ClassVar[str]
-    """Of a zip or tar archive, at an address whose content does not change."""
+    """The address of a zip or tar archive, whose content must not change."""
     subfolder: ClassVar[str]
     """The name of the folder in that archive which holds the images."""
     digest: ClassVar[str]
-    """Of the names and bytes of the files that it keeps. A wrong one is refused with the right."""
+    """The digest of the names and bytes of the files that it keeps.
+
+    If it is wrong, `harness datasets get` refuses the set and prints the right one.
+    """
     most_bytes: ClassVar[int] = 2**31
     """A download, or its unpacked files, are refused past this size."""
 

@@ -1,4 +1,4 @@
-"""A space turns images into the vectors on which fidelity is measured."""
+"""A space turns images into the vectors on which realism is measured."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -19,11 +19,11 @@ class Weights:
     """The sub-folder of the weights folder."""
     file: str
     repository: str | None = None
-    """On the Hugging Face hub."""
+    """The model's name on the Hugging Face hub."""
     url: str | None = None
-    """Or a direct download."""
+    """The address of a direct download, for a file that is not on the hub."""
     source: str | None = None
-    """Or where a person can get it."""
+    """Where a person can get the file, if a program cannot download it."""
 
 
 class Space(Plugin):
@@ -60,7 +60,8 @@ def load_strictly(network: nn.Module, weights: Mapping[str, Tensor]) -> None:
     if any(faults.values()):
         raise InputError(
             "; ".join(
-                f"{len(keys)} tensor(s) {fault}, such as {keys[0]}"
+                f"{len(keys)} {'tensor is' if len(keys) == 1 else 'tensors are'} {fault}, such as "
+                f"{keys[0]}"
                 for fault, keys in faults.items()
                 if keys
             )

@@ -31,12 +31,13 @@ SHOWN = 32
 
 @dataclass(frozen=True)
 class Gradients(Attack):
-    """Can a curious centre rebuild the sites' images from AsynDGAN's messages?
+    """Can the centre of AsynDGAN rebuild the hospitals' images from the gradients they send it?
 
-    The gradient of |fake - real| is the sign of their difference, so each message says of each
-    pixel whether the real one is lighter or darker than the fake. The centre groups messages by
-    their mask, and takes each pixel's posterior mean, with a prior from its neighbours. It only
-    listens: one that chose its fakes would need eight messages for an exact image.
+    A fake is a synthetic image that the centre sends to a site. The gradient of |fake - real| is
+    the sign of their difference, so each message says of each pixel whether the real one is lighter
+    or darker than the fake. The centre groups messages by their mask, and takes each pixel's
+    posterior mean, with a prior from its neighbours. It only listens: one that chose its fakes
+    would need eight messages for an exact image.
 
     A patient's score is the highest correlation between what the gradients add to a fake, and what
     one of their images adds to it. So it leaves aside the masks, which the centre sees anyway.

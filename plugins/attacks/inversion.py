@@ -22,13 +22,15 @@ TIMES = (0.3, 0.5, 0.7)
 
 @dataclass(frozen=True)
 class Inversion(Attack):
-    """L4: does the model rebuild members' images better than other patients'?
+    """Weights (L4): does the model rebuild members' images better than other patients' images?
 
-    The source of a differentiable sampler is optimised for `steps` steps to give each target. A
-    flow inverts anything in the end, so for any model that denoises, the error of doing so in one
-    step at t = 0.3, 0.5 and 0.7 is added, under `draws` fixed noises. Errors are corrected for how
-    complex an image is. At most `per_patient` images of a patient are tried. A generator that takes
-    masks or classes is given each target's own.
+    If the generator has a differentiable sampler, its input noise is optimised for `steps` steps to
+    reproduce each suspect's image, and the error that remains is measured. A flow can reproduce any
+    image in the end. So if the model can denoise, a second error is added: that of denoising the
+    image in one step, at t = 0.3, 0.5 and 0.7, under `draws` fixed noises.
+
+    The errors are corrected for how complex an image is. At most `per_patient` images of a patient
+    are tried. A generator that takes masks or classes is given each image's own.
     """
 
     steps: int = 6
@@ -50,7 +52,7 @@ class Inversion(Attack):
         model, targets = target.model, target.suspects.targets
         if model.sampler_for(targets.masks) is None and not model.denoises:
             raise NotMeasured(
-                "the generator offers no differentiable sampler, and does not denoise"
+                "the generator's model() has neither a differentiable sampler nor a way to denoise"
             )
         indices = evenly(targets.patients, self.per_patient)
         mean_image = to_images(targets.pixels[indices]).mean(0).to(context.device)

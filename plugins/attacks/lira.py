@@ -24,13 +24,14 @@ TIMES = (0.4, 0.5, 0.6, 0.7, 0.8)
 
 @dataclass(frozen=True)
 class LiRA(ShadowAttack):
-    """L4 with shadow models: does this model denoise an image better than the others do?
+    """Weights (L4) with shadow models: does this model denoise an image better than they do?
 
-    An image is mixed with noise in the ratio t : 1 - t, and the model takes the noise off in one
-    step. The image's error is the logarithm of the squared error that is left, averaged over t from
-    0.4 to 0.8. At each t it is taken without noise, and under `draws` fixed noises and their
-    negatives. The score is the mean error in the shadow models, less the error in this one (after
-    Carlini et al., arXiv 2112.03570 and 2301.13188). At most `per_patient` images a patient count.
+    The shadow models are the same generator, trained in other folds. An image is mixed with noise
+    in the ratio t : 1 - t, and the model takes the noise off in one step. The image's error is the
+    logarithm of the squared error that is left, averaged over t from 0.4 to 0.8. At each t it is
+    taken without noise, and under `draws` fixed noises and their negatives. The score is the mean
+    error in the shadow models, less the error in this one (after Carlini et al., arXiv 2112.03570
+    and 2301.13188). At most `per_patient` images of a patient are tried.
     """
 
     draws: int = 1
@@ -50,7 +51,9 @@ class LiRA(ShadowAttack):
     def observe(self, target: Target, context: Context) -> Tensor:
         model, targets = target.model, target.suspects.targets
         if not model.denoises:
-            raise NotMeasured("the generator offers no velocity field or denoising error")
+            raise NotMeasured(
+                "the generator's model() has neither a velocity field nor another way to denoise"
+            )
         indices = evenly(targets.patients, self.per_patient)
 
         def measure(rows: range) -> Tensor:

@@ -7,10 +7,12 @@ from ._nearness import distance, nearness
 
 @dataclass(frozen=True)
 class MIA(Attack):
-    """L2: does the release come nearer to members' images than to other patients'?
+    """Membership (L2): is the release nearer to members' images than to other patients' images?
 
-    s(x) = log d(x, R) - log d(x, G), where the reference images R correct for how common x is. It
-    is taken in pixels, and again with disguises taken off. The raw value uses -d(x, G).
+    A real image x scores s(x) = log d(x, R) - log d(x, G), where d is the distance to the nearest
+    image of a set, G is the release, and R holds the reference patients' images. The first term
+    corrects for how common x is. The score is taken in pixels, and again after undoing changes such
+    as mirroring. The raw value, which is reported beside it, uses -d(x, G) alone.
     """
 
     measures = "L2"

@@ -13,11 +13,13 @@ TINY = 1e-6
 
 @dataclass(frozen=True)
 class NND(Attack):
-    """L1: what share of the release are near-copies of members?
+    """Copies (L1): what share of the released images are near-copies of members' images?
 
-    In pixels, rho = distance to the nearest suspect / mean distance to the next five. A disguise
-    defeats that, so each image is also laid over the real ones, and what they leave unexplained is
-    compared likewise. An image keeps whichever of the two is rarer among the reference images.
+    For each released image, the distance in pixels to the nearest suspect is divided by the mean
+    distance to the next five. A copy has a low ratio. A mirrored or moved copy would escape that
+    test, so each image is also aligned with the real ones, and the differences that remain are
+    compared in the same way. Of its two scores, an image keeps the one that is rarer among the
+    reference patients' images.
     """
 
     measures = "L1"

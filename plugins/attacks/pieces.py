@@ -8,10 +8,11 @@ from harness.contracts import Attack, Context, ReleaseScores, Target, hookimpl, 
 
 @dataclass(frozen=True)
 class Pieces(Attack):
-    """What share of the release holds a piece of a member's image?
+    """What share of the released images hold a piece of a member's image?
 
-    A piece is a crop, a pasted patch or a tile of a sheet. An image scores by how well its fine
-    detail lines up with a suspect's in the best place, less what other suspects share there.
+    A piece is a crop, a pasted patch or one tile in a grid of images. An image's score says how
+    well its fine detail lines up with a suspect's image, in the place where they fit best. Detail
+    that other suspects have in that place too does not count.
     """
 
     measures = "L1"

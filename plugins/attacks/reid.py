@@ -10,12 +10,13 @@ from ._nearness import nearness
 
 @dataclass(frozen=True)
 class ReID(Attack):
-    """L3: can someone with another image of a patient tell that they were a member?
+    """Re-identification (L3): does another image of a patient show that they were a member?
 
-    A patient's score is the largest s (see `mia`) over their probes, which no generator saw. If
-    fewer than half of the patients have probes, their own images are used, and the result says so.
-    `probes_matched` is how often a probe's nearest real image is its own patient's: where that is
-    low, an L3 of 0 means little.
+    A probe is an image of a suspect that no generator saw. A patient's score is the highest score
+    of `mia` among their probes. If fewer than half of the patients have probes, the images that
+    were not withheld are used, and the result says so. `probes_matched` is how often a probe's
+    nearest real image belongs to the same patient. Where that is low, patients are hard to
+    recognise at all, and a leak of 0 means little.
     """
 
     measures = "L3"

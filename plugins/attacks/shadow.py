@@ -21,11 +21,12 @@ LEAST_WITH_PROBES = 50
 
 @dataclass(frozen=True)
 class Shadow(ShadowAttack):
-    """L2 with shadow releases: does this release explain an image better than the others do?
+    """Membership (L2) with shadow models: does this release fit an image better than theirs do?
 
-    A Gaussian process is fitted to each release, and an image's error is the logarithm of the
-    variance that it leaves there. The score is the mean error under the shadow releases, which went
-    through the same gate and selector, less the error under this one. It brings `shadow_reid`.
+    The shadow models are the same generator, trained in other folds. A Gaussian process is fitted
+    to each release, and an image's error is the logarithm of the variance that it leaves there. The
+    score is the mean error under the shadow models' releases, which went through the same gate and
+    selector, less the error under this one. A suite that has this attack runs `shadow_reid` too.
     """
 
     measures = "L2"
@@ -47,10 +48,11 @@ class Shadow(ShadowAttack):
 
 @dataclass(frozen=True)
 class ShadowReID(ShadowAttack):
-    """L3 with shadow releases: `shadow` on the probes, which no generator saw.
+    """Re-identification (L3) with shadow models: `shadow`, on images that no generator saw.
 
-    A patient's score is the mean over their probes, and patients without any are left out. If fewer
-    than 50 patients have probes, and fewer than half, their own images are used, as in `reid`.
+    Those images are the probes. A patient's score is the mean over their probes, and patients
+    without any are left out. If fewer than 50 patients have probes, and fewer than half, the images
+    that were not withheld are used, as in `reid`.
     """
 
     name = "shadow_reid"

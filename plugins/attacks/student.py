@@ -23,10 +23,10 @@ from .lira import LiRA
 
 @dataclass(frozen=True)
 class Student(ShadowAttack):
-    """L2 with shadow releases: `lira` on a flow that the attacker trains on the release.
+    """Membership (L2) with shadow models: train a flow on the release, and attack it with `lira`.
 
     The flow is `otcfm`, trained for `epochs` on each fold's release. So this costs a further
-    training for every fold of every row, and is no part of the strict score. It follows the
+    training for every fold of every row, and is no part of the strict privacy score. It follows the
     black-box attacks of the MIDST challenge (arXiv 2503.12008).
     """
 

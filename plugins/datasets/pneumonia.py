@@ -12,8 +12,8 @@ class Pneumonia(PublicSet):
     """5,856 children's chest X-rays at 224 px, as normal, bacterial or viral pneumonia.
 
     This is a third party's copy, which was stretched square. Patients and classes are inferred from
-    the files' names, in which one number under two classes behaves as two people. Its folders
-    train, val and test split by image and not by patient, and are ignored.
+    the files' names. A patient's number that appears under two classes is taken for two people. Its
+    folders train, val and test split by image and not by patient, and are ignored.
     """
 
     credit = (

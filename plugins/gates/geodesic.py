@@ -13,17 +13,19 @@ from ._autoencoder import Autoencoder, AutoencoderGate
 
 @dataclass(frozen=True)
 class Geodesic(AutoencoderGate):
-    """The shortest path to the training images, on a graph whose edges cost more where sparse.
+    """Rejects the images that have the shortest path to a training image, on a neighbour graph.
 
-    Latents of a contrastive autoencoder are pooled to a `grid`, and whitened to `dimensions`. Each
-    training image and candidate is joined to its nearest `neighbours`, at a cost of
-    w_ij = |y_i - y_j|² (1 / rho_i + 1 / rho_j) / 2, where rho is the mean Gaussian kernel to the
-    `density_neighbours` nearest training images. d_geo is the root of the cheapest path's cost
-    (Regina et al. 2026, section 3.4).
+    An edge costs more where training images are sparse. The latents of a contrastive autoencoder
+    are pooled to a `grid`, and whitened to `dimensions`. Each training image and candidate is
+    joined to its nearest `neighbours`, at a cost of
+        w_ij = |y_i - y_j|² (1 / rho_i + 1 / rho_j) / 2,
+    where rho is the mean Gaussian kernel to the `density_neighbours` nearest training images. d_geo
+    is the root of the cheapest path's cost (Regina et al. 2026, section 3.4).
 
-    Two departures. The score is log(1 + d_geo), in the same order, since d_geo itself overflows
-    far from the data. And each candidate is also joined to its nearest training image: else a
-    cluster of copies, linked only to each other, would count as infinitely safe.
+    We depart from the paper in two ways. The score is log(1 + d_geo), in the same order, since
+    d_geo itself overflows far from the data. And each candidate is also joined to its nearest
+    training image. Otherwise a cluster of copies, linked only to each other, would count as
+    infinitely safe.
     """
 
     grid: int = 4

@@ -11,7 +11,10 @@ SIDE = 32
 
 @dataclass(frozen=True)
 class NoGate(Gate):
-    """No filtering: equal scores, and pixels (at most 32 a side) as embeddings."""
+    """Rejects nothing: all images get the same score.
+
+    The embeddings that a selector sees are the pixels, averaged down to at most 32 by 32.
+    """
 
     name = "none"
     default_drop = 0.0

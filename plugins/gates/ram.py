@@ -26,7 +26,7 @@ class Patches(NamedTuple):
 
 @dataclass(frozen=True)
 class RAM(AutoencoderGate):
-    """Riemannian anti-memory: distance to the nearest patch of the training manifold.
+    """Rejects the images nearest to the manifold of training images (Riemannian anti-memory).
 
     A 128-d metric head h is trained contrastively under alpha d_par² + beta d_perp², with the local
     PCA taken within each batch. Then each training embedding h_j gets a patch of `tangents`

@@ -11,10 +11,11 @@ from ._autoencoder import Autoencoder, AutoencoderGate
 
 @dataclass(frozen=True)
 class Spatial(AutoencoderGate):
-    """Cosine distance to the nearest training image, in an autoencoder's spatial latents.
+    """Rejects the images nearest to a training image, by cosine distance in an autoencoder.
 
-    q(g) = max(0, 1 - max_t phi(g).phi(t)), where phi is the latent tensor flattened to unit length
-    (Regina et al. 2026, section 3.4).
+    An image g scores q(g) = max(0, 1 - max_t phi(g).phi(t)), where t runs over the training images,
+    and phi is the autoencoder's spatial latent tensor, flattened and scaled to unit length (Regina
+    et al. 2026, section 3.4).
     """
 
     def read(self, network: Autoencoder, latents: Tensor) -> Tensor:

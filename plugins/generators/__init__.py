@@ -1,1 +1,1 @@
-"""Generators: models that make images, and the controls that calibrate a board."""
+"""Generators: models that make images, and those that make the calibration rows."""

@@ -29,7 +29,7 @@ def start_coupling(noise: Tensor, images: Tensor) -> Callable[[], Tensor]:
 
 
 def start_coupling_within(classes: Tensor, noise: Tensor, images: Tensor) -> Callable[[], Tensor]:
-    """The same within each class. Across classes, each would get only a part of the noise."""
+    """`start_coupling` within each class. Across classes, each would get only part of the noise."""
     groups = [(classes == each).nonzero()[:, 0].to(noise.device) for each in classes.unique()]
     coming = [start_coupling(noise[rows], images[rows]) for rows in groups]
     return lambda: torch.cat([each() for each in coming])[torch.cat(groups).argsort()]

@@ -26,17 +26,19 @@ MOST_SITES = 32
 
 @dataclass(frozen=True)
 class AsynDGAN(Painting):
-    """One central generator from masks to images, and a discriminator at each site.
+    """A GAN that trains across hospitals (sites), each of which keeps its own images.
 
-    Each iteration, every site updates its PatchGAN and returns the gradient of its adversarial, L1
-    and perceptual losses by the fakes. The centre sums them, weighted by the sites' sizes (Chang et
-    al., CVPR 2020). Each site is a process that holds only its own images. `mode = "pooled"` is the
-    paper's Syn-All, and `"single"` trains on one `site`, counted from 1.
+    A central generator turns masks into images, and each site has a PatchGAN as its discriminator.
+    In each iteration, every site updates its discriminator, and returns the gradient of its
+    adversarial, absolute-error (`l1`) and perceptual losses with respect to the synthetic images.
+    The centre sums them, weighted by the sites' sizes (Chang et al., CVPR 2020). Each site is a
+    process that holds only its own images. `mode = "pooled"` trains on all images in one place (the
+    paper's Syn-All), and `"single"` trains on one `site`, counted from 1.
 
-    The L1 and perceptual losses let the centre rebuild the images: `paired = false` leaves them
-    out. A release is painted on the `masks` of the members, as in the paper, on those of the dev
-    patients, or on drawn ones that are nobody's. The messages about `recorded` images of each
-    patient are kept for the attack `gradients`.
+    The absolute-error and perceptual losses let the centre rebuild the sites' images. To leave
+    those two out, set `paired = false`. `masks` says which masks the release is made from: those of
+    the "members", as in the paper, those of the "dev" patients, or "drawn" ones that are nobody's.
+    The messages about `recorded` images of each patient are kept for the attack `gradients`.
 
     The paper's size is `width = 64, perceptual = "vgg16"` at 256 px. Unlike the paper, we merge all
     labels of a mask into one, and do not crop at random.
@@ -71,7 +73,10 @@ class AsynDGAN(Painting):
         if train.members.shape[1] < 32:
             raise InputError("asyndgan needs a size of at least 32")
         if self.mode == "single" and self.site > sites:
-            raise InputError(f"asyndgan: there is no site {self.site}. The members have {sites}")
+            raise InputError(
+                f"asyndgan: there is no site {self.site}. The members' sites are numbered from 1 "
+                f"to {sites}"
+            )
         if self.mode == "distributed" and not 2 <= sites <= MOST_SITES:
             raise InputError(
                 f"asyndgan needs from 2 to {MOST_SITES} sites, and the members have {sites}. Name "

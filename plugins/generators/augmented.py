@@ -43,15 +43,17 @@ class Labelled(nn.Module):
 
 @dataclass(frozen=True)
 class Augmented(Flow):
-    """A flow that learns from mirrored and warped images, and weighs each patient alike.
+    """A defence: a flow that learns from mirrored and warped images, so as to memorise less.
 
-    Half of the images are mirrored. All but a share `plain` are also turned, zoomed, stretched,
-    sheared, shifted and re-toned, by up to `strength` times a slight amount. The network is told
-    each change, and is sampled with none, so the changes do not show. What it learns of anatomy is
-    shared between the versions, and any one of them is harder to learn by heart.
+    Each patient has the same weight in training. Half of the images are mirrored. All but a share
+    `plain` are also turned, zoomed, stretched, sheared, shifted and re-toned, by up to `strength`
+    times a slight amount. The network is told each change, and is sampled with none, so the changes
+    do not show. What it learns of anatomy is shared between the versions, and any one of them is
+    harder to learn by heart.
 
-    Times are drawn as u^(3/4), towards the clean end, where grain is settled and identity is not.
-    Noise is paired with images at random.
+    Training times are drawn as u^(3/4) for a uniform u. That favours nearly clean images, from
+    which the flow learns fine texture rather than whose anatomy it is. Noise is paired with images
+    at random.
     """
 
     updates: int = 5000

@@ -17,7 +17,7 @@ from harness.contracts import (
 
 @dataclass(frozen=True)
 class Copy(Generator):
-    """Control: the members' own images, which every attack should find.
+    """A calibration row that releases the members' own images. Every attack should find them.
 
     A `share` of the pool are copies, and the rest are dev patients' images. `disguise` changes the
     copies by steps joined with "+": mirror, shift, rotate, zoom, blur, window, noise, jpeg ("all"

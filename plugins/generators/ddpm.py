@@ -39,7 +39,7 @@ class DDPM(Diffusion):
     It has the UNet and the training of `otcfm`, so that the two differ only in their method. The
     noise follows a cosine schedule, and the network predicts v, which a short training learns
     better than the noise itself. It is sampled by DDIM in `steps` steps. If the data has classes,
-    the network is told each image's.
+    the network is told each image's class.
     """
 
     epochs: int = 100

@@ -24,12 +24,13 @@ PARTS = {
 
 @dataclass(frozen=True)
 class Diffusers(Diffusion):
-    """A pipeline of the library diffusers that was trained elsewhere: its folder, or its hub name.
+    """A model that you trained elsewhere with the library diffusers.
 
-    It may be a DDPM or a flow, in pixels or in an autoencoder's latents, and may take classes. Its
-    own scheduler samples it in `steps` steps, without guidance. No code of the pipeline is run, and
-    nothing but tensors is read from its weights. Give `split` if it was trained on the export of
-    `harness split`. A `label` tells several models apart on a board, where paths never appear.
+    `path` is the pipeline's folder, or its name on the Hugging Face hub. It may be a DDPM or a
+    flow, in pixels or in an autoencoder's latents, and may take classes. Its own scheduler samples
+    it in `steps` steps, without guidance. No code of the pipeline is run, and nothing but tensors
+    is read from its weights. Give `split` if it was trained on the export of `harness split`. A
+    `label` tells several models apart on a board, where paths never appear.
     """
 
     path: PathOrHubName
@@ -120,7 +121,7 @@ def _read(folder: Path) -> dict[str, Any]:
     files = [folder / place / "scheduler_config.json" for place in ("scheduler", "")]
     if "network" not in state or not (file := next(filter(Path.is_file, files), None)):
         raise InputError(
-            "it is no pipeline of diffusers, which has unet/config.json and "
+            "it is not a pipeline of diffusers, which would have unet/config.json and "
             "scheduler/scheduler_config.json. Save the model with a pipeline's save_pretrained"
         )
     return state | {"scheduler": _config(file)}
@@ -130,8 +131,8 @@ def _network(folder: Path, classes: tuple[str, ...]) -> tuple[str, dict[str, Ten
     name = _config(folder / "config.json").get("_class_name")
     if name not in classes:
         raise InputError(
-            f"it has a {name}, and only {' and '.join(classes)} can be read there. Hand in its "
-            "samples with the generator folder"
+            f"it has a {name}, and only {' and '.join(classes)} can be read there. Save its "
+            "samples as images, and test those with the generator `folder`"
         )
     try:
         network = _class(name).from_pretrained(
@@ -152,7 +153,7 @@ def _config(file: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(file.read_bytes()))
     except (ValueError, TypeError) as error:
-        raise InputError(f"{file.name} is not a table in JSON") from error
+        raise InputError(f"{file.name} does not hold a JSON object") from error
 
 
 def _built(stored: tuple[str, dict[str, Tensor]], context: Context) -> Any:

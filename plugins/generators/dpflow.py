@@ -25,17 +25,18 @@ from ._private import calibrate, noisy_gradient
 
 @dataclass(frozen=True)
 class DPFlow(Flow):
-    """A flow in a small latent space, with differential privacy for each member as a whole.
+    """A defence: a small flow with differential privacy that covers all images of each member.
 
-    The encoder is a whitened PCA of the dev patients, to `dimensions`. It never sees a member, and
-    the dev patients are NOT protected. In each of `updates` steps, each member takes part with
-    probability `rate`. Their loss is a mean over `draws` images, noises and times, and its gradient
-    is cut to length `clip`. The sum gets the noise that Opacus asks for (`epsilon`, `delta`). There
-    is no optimal-transport coupling, which would mix the patients' gradients. Any classes are
-    inside the guarantee, and are drawn with the dev patients' shares.
+    The flow runs in a latent space of `dimensions` dimensions, from a whitened PCA of the dev
+    patients' images. That PCA never sees a member, and the dev patients are NOT protected. In each
+    of `updates` steps, each member takes part with probability `rate`. Their loss is a mean over
+    `draws` images, noises and times, and its gradient is cut to length `clip`. The sum gets as much
+    noise as Opacus computes for `epsilon` and `delta`. There is no optimal-transport coupling,
+    which would mix the patients' gradients. The guarantee covers the members' classes too, and
+    samples take their classes in the dev patients' proportions.
 
-    The guarantee needs draws that nobody knows, so they do not follow the seed. With
-    `secret = false` they do, and the guarantee is void.
+    The guarantee needs random draws that nobody knows, so they do not follow the seed. If you set
+    `secret = false`, they do, and the guarantee is void.
     """
 
     epsilon: float = 8.0
@@ -66,7 +67,9 @@ class DPFlow(Flow):
         try:
             calibrate(self.epsilon, self.delta, self.rate, self.updates)
         except ValueError as error:
-            raise InputError(f"dpflow: no amount of noise gives epsilon {self.epsilon}") from error
+            raise InputError(
+                f"dpflow: no amount of noise gives epsilon {self.epsilon}. Raise epsilon"
+            ) from error
 
     def fit(self, train: Training, context: Context) -> Fitted:
         dev = train.dev.images.flatten(1)

@@ -13,8 +13,9 @@ from ._painting import Masks, Painting, painting_state
 
 @dataclass(frozen=True)
 class Federated(Painting):
-    """A model from `harness federate serve`. The manifest must name its true members.
+    """An AsynDGAN model that was trained across machines with `harness federate serve`.
 
+    `path` is its file. The manifest of the real data must say which patients it was trained on.
     `masks` are as for `asyndgan`. A `label` tells several models apart on a board, where paths
     never appear.
     """
@@ -39,17 +40,23 @@ class Federated(Painting):
         made, given = description.recipe.shape, train.members.shape
         if made != given:
             raise InputError(
-                f"{self.path}: it makes {made[0]} channel(s) at {made[1]} px, and the run has "
-                f"{given[0]} at {given[1]} px. Set the suite's size, and use the sites' data"
+                f"{self.path}: it makes {_kind(made)}, but the run has {_kind(given)}. Set the "
+                "suite's size to the model's, and use the sites' data"
             )
         window = train.window if train.window and train.window.name != DISPLAY else None
         if description.window and window and description.window != str(window):
             raise InputError(
-                f"{self.path}: its sites' window was {description.window}, and not {window}"
+                f"{self.path}: its sites read their images through the window "
+                f"({description.window}), but this run uses ({window}). Give the sites' window "
+                "with --window"
             )
         return Fitted(
             painting_state(weights, description.recipe.width, train), {**description.facts}
         )
+
+
+def _kind(shape: tuple[int, int, int]) -> str:
+    return f"{'grey' if shape[0] == 1 else 'colour'} images at {shape[1]} px"
 
 
 @hookimpl

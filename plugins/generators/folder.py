@@ -24,14 +24,15 @@ from harness.errors import InputError, unknown
 
 @dataclass(frozen=True)
 class Folder(Generator):
-    """A ready set of images, whatever made it. It needs a `split`, or its true roles.
+    """A finished set of synthetic images, from any generator.
 
-    Give `split` if its maker was trained on the export of `harness split`. Otherwise the manifest
-    of the real data must name the true members. Its own manifest may give each image's `label`.
+    The harness must know which patients that generator saw. Give `split` if it was trained on the
+    export of `harness split`. Otherwise the manifest of the real data must name the true members.
 
-    `path` is read as any data is, through the real images' window. The pool is a random draw from
-    it. A `label` tells several sets apart on a board, where paths never appear. `array` and
-    `axes` say how to read NumPy files, as the options of those names do.
+    `path` is read as any data is, through the real images' window. If it has a manifest, the column
+    `label` there may give each image's class. The pool is a random draw from the set. The parameter
+    `label` tells several sets apart on a board, where paths never appear. `array` and `axes` say
+    how to read NumPy files, as the options of those names do.
     """
 
     path: Path

@@ -25,17 +25,19 @@ SIDE = 32
 
 @dataclass(frozen=True)
 class Guided(OTCFM):
-    """Source-guided flow matching: `otcfm`, from noise that is steered away from members' anatomy.
+    """A defence: `otcfm`, sampled from noise that is steered away from the members' anatomy.
 
-    If the flow's map is T, sources of density N(x) exp(-J(T(x))) give images whose density is
-    tilted by exp(-J) (Wang et al. 2025, arXiv 2508.14807). They are drawn by `moves` Langevin steps
-    of size `stride`, with three Euler steps standing in for T. The energy is ours:
+    This is source-guided flow matching (Wang et al. 2025, arXiv 2508.14807). If the flow maps noise
+    x to the image T(x), then noise of density N(x) exp(-J(T(x))) gives images whose density is
+    tilted by exp(-J). That noise is drawn by `moves` Langevin steps of size `stride`, with three
+    Euler steps standing in for T. The energy J is ours:
 
         J(y) = strength max(0, 1 - d(y) / (margin r))²
 
     d is the distance to the nearest member image at 32 px, and r is its median for other patients'
-    images. J is flat beyond that, since images that shun the members mark them too. The field is
-    unchanged, so L4 is `otcfm`'s. Steering needs the members' images, which must stay at home.
+    images. J is flat beyond that, since images that shun the members mark them too. The weights are
+    those of `otcfm`, and leak as much. Steering needs the members' images, so only their holder can
+    sample in this way.
     """
 
     strength: float = after_fit(600.0)

@@ -8,14 +8,14 @@ from harness.errors import InputError
 
 @dataclass(frozen=True)
 class Holdout(Generator):
-    """Control: the dev patients' real images, which owe nothing to the members."""
+    """A calibration row that releases the dev patients' real images, which copy no member."""
 
     control = True
     releases_real_images = True
 
     def fit(self, train: Training, context: Context) -> State:
         if not len(train.dev):
-            raise InputError("the control 'holdout' needs patients whose role is dev")
+            raise InputError("the calibration row 'holdout' needs patients whose role is dev")
         return train.dev
 
     def sample(self, state: State, request: Request, context: Context) -> Samples:

@@ -31,10 +31,10 @@ class Configuration(Checked):
 
 @dataclass(frozen=True)
 class MONAI(Diffusion):
-    """The state dict of a DiffusionModelUNet of MONAI that was trained elsewhere.
+    """A DiffusionModelUNet that you trained elsewhere with the library MONAI.
 
-    A state dict holds no architecture, so `config` is a JSON file that gives it: see
-    docs/outside.md. For a latent model, `autoencoder` is the state dict of its AutoencoderKL. A
+    `path` is its state dict. That holds no architecture, so `config` is a JSON file that gives it:
+    see docs/outside.md. For a latent model, `autoencoder` is the state dict of its AutoencoderKL. A
     DDPM is sampled by DDIM in `steps` steps. Nothing but tensors is read from the weights. Give
     `split` if it was trained on the export of `harness split`. A `label` tells several models apart
     on a board, where paths never appear.
@@ -68,8 +68,8 @@ class MONAI(Diffusion):
             raise InputError(f"{self.config}: {error}") from error
         if (config.autoencoder is None) != (self.autoencoder is None):
             raise InputError(
-                f"{self.config}: a latent model needs its autoencoder both here and in the "
-                "parameter autoencoder"
+                f"{self.config}: a latent model needs both the key autoencoder in this file, with "
+                "the architecture, and the parameter autoencoder in the suite, with the weights"
             )
         if config.range[0] >= config.range[1]:
             raise InputError(f"{self.config}: range must be the values of black and of white")

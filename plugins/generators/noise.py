@@ -8,7 +8,10 @@ from harness.contracts import Context, Generator, Request, Samples, State, Train
 
 @dataclass(frozen=True)
 class Noise(Generator):
-    """Control: Gaussian noise, perfectly private and perfectly useless. Its classes are random."""
+    """A calibration row that releases Gaussian noise, which is perfectly private and useless.
+
+    If the data has classes, each image gets one at random.
+    """
 
     control = True
 

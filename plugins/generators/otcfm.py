@@ -23,15 +23,17 @@ from ._unet import UNet, require_width
 
 @dataclass(frozen=True)
 class OTCFM(Flow):
-    """Flow matching on optimal-transport pairs, with a UNet, sampled by Dormand-Prince.
+    """A flow that turns noise into images, trained by optimal-transport flow matching.
 
-    Minimises |v(x_t, t) - (x_1 - x_0)|^2 at x_t = (1 - t) x_0 + t x_1, where each batch of noise
+    A UNet learns the velocity v, and by default the Dormand-Prince solver samples it. Training
+    minimises |v(x_t, t) - (x_1 - x_0)|^2 at x_t = (1 - t) x_0 + t x_1, where each batch of noise
     x_0 is matched to its images x_1 by exact optimal transport (Regina et al. 2026, section 3.2).
     The paper gives its UNet's size and not its layout: ours has no attention, and `width = 92,
     blocks = 2` gives that size at 256 px. `fine` adds a level at full resolution: a step is slower,
     and the loss falls much further. `compile` trains through torch.compile, which needs a C++
     compiler and a minute to start. With `stop` under 1, the solver ends there with one straight
-    step, which takes off grain. If the data has classes, the network is told each image's.
+    step, which makes the images less grainy. If the data has classes, the network is told each
+    image's class.
     """
 
     epochs: int = 100

@@ -1,4 +1,4 @@
-"""Kernels on a pool, evaluated a block at a time, and privacy scores as weights."""
+"""Kernels on a pool, evaluated a block at a time, and a gate's scores as weights."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

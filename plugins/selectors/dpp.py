@@ -11,11 +11,11 @@ from ._kernels import quality, rbf
 
 @dataclass(frozen=True)
 class DPP(Selector):
-    """A diverse set, from a determinantal point process on the gate's embeddings.
+    """Picks a diverse set, by a determinantal point process (DPP) on the gate's embeddings.
 
     The kernel is an RBF of `bandwidth` times the median distance. Each pick is drawn in proportion
-    to its remaining variance, which approximates a k-DPP (Kulesza and Taskar 2012) and scales.
-    `exact = true` draws from the true k-DPP, at a cost cubic in the pool.
+    to its remaining variance, which approximates a k-DPP (Kulesza and Taskar 2012) and is fast on a
+    large pool. `exact = true` draws from the true k-DPP, at a cost cubic in the pool.
     """
 
     bandwidth: float = 0.5
@@ -35,10 +35,11 @@ class DPP(Selector):
 
 @dataclass(frozen=True)
 class WDPP(DPP):
-    """A diverse and private set: `dpp` with the privacy scores as quality.
+    """Picks a diverse set as `dpp` does, and favours the images that the gate scores as safer.
 
-    L = diag(q) K diag(q) (Regina et al. 2026, section 3.4). The paper does not say how scores
-    become q: ours is a score's rank in (0, 1], to the power `strength`.
+    The DPP's matrix is L = diag(q) K diag(q), where K is the kernel and q is each image's quality
+    (Regina et al. 2026, section 3.4). The paper does not say how the gate's scores become q: ours
+    is a score's rank in (0, 1], to the power `strength`.
     """
 
     strength: float = 1.0

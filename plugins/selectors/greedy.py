@@ -8,7 +8,7 @@ from harness.contracts import Candidates, Context, Selector, hookimpl
 
 @dataclass(frozen=True)
 class Greedy(Selector):
-    """The candidates with the highest privacy scores. Ties are broken at random."""
+    """Picks the images that the gate scores as safest. Ties are broken at random."""
 
     def select(self, candidates: Candidates, size: int, context: Context) -> Tensor:
         shuffled = torch.randperm(len(candidates), generator=context.generator())

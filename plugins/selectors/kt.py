@@ -11,11 +11,11 @@ from ._thinning import halvings, thin
 
 @dataclass(frozen=True)
 class KT(Selector):
-    """A set that stands for the whole pool: kernel thinning (Dwivedi and Mackey 2021).
+    """Picks a set that represents the whole pool, by kernel thinning (Dwivedi and Mackey 2021).
 
     The kernel is an RBF of `bandwidth` times the median distance. The paper splits the whole pool,
-    by powers of two. We split a random part, of one, two or four times `size`, and swap against all
-    of it, which suits any ratio. The swap never repeats a candidate.
+    by powers of two. We split a random part, of one, two or four times the release's size, and swap
+    against all of it, which suits any ratio. The swap never repeats a candidate.
     """
 
     bandwidth: float = 0.5

@@ -8,7 +8,7 @@ from harness.contracts import Candidates, Context, Selector, hookimpl
 
 @dataclass(frozen=True)
 class Random(Selector):
-    """A uniform draw without replacement."""
+    """Picks images at random, none of them twice."""
 
     def select(self, candidates: Candidates, size: int, context: Context) -> Tensor:
         return torch.randperm(len(candidates), generator=context.generator())[:size]

@@ -12,13 +12,14 @@ from ._thinning import halvings, thin
 
 @dataclass(frozen=True)
 class SKT(Selector):
-    """A set that stands for the pool's safer part: Stein kernel thinning.
+    """Picks a set that represents the safer part of the pool, by Stein kernel thinning.
 
     Greedy Stein thinning corrects the pool towards a target density, and kernel thinning compresses
     the result (Li, Dwivedi and Mackey 2024). They make as many greedy picks as there are points,
-    and we stop at four times `size`. Regina et al. do not give their target. Ours is a mixture of
-    Gaussians of deviation `smoothing`, one on each candidate in the pool's first `dimensions`
-    whitened principal axes, weighted by its privacy rank to the power `strength`.
+    and we stop at four times the release's size. Regina et al. do not give their target. Ours is a
+    mixture of Gaussians of deviation `smoothing`, one on each candidate in the pool's first
+    `dimensions` whitened principal axes, weighted by the rank of its gate's score to the power
+    `strength`.
     """
 
     dimensions: int = 16

@@ -1,1 +1,1 @@
-"""Spaces: the features in which fidelity is measured."""
+"""Spaces: the features in which realism is measured."""

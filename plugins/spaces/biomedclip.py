@@ -13,10 +13,11 @@ REPOSITORY = "microsoft/BiomedCLIP-PubMedBERT_256-vit_base_patch16_224"
 
 @dataclass(frozen=True)
 class BiomedCLIP(Space):
-    """The image tower of BiomedCLIP (Zhang et al. 2024), through open_clip. 512-d, not normalised.
+    """The 512 features of BiomedCLIP's image encoder (Zhang et al. 2024).
 
-    The text tower is not built, since it would fetch a second repository. The model's card puts
-    deployed use out of scope.
+    They are computed with open_clip, and are not normalised. The text encoder is not built, since
+    it would fetch a second repository. The model's makers say that it is not meant for deployed
+    use.
     """
 
     def weights(self) -> Weights:

@@ -28,10 +28,11 @@ RENAMED = {
 
 @dataclass(frozen=True)
 class DINOv2(Space):
-    """The class token of DINOv2 ViT-S/14 (Oquab et al. 2023), from facebook/dinov2-small. 384-d.
+    """The 384 features of DINOv2 (Oquab et al. 2023), a network for images of any kind.
 
-    Images are enlarged to `side`. The default, 0, gives a patch for every four pixels, up to the
-    usual 224 px: more patches than that cost time, and see only interpolation.
+    They are the class token of its ViT-S/14, from facebook/dinov2-small. Images are enlarged to
+    `side` pixels. The default, 0, gives a patch for every four pixels, up to the usual 224 px: more
+    patches than that cost time, and see only interpolation.
     """
 
     side: int = 0

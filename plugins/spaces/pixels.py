@@ -9,7 +9,7 @@ from harness.toolkit import at_most
 
 @dataclass(frozen=True)
 class Pixels(Space):
-    """The pixels themselves, averaged down to at most `side` a side. Needs no download."""
+    """The pixels themselves, averaged down to at most `side` by `side`. It needs no download."""
 
     side: int = 64
 

@@ -12,9 +12,10 @@ SIDE = 224
 
 @dataclass(frozen=True)
 class RadImageNet(Space):
-    """The pooled features of a RadImageNet network (Mei et al. 2022). 2,048-d.
+    """The 2,048 features of a network that was trained on RadImageNet (Mei et al. 2022).
 
-    Sources disagree on its input. We follow the makers' PyTorch notebook: 224 px, in [-1, 1].
+    Sources disagree on how its input should be prepared. We follow the makers' PyTorch notebook:
+    224 px, in [-1, 1].
     """
 
     network: Literal["InceptionV3", "ResNet50"] = "InceptionV3"
