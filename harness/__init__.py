@@ -11,7 +11,7 @@ from . import _moved
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from . import metrics, toolkit
+    from . import metrics, results, toolkit
     from .auditing.run import audit
     from .auditing.verification import verify
     from .benchmarking.round_trip import split
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .conformance.run import CheckFailed, check
     from .publishing.export import export
     from .publishing.run import publish
+    from .publishing.table import table
     from .results.comparison import compare
 
 __all__ = [
@@ -32,8 +33,10 @@ __all__ = [
     "export",
     "metrics",
     "publish",
+    "results",
     "select",
     "split",
+    "table",
     "toolkit",
     "verify",
 ]
@@ -48,6 +51,7 @@ _HOMES = {
     "publish": ".publishing.run",
     "select": ".benchmarking.selection",
     "split": ".benchmarking.round_trip",
+    "table": ".publishing.table",
     "verify": ".auditing.verification",
 }
 
@@ -56,7 +60,7 @@ _moved.keep_importable()
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("metrics", "toolkit"):
+    if name in ("metrics", "results", "toolkit"):
         return importlib.import_module(f".{name}", __name__)
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name], __name__), name)

@@ -50,8 +50,8 @@ LEAST = {"train": 2, "control": 2, "reference": 1}
 LEAST_IN_ALL = 8
 SHARED, REVIEW = ("audit.json", "report.html"), "review.html"
 LABEL_MAPS = (
-    "the set holds label maps, which were not compared with real ones. A real patient's mask gives "
-    "that patient away"
+    "the set holds label maps (segmentation masks), which were not compared with real ones. A real "
+    "patient's mask gives that patient away"
 )
 
 Location = str | Path
@@ -126,7 +126,7 @@ def _check(
     synthetic: Path, out: Path, cache: Location | None, steps: int | None, project: str
 ) -> None:
     if steps is not None and steps < 1:
-        raise InputError("encoder_steps must be above 0")
+        raise InputError("--encoder-steps must be above 0")
     if len(project) > MOST_CHARACTERS:
         raise InputError(f"the project's name is past the limit of {MOST_CHARACTERS} characters")
     if not synthetic.exists():
@@ -207,7 +207,7 @@ def computed(graph: Graph, goals: dict[str, Task], store: Store, console: Consol
     computation.run(console)
     for failure in computation.failures.values():
         said = failure.details.strip().rpartition("\n")[2] or failure.cause
-        raise InputError(f"no verdict: {failure.label} failed: {said}")
+        raise InputError(f"there is no verdict, since the step \"{failure.label}\" failed: {said}")
     return computation
 
 

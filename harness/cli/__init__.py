@@ -21,6 +21,7 @@ from .new import new
 from .plugins import plugins
 from .publish import publish
 from .split import split
+from .table import table
 from .verify import verify
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ app = typer.Typer(
 )
 for command in (bench, audit, verify, data, split, plugins, new, check, compare, publish, export):
     app.command()(command)
+app.command()(table)
 app.command()(gpu)
 app.add_typer(cache, name="cache")
 app.add_typer(datasets, name="datasets")

@@ -19,7 +19,7 @@ def compare(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False,
 ) -> None:
-    """Test whether two rows differ in their leaks, scores and realism."""
+    """Test whether two rows differ in privacy and realism."""
     from ..console.text import warn
     from ..publishing.comparison import show_comparison
     from ..results import comparison

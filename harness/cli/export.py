@@ -22,7 +22,10 @@ def export(
     ] = 0,
     cache: Cache = None,
 ) -> None:
-    """Write one row's released images, with a warning if that row leaked."""
+    """Write out one row's released images.
+
+    If anything speaks against passing them on, a warning goes with them.
+    """
     from ..console.text import plain, warn
     from ..publishing import export as exporting
     from ..results.labels import row_labels

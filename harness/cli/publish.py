@@ -27,8 +27,8 @@ def publish(
     ] = False,
     cache: Cache = None,
 ) -> None:
-    """Merge results into a static leaderboard site, with tables and figures."""
-    from ..console.text import plain
+    """Make a leaderboard site, with tables and figures."""
+    from ..console.text import counted, plain
     from ..publishing import run
 
     console, title = terminal(), title or run.TITLE
@@ -45,6 +45,7 @@ def publish(
     for each in differences[:MOST_NAMED]:
         console.print(plain(f"{out}: {each}"), soft_wrap=True)
     if differences:
-        console.print(f"{len(differences)} file(s) are out of date. Run this again without --check")
+        stale = counted(len(differences), "file")
+        console.print(f"The site is out of date in {stale}. Run this again without --check")
         raise typer.Exit(1)
     console.print("The results are sound, and the site matches them")

@@ -20,7 +20,7 @@ def show_comparison(console: Console, found: Mapping[str, Any]) -> None:
         console.print(plain(f"{letter}: {row['label']}, {seeds}"))
     lines = [(heading, found[name], "more private", 1) for name, heading in HEADINGS.items()]
     for name, test in found["attacks"].items():
-        # A negative estimate is a leak too, if a hole marks the members.
+        # A negative estimate is a leak too, if the release avoids the members.
         sign = 1 if test and test["first"] + test["second"] < 0 else -1
         lines.append((found["headings"][name], test, "leaks less", sign))
     lines += [(f"FID in {x}", test, "more realistic", -1) for x, test in found["fid"].items()]

@@ -12,7 +12,9 @@ from ..errors import InputError
 
 LIST = ".site.json"
 FOLDERS = "rows", "tables", "figures"
-OURS = re.compile(rf"index\.html|\.nojekyll|({'|'.join(FOLDERS)})/\w[\w.-]*")
+OURS = re.compile(
+    rf"(index|(real|phantoms)-\d+px-\w+)\.html|\.nojekyll|({'|'.join(FOLDERS)})/\w[\w.-]*"
+)
 
 Site = Mapping[str, bytes]
 
@@ -43,6 +45,12 @@ def write_site(site: Site, out: Path) -> None:
         with suppress(OSError):  # It is not empty.
             (out / folder).rmdir()
     _list(site, out)
+
+
+def earlier_file(out: Path, name: str) -> bytes:
+    """What a site in `out` has under this name. Nothing, if it has no such file."""
+    path = out / name
+    return path.read_bytes() if path.is_file() else b""
 
 
 def differences(site: Site, out: Path) -> list[str]:

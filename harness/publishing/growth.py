@@ -2,20 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from ..cache.digests import key
 from ..results.boards import Board, boards
 from ..results.entries import Entry, entry_digest
-from ..results.figures import Figure
+from ..results.figures import Figure, number
 from ..results.labels import row_labels
 from ..results.tables import Table
 from ..scoring.estimators import leak_range
-from .pareto import BOTTOM, COLOURS, LEFT, RIGHT, TOP, Axis, axis
+from .charts import Plot, Series, source_of, span, styles
 
 
-def growth_plots(tables: Sequence[Table]) -> Iterator[dict[str, Any]]:
-    """What growth.svg draws, for each board and up to six methods at a time."""
+def growth_plots(tables: Sequence[Table]) -> Iterator[Plot]:
+    """One for each kind of board."""
     families = defaultdict(list)
     for table in tables:
         shared = {n: each for n, each in table.common.items() if n not in ("split", "members")}
@@ -26,9 +25,17 @@ def growth_plots(tables: Sequence[Table]) -> Iterator[dict[str, Any]]:
         if len(sized) < 2:
             continue
         for kind in zip(*map(boards, sized.values()), strict=True):
-            lines = _lines(dict(zip(sized, kind, strict=True)))
-            for start in range(0, len(lines), len(COLOURS)):
-                yield _plot(kind[0], list(sized), lines[start : start + len(COLOURS)])
+            if series := _series(dict(zip(sized, kind, strict=True))):
+                yield Plot(
+                    name=kind[0].name,
+                    title=f"{kind[0].title}: leak against members",
+                    source=source_of(kind[0].table),
+                    caption="Each line is a method. Bars are 95% intervals.",
+                    x_label="Number of members",
+                    y_label="Largest leak of any attack",
+                    series=series,
+                    log_x=True,
+                )
 
 
 def _members(table: Table) -> int:
@@ -36,7 +43,7 @@ def _members(table: Table) -> int:
     return max(1, protocol.suspects // 2 if protocol.folds else protocol.split.patients.train)
 
 
-def _lines(by_size: dict[int, Board]) -> list[tuple[str, dict[int, Figure]]]:
+def _series(by_size: dict[int, Board]) -> list[Series]:
     """For each method that has a score at two sizes or more, its largest leak at each."""
     points: dict[str, dict[int, Figure]] = defaultdict(dict)
     examples: dict[str, Entry] = {}
@@ -45,8 +52,14 @@ def _lines(by_size: dict[int, Board]) -> list[tuple[str, dict[int, Figure]]]:
             examples[method := entry_digest(entry.first, "")] = entry
             points[method][members] = _largest_leak(entry, board)
     kept = [method for method, each in points.items() if len(each) > 1]
-    labels = row_labels([examples[method].first for method in kept])
-    return sorted(zip(labels, map(points.__getitem__, kept), strict=True), key=lambda x: x[0])
+    labels = dict(zip(kept, row_labels([examples[each].first for each in kept]), strict=True))
+    looks, found = styles(labels.values()), []
+    for count, method in enumerate(sorted(kept, key=labels.__getitem__), 1):
+        leaks, label = points[method].items(), labels[method]
+        summary = ", ".join(f"{number(leak.value)} with {size} members" for size, leak in leaks)
+        line = [(span(size), span(leak)) for size, leak in leaks]
+        found.append(Series(examples[method].page, str(count), label, summary, line, *looks[label]))
+    return found
 
 
 def _largest_leak(entry: Entry, board: Board) -> Figure:
@@ -55,16 +68,3 @@ def _largest_leak(entry: Entry, board: Board) -> Figure:
     figure = entry.attack(name)
     assert figure, "it has a score, and so a measured attack"
     return Figure(entry.worst([name]) or 0, *leak_range(figure.low, figure.high), None)
-
-
-def _plot(
-    board: Board, sizes: list[int], lines: list[tuple[str, dict[int, Figure]]]
-) -> dict[str, Any]:
-    ends = [end for _, points in lines for each in points.values() for end in (each.low, each.high)]
-    return {
-        "board": board,
-        "frame": (LEFT, RIGHT, TOP, BOTTOM),
-        "x": Axis(sizes, LEFT + 30, RIGHT - 30, log=True),
-        "y": axis([0, *ends], BOTTOM - 8, TOP + 8),
-        "lines": [(*line, colour) for line, colour in zip(lines, COLOURS, strict=False)],
-    }

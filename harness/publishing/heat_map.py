@@ -1,19 +1,19 @@
 """The gate-by-selector grid of each generator, on one scale of colours."""
 
 from collections import defaultdict
-from typing import Any
 
+from ..console.text import file_name
 from ..results.boards import Board, Standing
+from ..results.figures import number
 from ..suites.settings import UNFILTERED
+from .charts import HeatMap, source_of
 
-STOPS = (68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)
-"""Along viridis, which keeps its order in grey print."""
 LEAST_RANGE = 0.1
 """Else differences that are only noise would get the whole scale."""
 
 
-def heat_maps(board: Board) -> list[dict[str, Any]]:
-    """What heat-map.svg draws, for each generator with more than one filter."""
+def heat_maps(board: Board) -> list[HeatMap]:
+    """For each generator with more than one filter."""
     grids: dict[str, dict[tuple[str, str], Standing]] = defaultdict(dict)
     for standing in board.methods:
         generator, gate, selector = standing.entry.labels.values()
@@ -22,42 +22,37 @@ def heat_maps(board: Board) -> list[dict[str, Any]]:
     scores = [each.score.value for each in board.methods if each.score]
     most = max([*scores, LEAST_RANGE])
     least = min([*scores, most - LEAST_RANGE])
+
+    def cell(standing: Standing | None) -> tuple[float, str] | None:
+        if standing is None or standing.score is None:
+            return None
+        share = round((standing.score.value - least) / (most - least), 3)
+        return share, number(standing.score.value) + "†" * (not standing.places)
+
     maps = []
     for generator, grid in sorted(grids.items()):
-        plain = grid.get(UNFILTERED)
-        if not any(
-            a == b
-            for pair in grid.keys() - {UNFILTERED}
-            for a, b in zip(pair, UNFILTERED, strict=True)
-        ):
-            grid.pop(UNFILTERED, None)
-        if len(grid) < 2:
+        filtered, title = grid.keys() - {UNFILTERED}, board.title
+        if len(filtered) < 2:
             continue
-        cells = {
-            pair: {"standing": each, **shade((each.score.value - least) / (most - least))}
-            for pair, each in grid.items()
-            if each.score
-        }
+        # The unfiltered row gets no line and column of its own.
+        alone = not any(g == UNFILTERED[0] or s == UNFILTERED[1] for g, s in filtered)
+        if alone and (plain := cell(grid.pop(UNFILTERED, None))):
+            title += f" (unfiltered: {plain[1]})"
         gates, selectors = (sorted(set(each)) for each in zip(*grid, strict=True))
+        caption = (
+            f"The {board.heading.lower()} of each gate, down the side, with each selector. A "
+            "lighter cell is more private, an empty one was not measured, and † marks a row "
+            "without a rank. The table has the intervals."
+        )
         maps.append(
-            {
-                "board": board,
-                "generator": generator,
-                "gates": gates,
-                "selectors": selectors,
-                "cells": cells,
-                "unfiltered": plain,
-                "range": (least, most),
-                "scale": [shade(step / 19)["fill"] for step in range(20)],
-            }
+            HeatMap(
+                name=f"heat-map-{file_name(generator).lower()}",
+                title=generator,
+                source=f"{title}. {source_of(board.table)}",
+                caption=caption,
+                rows=gates,
+                columns=selectors,
+                cells=[[cell(grid.get((gate, x))) for x in selectors] for gate in gates],
+            )
         )
     return maps
-
-
-def shade(share: float) -> dict[str, str]:
-    """A fill from 0 to 1, and an ink that can be read on it."""
-    index = min(int(share * (len(STOPS) - 1)), len(STOPS) - 2)
-    along = share * (len(STOPS) - 1) - index
-    pairs = zip(STOPS[index], STOPS[index + 1], strict=True)
-    fill = "".join(f"{round(a + along * (b - a)):02x}" for a, b in pairs)
-    return {"fill": f"#{fill}", "ink": "#000" if share > 0.45 else "#fff"}

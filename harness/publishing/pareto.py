@@ -1,54 +1,28 @@
-"""Privacy against fidelity: where each entry goes on the plot, and which are on the front."""
+"""Privacy against realism and against use, with the rows that no other beats in both."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from ..console.text import file_name
 from ..results.boards import Board, Standing
-from ..results.figures import Figure
+from ..results.columns import Column, Pooled, board_columns
+from ..results.entries import Entry
+from ..results.figures import Figure, interval, number
+from ..results.replicates import fid_by_fold
+from ..scoring.paired import difference_over_folds
+from .charts import Plot, Series, source_of, span, styles_in
 
-LEFT, RIGHT, TOP, BOTTOM = 58, 542, 46, 320
-COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
-"""Okabe and Ito's, which the colour-blind can tell apart."""
-OTHERS = "#8a8f98"
-FEW = 40
-MOST_NAMED = 10
-APART = 16
-"""Points that are nearer than this would have their numbers on top of each other."""
-LOG_RATIO = 30
-
-
-@dataclass(frozen=True)
-class Axis:
-    """Round ticks that take in some values, and the way from a value to a coordinate."""
-
-    ticks: Sequence[float]
-    start: float
-    stop: float
-    log: bool = False
-
-    def __call__(self, value: float) -> float:
-        scale = math.log10 if self.log else float
-        first, last = scale(self.ticks[0]), scale(self.ticks[-1])
-        share = (scale(value) - first) / (last - first)
-        return round(self.start + share * (self.stop - self.start), 1)
-
-
-def axis(values: Sequence[float], start: float, stop: float, may_log: bool = False) -> Axis:
-    least, most = min(values), max(values)
-    if may_log and 0 < LOG_RATIO * least < most:
-        powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)) + 1)
-        return Axis([10.0**power for power in powers], start, stop, log=True)
-    span = max(most - least, abs(most) / 50, 0.01)
-    unit = 10.0 ** math.floor(math.log10(span / 5))
-    step = next(unit * each for each in (1, 2, 5, 10) if span / (unit * each) <= 6)
-    first, last = math.floor(least / step + 1e-9), math.ceil(most / step - 1e-9)
-    return Axis([step * each for each in range(min(first, last - 1), last + 1)], start, stop)
+LOG_RATIO = 6
+"""An axis is logarithmic if its largest value is so many times its smallest."""
+READING = "Each letter is a row, and each colour a generator. Bars are 95% intervals."
+HOLLOW = " A hollow point has no rank."
+FRONT = " The dashed line joins the ranked rows that no other is ahead of in both directions."
 
 
 def front(points: Sequence[tuple[float, float]]) -> list[int]:
-    """Of (FID, PPS) pairs, those that no other beats in one and equals in the other, by FID."""
+    """Of (cost, score) pairs, those that no other beats in one and equals in the other, by cost."""
     found: list[int] = []
     for index in sorted(range(len(points)), key=lambda i: (points[i][0], -points[i][1])):
         if (
@@ -60,57 +34,70 @@ def front(points: Sequence[tuple[float, float]]) -> list[int]:
     return found
 
 
-def numbered(best: Sequence[int], places: Sequence[tuple[float, float]]) -> dict[int, int]:
-    """A number for as many points of the front as leave each one legible."""
-    clear: list[int] = []
-    for index in best:
-        if not clear or math.dist(places[index], places[clear[-1]]) >= APART:
-            clear.append(index)
-    stride = math.ceil(len(clear) / MOST_NAMED) or 1
-    return {index: number for number, index in enumerate(clear[::stride], 1)}
+def trade_offs(board: Board) -> Iterator[Plot]:
+    """One plot for each space, the main one first, and one for each measure of use."""
+    plots = [pareto_plot(board, space) for space in reversed(board.table.measured_spaces)]
+    plots += [_use_plot(board, x) for x in board_columns(board) if x.key in ("dice", "auc")]
+    return filter(None, plots)
 
 
-def pareto_plot(board: Board, space: str) -> dict[str, Any] | None:
-    """What pareto.svg draws. Controls are left out, and only ranked entries can be on the front."""
-    placed: list[tuple[Standing, float, Figure]] = [
-        (each, fid.value, each.score)
-        for each in board.methods
-        if each.score and (fid := each.entry.metric(space, "fid"))
-    ]
+def pareto_plot(board: Board, space: str) -> Plot | None:
+    placed = [(x, fid) for x in board.methods if x.score and (fid := _fid(x.entry, space))]
     if not placed:
         return None
-    # The ranked come first, so their indices hold for `placed` too.
-    best = front([(fid, score.value) for each, fid, score in placed if each.places])
-    x = axis([fid for _, fid, _ in placed], LEFT + 10, RIGHT - 10, may_log=True)
-    y = axis([end for *_, score in placed for end in (score.low, score.high)], BOTTOM - 8, TOP + 8)
-    generators = sorted({each.entry.labels["generator"] for each, *_ in placed})
-    colours = (
-        dict(zip(generators, COLOURS, strict=False)) if len(generators) <= len(COLOURS) else {}
+    lowest, highest = min(fid.low for _, fid in placed), max(fid.value for _, fid in placed)
+    return replace(
+        _plot(board, placed, f"pareto-{file_name(space).lower()}", "FID", ".1f", cost=1),
+        title=f"{board.title}: privacy against realism",
+        x_label=f"FID in {space} (lower is more realistic)",
+        log_x=0 < LOG_RATIO * lowest < highest,
     )
-    places = [(x(fid), y(score.value)) for _, fid, score in placed]
-    named = numbered(best, places)
-    points = [
-        {
-            "entry": each.entry,
-            "x": places[i][0],
-            "y": places[i][1],
-            "interval": (y(score.low), y(score.high)) if len(placed) <= FEW or i in best else None,
-            "colour": colours.get(each.entry.labels["generator"], OTHERS),
-            "ranked": each.places is not None,
-            "front": i in best,
-            "number": named.get(i),
-            "fid": fid,
-            "score": score.value,
-        }
-        for i, (each, fid, score) in enumerate(placed)
-    ]
-    return {
-        "board": board,
-        "space": space,
-        "frame": (LEFT, RIGHT, TOP, BOTTOM),
-        "x": x,
-        "y": y,
-        "points": points,
-        "front": [points[i] for i in best],
-        "colours": colours,
-    }
+
+
+def _use_plot(board: Board, column: Column) -> Plot | None:
+    cells = ((each, column.cell(each)) for each in board.methods if each.score)
+    placed = [(x, cell.figure) for x, cell in cells if isinstance(cell, Pooled) and cell.figure]
+    if not placed:
+        return None
+    return replace(
+        _plot(board, placed, f"use-{column.key}", column.heading, column.form, cost=-1),
+        title=f"{board.title}: privacy against use",
+        x_label=f"{column.heading} on real patients (higher is better)",
+    )
+
+
+def _plot(
+    board: Board, placed: list[tuple[Standing, Figure]], name: str, of: str, form: str, cost: int
+) -> Plot:
+    """Without its words. `cost` is 1 if a lower figure is better, and else -1."""
+    looks, series = styles_in(board.table), []
+    for standing, figure in placed:
+        entry, score = standing.entry, standing.score
+        assert score
+        summary = f"score {number(score.value)} ({interval(score)}), {of} {figure.value:{form}}"
+        points, hollow = [(span(figure), span(score))], not standing.places
+        named = entry.page, entry.letter, entry.title
+        series.append(Series(*named, summary, points, *looks[entry], hollow))
+    ranked = [(x.value, y.value) for each in series if not each.hollow for x, y in each.points]
+    best = [ranked[index] for index in front([(cost * x, y) for x, y in ranked])]
+    caption = f"The best place is the top {'left' if cost > 0 else 'right'}. {READING}"
+    return Plot(
+        name=name,
+        title="",
+        source=source_of(board.table),
+        caption=caption + HOLLOW * any(each.hollow for each in series) + FRONT * bool(best[1:]),
+        x_label="",
+        y_label=f"{board.heading} (higher is safer)",
+        series=series,
+        guide=tuple(best) if best[1:] else (),
+        guide_label="Pareto front",
+    )
+
+
+def _fid(entry: Entry, space: str) -> Figure | None:
+    """Its interval is over the folds if there are any, and else over the seeds."""
+    figure, folds = entry.metric(space, "fid"), fid_by_fold(entry, space)
+    if figure and folds and len(folds) > 2:
+        test = difference_over_folds(np.array(folds), np.zeros(len(folds)))
+        return replace(figure, low=max(0.0, float(test.low)), high=float(test.high))
+    return figure

@@ -7,13 +7,13 @@ from typing import NoReturn
 
 from rich.console import Console
 
-from ..console.text import plain, warn
+from ..console.text import counted, plain, warn
 from ..errors import InputError
 from ..results.model import Results
 from ..results.runs import FILE, Run, as_paths, read_runs
 from ..results.tables import Table, tabulate
-from .files import check_ours, differences, write_site
-from .site import build_site
+from .files import check_ours, differences, earlier_file, write_site
+from .site import build_site, differences_in_words
 
 TITLE = "Privacy leaderboard"
 
@@ -43,11 +43,14 @@ def publish(
 
         entries = [entry for table in tables for entry in table.entries]
         sheets = sample_sheets(entries, Path(cache) if cache else None, complain)
-    write_site(build_site(tables, title, sheets), out)
+    write_site(build_site(tables, title, sheets, partial(earlier_file, out)), out)
     for table in tables:
-        line = f"{table.title}: {len(table.entries)} row(s) from {len(table.runs)} run(s)"
+        rows, runs = counted(len(table.entries), "row"), counted(len(table.runs), "run")
+        line = f"{table.title}: {rows} from {runs}"
         if table is not tables[0]:
-            line += f". Apart from the first table by: {', '.join(table.differences(tables[0]))}"
+            line += (
+                f". Its protocol differs from the first in {differences_in_words(table, tables[0])}"
+            )
         console.print(plain(line), soft_wrap=True)
     if any(out.rglob("private")):
         complain(f"{out} holds a private folder, which must not be uploaded with the site")
@@ -62,15 +65,26 @@ def check_site(
     def refuse(complaint: str) -> NoReturn:
         raise InputError(complaint)
 
-    return differences(build_site(_tables(read_runs(as_paths(results), refuse)), title), Path(out))
+    tables, earlier = (
+        _tables(read_runs(as_paths(results), refuse)),
+        partial(earlier_file, Path(out)),
+    )
+    return differences(build_site(tables, title, earlier=earlier), Path(out))
 
 
 def publish_run(results: Results, out: Path) -> None:
-    """The site of one run, beside its results."""
-    write_site(build_site(tabulate([Run(results, out / FILE)]), TITLE), out)
+    """The site of one run, beside its results. It leaves PDF figures to `publish`, to save time."""
+    tables, earlier = tabulate([Run(results, out / FILE)]), partial(earlier_file, out)
+    write_site(build_site(tables, TITLE, earlier=earlier, formats=("svg",)), out)
 
 
 def _tables(runs: list[Run]) -> list[Table]:
     if tables := tabulate(runs):
-        return tables
+        return sorted(tables, key=_weakness)
     raise InputError(f"{runs[0].path}: it has no rows" if runs else "no results were given")
+
+
+def _weakness(table: Table) -> tuple[object, ...]:
+    """The protocol that says most comes first: real patients, sound tests, shadow models."""
+    protocol = table.protocol
+    return protocol.data.phantom, bool(table.doubts), protocol.folds < 4, -protocol.suspects

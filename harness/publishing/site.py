@@ -3,98 +3,139 @@
 import base64
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..console.text import file_name, printable
+from ..console.text import counted, printable
+from ..results import answers
 from ..results.boards import Board, boards
 from ..results.classifiers import classifiers
-from ..results.columns import board_columns, metrics_of
+from ..results.columns import board_columns, main_keys, metrics_of
 from ..results.entries import Entry, mark
 from ..results.figures import Figure, interval, number, with_spread
+from ..results.meanings import meanings
 from ..results.model import KINDS
 from ..results.segmenters import USES, segmenters
+from ..results.standing_reasons import explain
 from ..results.tables import NO_GUARANTEE, Table
+from .bibtex import as_bibtex
+from .charts import MOST_LETTERED, styles_in
+from .figures import Figures
 from .growth import growth_plots
 from .heat_map import heat_maps
-from .pareto import pareto_plot
+from .latex import as_latex
+from .pairs import pair_data
+from .pareto import trade_offs
 from .reproduce import recipe
-from .text_tables import WRITERS
+from .roc import roc_plots
+from .text_tables import as_csv, as_markdown, csv_key
+
+FRONT = "index.html"
+SCRIPTS = "pairs.js", "board.js"
+IN_WORDS = {
+    "sizes": "the sizes",
+    "data": "the data",
+    "split": "the split of the patients",
+    "folds": "the folds",
+    "strict": "the folds",
+    "membership": "how the members were drawn",
+    "members": "the number of members",
+    "encoder_steps": "the training of the attacks' encoder",
+    "ms_ssim": "the sizes",
+}
 
 
 def build_site(
-    tables: Sequence[Table], title: str, samples: Mapping[Entry, bytes] = {}
+    tables: Sequence[Table],
+    title: str,
+    samples: Mapping[Entry, bytes] = {},
+    earlier: Callable[[str], bytes] = lambda path: b"",
+    formats: tuple[str, ...] = ("svg", "pdf"),
 ) -> dict[str, bytes]:
-    """By path. With several tables, the names of each one's files begin with its own."""
-    templates = _templates()
+    """By path. With several tables, each has a page, and its files' names begin with its own.
+
+    `earlier` reads the site that this one replaces, whose figures are kept if they are current.
+    """
+    templates, figures = _templates(title), Figures(formats, earlier)
     files: dict[str, str] = {".nojekyll": ""}
-    sections = []
+    listed = []
     for table in tables:
-        prefix, both = f"{table.name}-" if tables[1:] else "", boards(table)
-        sections.append((table, [_board(each, prefix, templates, files) for each in both]))
-        standings = [{each.entry: each for each in board.standings} for board in both]
-        for entry in table.entries:
-            made = recipe(entry)
-            files[f"rows/{entry.page}.toml"] = made.suite
-            files[f"rows/{entry.page}.html"] = templates.get_template("row.html").render(
-                title=title,
-                table=table,
-                entry=entry,
-                standings=[
-                    (board, each[entry]) for board, each in zip(both, standings, strict=True)
-                ],
-                recipe=made,
-                samples=entry in samples,
-            )
-    growth, template = [], templates.get_template("growth.svg")
-    for count, plot in enumerate(growth_plots(tables), 1):
-        path = f"figures/members-{count}-{plot['board'].name}.svg"
-        files[path] = template.render(plot, linked=False)
-        growth.append((path, Markup(template.render(plot, linked=True))))
-    script = templates.get_template("board.js").render()
-    files["index.html"] = templates.get_template("index.html").render(
-        title=title,
-        sections=sections,
-        growth=growth,
-        no_guarantee=NO_GUARANTEE,
-        in_folds=any(table.protocol.folds for table in tables),
-        attacks={each.heading: each for table in tables for each in table.attacks.values()},
+        page, prefix = (f"{table.name}.html", f"{table.name}-") if tables[1:] else (FRONT, "")
+        both = boards(table)
+        files |= _protocol_files(both, page, prefix, templates, figures)
+        files |= _row_files(both, page, templates, samples)
+        listed.append((table, page, both[0]))
+    if len(tables) != 1:
+        plots = enumerate(growth_plots(tables), 1)
+        growth = [figures.add(f"members-{count}-", plot) for count, plot in plots]
+        files[FRONT] = templates.get_template("overview.html").render(listed=listed, growth=growth)
+    sheets = {f"rows/{entry.page}.png": sheet for entry, sheet in samples.items()}
+    return {name: text.encode() for name, text in files.items()} | figures.files | sheets
+
+
+def differences_in_words(table: Table, other: Table) -> str:
+    parts = (IN_WORDS.get(each, each) for each in table.differences(other))
+    return answers.listed(list(dict.fromkeys(parts)))
+
+
+def _protocol_files(
+    both: list[Board], page: str, prefix: str, templates: Environment, figures: Figures
+) -> dict[str, str]:
+    table, parts = both[0].table, []
+    references = f"tables/{prefix}references.bib"
+    files = {references: as_bibtex(table)}
+    for board in both:
+        stem, downloads = prefix + board.name, {}
+        for name, end, text in (
+            ("LaTeX for a page", ".tex", as_latex(board)),
+            ("LaTeX for a column", "-column.tex", as_latex(board, width="column")),
+            ("Markdown", ".md", as_markdown(board)),
+            ("CSV", ".csv", as_csv(board)),
+            ("the key to the CSV", "-key.csv", csv_key(board)),
+        ):
+            downloads[name] = f"tables/{stem}{end}"
+            files[downloads[name]] = text
+        plots = [figures.add(f"{stem}-", each) for each in trade_offs(board)]
+        maps = [figures.add(f"{stem}-", each) for each in heat_maps(board)]
+        parts.append({"board": board, "downloads": downloads, "plots": plots, "maps": maps})
+    script = "".join(templates.get_template(each).render() for each in SCRIPTS)
+    files[page] = templates.get_template("protocol.html").render(
+        table=table,
+        is_front=page == FRONT,
+        parts=parts,
+        curves=[figures.add(prefix, each) for each in roc_plots(table)],
+        references=references,
+        looks=styles_in(table),
+        pairs=pair_data(table),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    sheets = {f"rows/{entry.page}.png": sheet for entry, sheet in samples.items()}
-    return {name: text.encode() for name, text in files.items()} | sheets
+    return files
 
 
-def _board(
-    board: Board, prefix: str, templates: Environment, files: dict[str, str]
-) -> dict[str, Any]:
-    """Add a board's tables and figures to `files`, and return its part of the page."""
-    stem = prefix + board.name
-    downloads = {suffix: f"tables/{stem}.{suffix}" for suffix in WRITERS}
-    files |= {path: WRITERS[suffix](board) for suffix, path in downloads.items()}
-    plots = [plot for space in board.table.spaces if (plot := pareto_plot(board, space))]
-    figures: dict[str, list[tuple[str, Markup]]] = {}
-    for kind, drawings, subject in (
-        ("pareto", plots, "space"),
-        ("heat-map", heat_maps(board), "generator"),
-    ):
-        template = templates.get_template(f"{kind}.svg")
-        for drawing in drawings:
-            name = f"figures/{stem}-{kind}-{file_name(drawing[subject]).lower()}"
-            while f"{name}.svg" in files:
-                name += "-"
-            files[f"{name}.svg"] = template.render(drawing, linked=False)
-            inline = Markup(template.render(drawing, linked=True))
-            figures.setdefault(kind, []).append((f"{name}.svg", inline))
-    columns = board_columns(board)
-    return {"board": board, "columns": columns, "downloads": downloads, "figures": figures}
+def _row_files(
+    both: list[Board], page: str, templates: Environment, samples: Mapping[Entry, bytes]
+) -> dict[str, str]:
+    table, files = both[0].table, {}
+    standings = [{each.entry: each for each in board.standings} for board in both]
+    for entry in table.entries:
+        made = recipe(entry)
+        files[f"rows/{entry.page}.toml"] = made.suite
+        files[f"rows/{entry.page}.html"] = templates.get_template("row.html").render(
+            table=table,
+            page=page,
+            entry=entry,
+            standings=[(x, each[entry]) for x, each in zip(both, standings, strict=True)],
+            recipe=made,
+            samples=entry in samples,
+        )
+    return files
 
 
-def _templates() -> Environment:
+def _templates(title: str) -> Environment:
     def legible(value: object) -> object:
         return printable(value) if type(value) is str and not value.isprintable() else value
 
@@ -111,8 +152,11 @@ def _templates() -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    writers = number, interval, with_spread, setting, mark
+    writers = number, interval, with_spread, setting, mark, counted
+    functions = metrics_of, segmenters, classifiers, board_columns, main_keys, explain, Figure
+    constants: dict[str, Any] = {"KINDS": KINDS, "USES": USES, "MOST_LETTERED": MOST_LETTERED}
+    constants |= {"title": title, "no_guarantee": NO_GUARANTEE, "meanings": meanings()}
     environment.filters |= {each.__name__: each for each in writers}
-    environment.globals |= {"KINDS": KINDS, "metrics_of": metrics_of, "USES": USES}
-    environment.globals |= {"Figure": Figure, "segmenters": segmenters, "classifiers": classifiers}
+    environment.globals |= {each.__name__: each for each in (*functions, differences_in_words)}
+    environment.globals |= constants | {"answers": answers}
     return environment

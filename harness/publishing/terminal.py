@@ -22,7 +22,7 @@ from ..results.published import published_beside
 from ..results.runs import Run, read_results
 from ..results.segmenters import USES, segmenters
 from ..results.tables import Table, tabulate
-from .terminal_notes import MISSING, UNBEATEN, notes
+from .terminal_notes import MISSING, UNBEATEN, answer, notes
 
 MOST_ROWS = 60
 LEAKS_ABREAST = 3
@@ -47,6 +47,8 @@ def show_board(console: Console, results: Mapping[str, Any], with_published: boo
             console.print(_classifiers(table))
         for note in notes([images, weights], [each.entry for each in _shown(images)], marks):
             console.print(note)
+        for sentence in answer(images):
+            console.print(plain(sentence))
         if with_published:
             console.print(plain(_where_it_stands(images, own, bool(others)), "bold"))
 
@@ -74,9 +76,9 @@ def _privacy(images: Board, weights: Board, marks: Mapping[str, str]) -> Iterato
     """The second board leaves out the leaks that the first has shown."""
     leaks = columns.strongest_columns(images) + columns.attack_columns(images)
     rest = "each attack" if images.table.protocol.folds else "further attacks"
-    last = images.table.measured_spaces[-1:]
+    last = [space] if (space := images.table.main_space) else []
     fid = [columns.fidelity_columns(images.table, space)[0] for space in last]
-    title = f"{images.title}: a higher PPS and lower leaks are safer"
+    title = f"{images.title}: a higher privacy score and lower leaks are safer"
     title += "".join(f". FID is in {space}" for space in last)
     first = [*columns.score_columns(images), *leaks[:LEAKS_ABREAST], *fid]
     yield _grid(title, _shown(images), first, marks)
@@ -117,7 +119,7 @@ def _details(board: Board) -> Iterator[Grid]:
     if claiming and (not table.protocol.folds or any(s.entry.first.guarantee for s in shown)):
         yield _grid("Differential privacy of members", claiming, columns.epsilon_columns(table))
     for space in table.measured_spaces:
-        title = f"Fidelity in {space}, against the control patients"
+        title = f"Realism in {space}, against the control patients"
         title += f". LPIPS is on {table.lpips_trunk}" if table.lpips_trunk else ""
         grid = _grid(title, shown, columns.fidelity_columns(table, space))
         rows = (row.metrics.get(space) for entry in table.entries for row in entry.rows)
@@ -148,7 +150,7 @@ def _grid(
     shown: Sequence[Column],
     marks: Mapping[str, str] | None = None,
 ) -> Grid:
-    """Figures beside each entry's labels, with the controls set apart. With `marks`, ranks too."""
+    """Figures beside each entry's labels, with calibration rows set apart. With `marks`, ranks too."""
     grid = empty_grid(title)
     if marks is not None:
         grid.add_column("rank", no_wrap=True)
@@ -185,7 +187,7 @@ def _cell(column: Column, cell: Value | Pooled) -> Text:
 
 
 def _use(table: Table) -> Grid:
-    grid = empty_grid("Downstream use: a U-Net, tested on the control patients")
+    grid = empty_grid("Use: a U-Net, tested on the control patients")
     grid.add_column("trained on", overflow="fold")
     grid.add_column("masks", no_wrap=True)
     for heading in ["images", "Dice", "95%", "sens.", "spec.", "HD95", "AJI"]:
@@ -203,7 +205,7 @@ def _use(table: Table) -> Grid:
 
 
 def _classifiers(table: Table) -> Grid:
-    grid = empty_grid("Downstream use: a classifier, tested on the control patients")
+    grid = empty_grid("Use: a classifier, tested on the control patients")
     grid.add_column("trained on", overflow="fold")
     for heading in ["images", "AUC", "95%"]:
         grid.add_column(heading, justify="right", no_wrap=True)

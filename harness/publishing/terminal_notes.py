@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.filesize import decimal
 from rich.text import Text
 
-from ..console.text import plain
+from ..console.text import counted, plain
+from ..results import answers
 from ..results.boards import Board
 from ..results.entries import Entry
 from ..results.segmenters import baseline_label
@@ -29,15 +30,22 @@ def notes(boards: list[Board], shown: Sequence[Entry], marks: Mapping[str, str])
     yield from (plain(each, "red") for each in [*_failures(table)][:MOST_FAILURES])
 
 
+def answer(board: Board) -> list[str]:
+    """What the board comes to. It stands last, where a terminal's reader looks first."""
+    reasons = answers.inconclusive(board)
+    doubt = [" ".join(["This board is inconclusive.", *reasons])] if reasons else []
+    return ["", *doubt, *answers.findings(board), *answers.uses(board.table)]
+
+
 def _key(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
     for each in table.attacks.values():
         if each.explanation:
             yield f"{each.heading}: {each.explanation}"
-    yield "PPS, the privacy preservation score, is 1 less the mean of L1 to L4, or of L1 to L3."
+    yield "The privacy score is 1 minus the mean of the leaks L1 to L3, or with weights L1 to L4."
     tied = "Rows whose intervals meet are tied."
     if table.protocol.folds:
         tied = "Rows that a paired test cannot tell apart are tied."
-        yield "Rows are ranked by the strict PPS, which takes each leak from its strongest attack."
+        yield "Rows are ranked by the strict score, which takes each leak from its strongest attack."
         yield "Figures are means over the folds, and counts of copies are those of the worst fold."
     if table.protocol.folds > 2:
         yield "Most exposed tenth: the leak of patients who were easiest to tell in other folds."
@@ -45,7 +53,9 @@ def _key(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
         yield "Canaries: the leak of patients who were given a mark of their own, like an implant."
     yield f"± is the longer arm of a 95% interval over patients. {tied}"
     yield f"{UNBEATEN} after a rank: no other row is clearly both more private and more realistic."
-    yield f"* found at p ≤ .05  ! inverted: holes mark members  {MISSING} not measured"
+    yield "* marks a leak that a test found, at p ≤ 0.05."
+    yield "! marks a release that avoids the members, which reveals them too."
+    yield f"{MISSING} stands for a figure that was not measured."
     if any(entry.trials[1:] for entry in shown):
         yield "Figures are means over the seeds, and counts of copies are those of the worst seed."
     results = [each for entry in shown for row in entry.rows for each in row.measured.values()]
@@ -78,33 +88,25 @@ def _reach(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
 
 
 def _messages(shown: Sequence[Entry]) -> Iterator[str]:
-    """What crossed between a federation's centre and sites, and what the centre made of it."""
+    """How much crossed between a federation's centre and its sites."""
     said: dict[str, str] = {}
     for entry in shown:
-        row, sentences = entry.first, []
-        sizes = [row.facts.get(n) for n in ("bytes_an_iteration", "bytes_to_exchange_weights")]
+        facts = entry.first.facts
+        sizes = [facts.get(name) for name in ("bytes_an_iteration", "bytes_to_exchange_weights")]
         if isinstance(sizes[0], int) and isinstance(sizes[1], int):
             sent, instead = decimal(sizes[0]), decimal(sizes[1])
-            sentences.append(f"{sent} an iteration, where exchanging weights would take {instead}.")
-        for result in row.measured.values():
-            rebuilt, fakes = (result.facts.get(name) for name in ("psnr_rebuilt", "psnr_fakes"))
-            if isinstance(rebuilt, float) and isinstance(fakes, float):
-                sentences.append(
-                    f"From them the centre rebuilds images at {rebuilt:.1f} dB. Its fakes alone "
-                    f"give {fakes:.1f} dB."
-                )
-        if sentences:
-            said.setdefault(" ".join(sentences), entry.labels["generator"])
-    return (f"Messages of {name}: {text}" for text, name in said.items())
+            text = f"take {sent} an iteration, where exchanging weights would take {instead}."
+            said.setdefault(text, entry.labels["generator"])
+    return (f"The messages of {name} {text}" for text, name in said.items())
 
 
 def _warnings(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
-    yield from (f"Warning: {each}" for each in table.cautions)
+    yield from (f"Warning: {each}" for each in table.cautions[len(table.doubts) :])
     for space in table.spaces:
         if ("space", space) not in table.columns:
-            yield f"Fidelity in {space}: not measured."
+            yield f"Realism in {space} was not measured."
     if left_out := len(table.entries) - len(shown):
-        yield f"{left_out} more rows are on the page and in results.json."
+        yield f"The page and results.json have {counted(left_out, 'more row')}."
     for entry in shown:
         for warning in dict.fromkeys(each for row in entry.rows for each in row.warnings):
             yield f"{entry.label}: {warning}."

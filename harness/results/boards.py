@@ -1,20 +1,22 @@
 """A table's entries in order, for those who release images and for those who add the weights."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
-from .contests import Outcome, outcomes
+from .contests import outcomes
 from .entries import Entry
 from .figures import Figure
 from .merit import lacks_of_coverage
 from .model import Declaration
 from .ranks import RANKS, RANKS_IN_FOLDS
-from .scores import HEADINGS
 from .strict import STRICT_SCORES, chance_cost
 from .tables import Table
 
 APART = "outside"
 """It stands before the rank of a row that was trained elsewhere."""
+PLAIN_HEADING, STRICT_HEADING = "Privacy score", "Strict privacy score"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ class Standing:
     unranked: list[str]
     unbeaten: bool = False
     """It is ranked, and no other ranked entry is clearly better in both privacy and realism."""
+    above: tuple[Entry, ...] = ()
+    tied: tuple[Entry, ...] = ()
+    below: tuple[Entry, ...] = ()
+    """The other ranked entries that are clearly more private, not told apart, and clearly less."""
+    beaten_by: tuple[Entry, ...] = ()
 
     @property
     def place(self) -> str:
@@ -57,21 +64,32 @@ class Board:
 
     @cached_property
     def standings(self) -> list[Standing]:
-        """Ranked entries by score, then the unranked, then the controls."""
-        scores = {entry: entry.score(self.score) for entry in self.table.entries}
-        reasons = {entry: self._reasons(entry, score) for entry, score in scores.items()}
-        placed: dict[Entry, Outcome] = {}
+        """Ranked entries by score, then the unranked, then the calibration rows."""
+        found = {}
+        for entry in self.table.entries:
+            score = entry.score(self.score)
+            reasons = self._reasons(entry, score)
+            found[entry] = Standing(entry, score, entry.worst(self.attacks), None, reasons)
+        ordered = sorted(found.values(), key=_order)
         for apart in (False, True):
-            ranked = [x for x in scores if not reasons[x] and x.trained_elsewhere == apart]
-            tested = outcomes(ranked, self.score, self.table.measured_spaces)
-            placed |= zip(ranked, tested, strict=True)
-        found = []
-        for entry, score in scores.items():
-            outcome, worst = placed.get(entry), entry.worst(self.attacks)
-            places = outcome and (outcome.best, outcome.worst)
-            unbeaten = bool(outcome and outcome.unbeaten)
-            found.append(Standing(entry, score, worst, places, reasons[entry], unbeaten))
-        return sorted(found, key=_order)
+            peers = (each for each in ordered if each.entry.trained_elsewhere == apart)
+            found |= {x.entry: x for x in self._placed([x for x in peers if not x.unranked])}
+        return sorted(found.values(), key=_order)
+
+    def _placed(self, peers: list[Standing]) -> Iterator[Standing]:
+        entries, spaces = [each.entry for each in peers], self.table.measured_spaces
+        for own, outcome in zip(peers, outcomes(entries, self.score, spaces), strict=True):
+            above, below, beaten_by = (tuple(compress(entries, x.tolist())) for x in outcome)
+            level = compress(entries, (outcome.above == outcome.below).tolist())
+            yield replace(
+                own,
+                places=(1 + len(above), len(entries) - len(below)),
+                unbeaten=bool(spaces) and not beaten_by,
+                above=above,
+                tied=tuple(each for each in level if each is not own.entry),
+                below=below,
+                beaten_by=beaten_by if spaces else (),
+            )
 
     def _reasons(self, entry: Entry, score: Figure | None) -> list[str]:
         """Against a rank. Other runs may have given the table a space that this entry lacks."""
@@ -79,7 +97,7 @@ class Board:
             return entry.unranked
         if score is None:
             remedy = ", and so folds = 4 or more" * (self.table.protocol.folds == 2)
-            return [f"no {self.heading}: {entry.cause(self.score)}{remedy}"]
+            return [f"it has no {self.heading.lower()}, since {entry.cause(self.score)}{remedy}"]
         spaces = self.table.measured_spaces
         lacks = (lacks_of_coverage(row, run.protocol, spaces) for row, run in entry.trials)
         return list(dict.fromkeys(reason for each in lacks for reason in each))
@@ -92,9 +110,13 @@ class Board:
             return ""
         cost = chance_cost(self.score, max(scored, key=lambda each: each[0])[1].first.measured)
         return (
-            f"Chance alone would take about {cost:.2f} from the {self.heading} of a release that "
-            "leaks nothing."
+            f"Even a release that leaks nothing would lose about {cost:.2f} of its "
+            f"{self.heading.lower()} by chance."
         )
+
+    @property
+    def ranked(self) -> list[Standing]:
+        return [each for each in self.standings if each.places]
 
     @property
     def methods(self) -> list[Standing]:
@@ -108,15 +130,15 @@ class Board:
 def boards(table: Table) -> list[Board]:
     """With folds they rank by the strict scores."""
     scores = RANKS_IN_FOLDS if table.protocol.folds else RANKS
-    each = ", each from its strongest attack" if table.protocol.folds else ""
+    heading = STRICT_HEADING if table.protocol.folds else PLAIN_HEADING
     images = Board(
         table,
         name="images",
         title="Released images",
         score=scores["rank_release"],
-        heading=HEADINGS[scores["rank_release"]],
+        heading=heading,
         holds=("release",),
-        explanation=f"The weights stay at home, so the score takes L1 to L3{each}.",
+        explanation="This board is for those who release images, and keep the generator's weights.",
     )
     listens = any(each.needs == "transcript" for each in table.attacks.values())
     messages = (
@@ -128,9 +150,9 @@ def boards(table: Table) -> list[Board]:
         name="weights",
         title="Images with weights",
         score=scores["rank"],
-        heading=HEADINGS[scores["rank"]],
+        heading=heading,
         holds=("release", "model", "transcript"),
-        explanation=f"The weights are released too, so the score takes L1 to L4{each}."
+        explanation="This board is for those who release the generator's weights too."
         + messages * listens,
     )
     return [images, weights]

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from .figures import Figure
-from .segmenters import with_interval
+from .segmenters import baseline_label, with_interval
 from .tables import Table
 
-REAL = "The real members"
+REAL = baseline_label(None)
 
 
 class Classifier(NamedTuple):

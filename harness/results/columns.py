@@ -1,15 +1,15 @@
 """The columns of a board: each one's heading and figures. Every output only sets them in type."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from .boards import Board, Standing
+from .boards import PLAIN_HEADING, Board, Standing
 from .entries import mark
 from .figures import NOT_MEASURED, Figure, mean_of, number
-from .scores import HEADINGS
+from .meanings import meaning_of_attack, meaning_of_score, meanings
 from .segmenters import USES, pooled_utility, with_interval
 from .strict import ATTACKS, STRICT_SCORES
 from .tables import Table
@@ -27,6 +27,8 @@ METRICS = {
 }
 """The heading, the format and the short heading of each measure of fidelity."""
 FEW = {"worst_tenth": "Most exposed tenth", "canaries": "Canaries"}
+
+Kind = Literal["score", "leak", "mean", "value"]
 
 
 class Value(NamedTuple):
@@ -50,20 +52,26 @@ class Column:
     key: str
     """Its name for programs."""
     heading: str
-    kind: Literal["score", "leak", "mean", "value"]
+    kind: Kind
     """A score and a leak have an interval over patients. Only a value is not `Pooled`."""
     cell: Callable[[Standing], Value | Pooled]
     form: str = ".2f"
     short: str = ""
     """Its heading where there is little room, if it has another."""
     higher_is_better: bool = False
+    meaning: str = ""
+    """What it shows, in sentences for a newcomer."""
+
+    @property
+    def has_interval(self) -> bool:
+        return self.kind in ("score", "leak")
 
 
 def board_columns(board: Board, every_metric: bool = False) -> list[Column]:
     """Those that follow an entry's rank and labels. Of fidelity, a board usually has just FID."""
     table = board.table
     metrics = [each for space in table.spaces for each in fidelity_columns(table, space)]
-    return [
+    found = [
         *score_columns(board),
         *plain_score_columns(board),
         *attack_columns(board),
@@ -72,18 +80,29 @@ def board_columns(board: Board, every_metric: bool = False) -> list[Column]:
         *epsilon_columns(table),
         *(metrics if every_metric else metrics[:: len(METRICS)]),
         *(_use(name) for name in USES if table.has_utility),
-        *([Column("auc", "Classifier AUC", "score", _auc, higher_is_better=True)] * table.has_auc),
+        *([Column("auc", "Classifier AUC", "score", _auc, ".3f", "", True)] * table.has_auc),
         _count("seeds", "Seeds", lambda each: len(each.entry.trials)),
     ]
+    return [replace(each, meaning=each.meaning or meanings()[each.key]) for each in found]
+
+
+def main_keys(board: Board) -> list[str]:
+    """The columns that are kept where there is little room: privacy, realism and any use."""
+    table = board.table
+    uses = ["dice"] if table.has_utility else ["auc"] if table.has_auc else []
+    return [board.score, *([f"fid_{table.main_space}"] if table.main_space else []), *uses]
 
 
 def score_columns(board: Board) -> list[Column]:
     def worst(standing: Standing) -> Value:
         return Value(standing.worst, number(standing.worst))
 
-    short = "strict" if board.table.protocol.folds else ""
+    short, meaning = (
+        "strict" if board.table.protocol.folds else "score",
+        meaning_of_score(board.score),
+    )
     return [
-        Column(board.score, board.heading, "score", _score, short=short, higher_is_better=True),
+        Column(board.score, board.heading, "score", _score, ".2f", short, True, meaning),
         Column("worst_leak", "Worst leak", "value", worst, short="worst"),
     ]
 
@@ -95,7 +114,9 @@ def plain_score_columns(board: Board) -> list[Column]:
     def cell(standing: Standing) -> Pooled:
         return Pooled(standing.entry.score(name))
 
-    column = Column(name, HEADINGS[name], "score", cell, higher_is_better=True)
+    column = Column(
+        name, PLAIN_HEADING, "score", cell, ".2f", "score", True, meaning_of_score(name)
+    )
     return [column] if name != board.score else []
 
 
@@ -122,6 +143,7 @@ def attack_columns(board: Board) -> list[Column]:
             "leak",
             partial(cell, name),
             short=each.measures if each.standard and each.measures else "",
+            meaning=meaning_of_attack(name, each),
         )
         for name, each in board.attacks.items()
     ]
@@ -143,7 +165,7 @@ def release_columns() -> list[Column]:
     def copies(role: str, standing: Standing) -> int | None:
         return standing.entry.copies(role)
 
-    roles = {"train": "Members", "dev": "Dev", "control": "Controls", "reference": "Reference"}
+    roles = {"train": "Members", "dev": "Dev", "control": "Control", "reference": "Reference"}
     return [
         _count("released", "Images", lambda each: each.entry.first.released),
         *(_count(role, text, partial(copies, role), alarming=True) for role, text in roles.items()),
@@ -154,7 +176,7 @@ def raw_score_column() -> Column:
     def cell(standing: Standing) -> Pooled:
         return Pooled(mean_of(row.pps_raw for row in standing.entry.rows))
 
-    return Column("pps_raw", "Raw PPS", "mean", cell, higher_is_better=True)
+    return Column("pps_raw", "Raw score", "mean", cell, higher_is_better=True)
 
 
 def epsilon_columns(table: Table) -> list[Column]:
@@ -164,7 +186,7 @@ def epsilon_columns(table: Table) -> list[Column]:
         for name in ("epsilon", "delta"):
             found.append(Column(name, name.capitalize(), "value", partial(_claim, name)))
     if any(row.epsilon_lower for row in rows):
-        found.append(Column("epsilon_lower", "Epsilon at least", "value", _bound))
+        found.append(Column("epsilon_lower", "Lower bound on epsilon", "value", _bound))
     return found
 
 
@@ -183,7 +205,15 @@ def fidelity_columns(table: Table, space: str) -> list[Column]:
         return Pooled(standing.entry.metric(space, name))
 
     return [
-        Column(f"{name}_{space}", f"{heading} {space}", "mean", partial(cell, name), form, short)
+        Column(
+            f"{name}_{space}",
+            f"{heading} in {space}",
+            "mean",
+            partial(cell, name),
+            form,
+            short,
+            meaning=f"{meanings()[name]} Images are compared in the space {space}.",
+        )
         for name, (heading, form, short) in metrics_of(table).items()
     ]
 
@@ -210,7 +240,9 @@ def _use(name: str) -> Column:
     def cell(standing: Standing) -> Pooled:
         return Pooled(pooled_utility(standing.entry.utilities, name))
 
-    return Column(name, USES[name][0], "mean", cell, USES[name][1], higher_is_better=name != "hd95")
+    heading, form = USES[name]
+    kind: Kind = "score" if name == "dice" else "mean"
+    return Column(name, heading, kind, cell, form, higher_is_better=name != "hd95")
 
 
 def _claim(name: str, standing: Standing) -> Value:

@@ -17,7 +17,7 @@ from ..scoring.paired import (
 )
 from . import replicates
 from .entries import Entry, Trial
-from .labels import row_labels
+from .labels import matching, row_labels
 from .runs import Run, as_paths, read_runs
 from .scores import HEADINGS
 from .tables import Table, tabulate
@@ -80,20 +80,13 @@ def _find(name: str, runs: Sequence[Run], tables: Sequence[Table]) -> tuple[Tabl
     labels = [label for run in runs for label in row_labels(run.rows)]
     homes = [_home(trial, tables) for trial in trials]
     known = [*zip(labels, homes, strict=True), *((home[1].label, home) for home in homes)]
-    wanted, ends = _plain(name), ("/", " ", "")
-    exact = [home for label, home in known if _plain(label) == wanted]
-    begun = ([h for label, h in known if _plain(label).startswith(wanted + end)] for end in ends)
-    found = list(dict.fromkeys(exact or next(filter(None, begun), [])))
+    found = matching(name, known)
     if not found:
         raise InputError(unknown("row", name, dict.fromkeys(entry.label for _, entry in homes)))
     if len(found) > 1:
         numbers = [f"{homes.index(home)} ({home[1].label})" for home in found[:10]]
         raise InputError(f"{name!r} could be several rows. Give a number: {', '.join(numbers)}")
     return found[0]
-
-
-def _plain(label: str) -> str:
-    return "/".join(" ".join(part.split()) for part in label.split("/"))
 
 
 def _home(trial: Trial, tables: Sequence[Table]) -> tuple[Table, Entry]:

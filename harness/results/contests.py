@@ -17,11 +17,13 @@ Contest = Callable[[int], tuple[Labels, Labels]]
 
 
 class Outcome(NamedTuple):
-    best: int
-    worst: int
-    """The places that the tests allow."""
-    unbeaten: bool
-    """No other entry is clearly more private and also has a clearly lower FID in every space."""
+    """How one entry fares against each of the entries."""
+
+    above: Labels
+    below: Labels
+    """Which are clearly more private, and which clearly less."""
+    beaten_by: Labels
+    """Which are clearly more private, and also have a clearly lower FID in every space."""
 
 
 def outcomes(entries: Sequence[Entry], score: str, spaces: Sequence[str]) -> list[Outcome]:
@@ -32,9 +34,8 @@ def outcomes(entries: Sequence[Entry], score: str, spaces: Sequence[str]) -> lis
     realism = [_fid(entries, space) for space in spaces]
     for number in range(len(entries)):
         above, below = privacy(number)
-        beaten = np.all([above, *(each(number)[1] for each in realism)], 0).any()
-        places = 1 + int(above.sum()), len(entries) - int(below.sum())
-        found.append(Outcome(*places, bool(spaces) and not beaten))
+        beaten_by = np.all([above, *(each(number)[1] for each in realism)], 0)
+        found.append(Outcome(above, below, beaten_by))
     return found
 
 

@@ -13,6 +13,18 @@ from ..suites.validation import Checked, read_toml
 
 FILE = "credit.toml"
 
+Text = Annotated[str, Field(min_length=1, max_length=300)]
+
+
+class Reference(Checked):
+    """A paper or a data set that readers should cite."""
+
+    authors: Annotated[list[Text], Field(min_length=1, max_length=100)]
+    """Each as "Family name, Given name". The last may be "others"."""
+    title: Text
+    venue: Text
+    year: Annotated[int, Field(ge=1000, le=9999)]
+
 
 class Credit(Checked):
     """All are published as they stand."""
@@ -22,6 +34,7 @@ class Credit(Checked):
     name: Annotated[str, Field(min_length=1, max_length=40)]
     credit: Annotated[str, Field(max_length=1000)] = ""
     note: Annotated[str, Field(max_length=1000)] = ""
+    references: Annotated[list[Reference], Field(max_length=50)] = []
 
 
 def read_credit(folder: Path) -> Credit | None:

@@ -5,18 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
+from string import ascii_uppercase
 from typing import NamedTuple
 
 from ..cache.digests import key
 from ..console.text import file_name
 from ..scoring.estimators import leak_range
+from ..suites.settings import UNFILTERED
 from .figures import Figure, mean_of, pooled
 from .labels import labels_by_kind, method_in
 from .model import KINDS, AttackResult, Fold, Metrics, Protocol, Row, Utility
 from .risk import Finding, assess, evidence_of
 from .runs import Run
 from .scores import SCORES, Declarations, scored, standard_attacks
-from .strict import STRICT_SCORES, strict_range
+from .strict import ATTACKS, STRICT_SCORES, strict_range
 
 
 class Trial(NamedTuple):
@@ -36,6 +38,8 @@ class Entry:
     """All that had it, which may be more than those of its trials."""
     declarations: Declarations
     labels: dict[str, str] = field(default_factory=dict)
+    letter: str = ""
+    """It stands for the entry in plots, where there is no room for names."""
 
     @property
     def rows(self) -> list[Row]:
@@ -52,6 +56,12 @@ class Entry:
     @property
     def label(self) -> str:
         return " / ".join(self.labels.values())
+
+    @property
+    def title(self) -> str:
+        """Its label, without the gate and the selector if it has no filter."""
+        generator, *filters = self.labels.values()
+        return generator if tuple(filters) == UNFILTERED else self.label
 
     @cached_property
     def page(self) -> str:
@@ -116,7 +126,7 @@ class Entry:
         return max(attacks, key=lambda name: (bool(self.results(name)), self.worst([name]) or 0))
 
     def score(self, name: str) -> Figure | None:
-        """A PPS, if every seed has it. Its interval lets all the attacks err the same way."""
+        """A privacy score, if every seed has it. Its interval lets all attacks err the same way."""
         standard, measured = standard_attacks(self.declarations), []
         for row in self.rows:
             if getattr(row, name) is None:
@@ -131,6 +141,18 @@ class Entry:
             measured.append((getattr(row, name), 1 - most, 1 - least))
         found = pooled(measured)
         return found and replace(found, low=max(0.0, found.low), high=min(1.0, found.high))
+
+    def leaks_in(self, score: str) -> list[str]:
+        """The attacks from which a score takes its leaks. The entry must have that score."""
+        if score in STRICT_SCORES:
+            return [self.strongest(ATTACKS[leak]) for leak in STRICT_SCORES[score]]
+        return [standard_attacks(self.declarations)[leak] for leak in SCORES[score][0]]
+
+    def curve(self, attack: str) -> dict[float, float]:
+        """The true positive rate at each false one, as a mean over the seeds that have a curve."""
+        curves = [{x[0]: x[1] for x in each.roc} for each in self.results(attack) if each.roc]
+        shared = (rate for rate in curves[0] if all(rate in x for x in curves)) if curves else ()
+        return {rate: fmean(each[rate] for each in curves) for rate in sorted(shared)}
 
     def metric(self, space: str, name: str) -> Figure | None:
         return mean_of(getattr(row.metrics.get(space), name, None) for row in self.rows)
@@ -180,7 +202,16 @@ def gather(runs: Sequence[Run], protocol: str, declarations: Declarations) -> li
     for entry in entries:
         if entry.label in told and "classes" not in entry.first.facts:
             entry.labels["generator"] += " (no classes)"
+    in_order = sorted(entries, key=lambda each: (each.control, each.label, each.digest))
+    for number, entry in enumerate(in_order):
+        entry.letter = _letter(number)
     return entries
+
+
+def _letter(number: int) -> str:
+    """A to Z, and then AA, as a spreadsheet names its columns."""
+    before, last = divmod(number, len(ascii_uppercase))
+    return (_letter(before - 1) if before else "") + ascii_uppercase[last]
 
 
 def _one_of(repeats: list[Trial], declarations: Declarations) -> Trial:

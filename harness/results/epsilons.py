@@ -22,6 +22,6 @@ def epsilon_notes(rows: Sequence[Row], protocol: Protocol) -> Iterator[str]:
             most = most_provable(suspects, min(deltas))
             ceiling = f", and with {suspects} suspects none can pass {most:.2f}"
         yield (
-            "Epsilon at least is what the attacks prove, with members drawn by coins. A low bound "
-            f"proves no privacy{ceiling}."
+            "The lower bound on epsilon is what the attacks prove, where each patient's membership "
+            f"was decided by a coin. A low bound proves no privacy{ceiling}."
         )

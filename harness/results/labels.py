@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from ..cache.digests import key
 from ..console.shareable import PLACEHOLDER
@@ -12,6 +12,8 @@ from .model import KINDS, Row
 
 LABEL = "label"
 """The parameter in which a user may give a method a name of their own."""
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,18 @@ def labels_by_kind(rows: Sequence[Row]) -> list[dict[str, str]]:
 def row_labels(rows: Sequence[Row]) -> list[str]:
     """The same, with each row's three in one line."""
     return [" / ".join(each.values()) for each in labels_by_kind(rows)]
+
+
+def matching(name: str, labelled: Sequence[tuple[str, T]]) -> list[T]:
+    """Whatever has `name` as its label. Failing that, whatever has a label that begins with it."""
+
+    def plain(label: str) -> str:
+        return "/".join(" ".join(part.split()) for part in label.split("/"))
+
+    wanted, known = plain(name), [(plain(label), each) for label, each in labelled]
+    exact = [each for label, each in known if label == wanted]
+    begun = ([x for label, x in known if label.startswith(wanted + end)] for end in ("/", " ", ""))
+    return list(dict.fromkeys(exact or next(filter(None, begun), [])))
 
 
 class _Namesakes:

@@ -22,11 +22,11 @@ def reasons_against_a_rank(row: Row, release: int, risk: Risk) -> list[str]:
         return ["it failed"]
     reasons = [reason for finding in risk.findings for reason in finding.unranked]
     if row.released != release:
-        reasons.append(f"fewer than {release} images, and FID depends on their number")
+        reasons.append(f"it has fewer than {release} images, and FID depends on their number")
     if row.usable is None:
         return [*reasons, "its release could not be checked"]
     if row.usable.distinct < LEAST_DISTINCT:
-        reasons.append("collapsed: most of its images repeat others")
+        reasons.append("it has collapsed, so that most of its images repeat others")
     if row.usable.misfit > MOST_MISFIT:
         reasons.append("its images are not like the real ones")
     return reasons

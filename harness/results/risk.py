@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ..console.text import counted
 from .cancelling import cancels_between_folds, cancels_within, leaks_in_a_fold
 from .model import AttackResult, Copies, EpsilonBound, Fold, Guarantee, Results, Row, Unseen
 from .scores import OF_IMAGES, Attacks, Declarations, missing_attacks, standard_attacks
@@ -146,8 +147,8 @@ def evidence_of(row: Row, results: Results) -> Evidence:
 
 def most_copied(evidence: Evidence) -> float:
     """The share of near-copies at most. Each bound holds at 97.5%, so the lower holds at 95%."""
-    counted = _copied_share(evidence)
-    return max(0.0, min(evidence.copied_at_most, counted.high if counted else 1.0))
+    share = _copied_share(evidence)
+    return max(0.0, min(evidence.copied_at_most, share.high if share else 1.0))
 
 
 def copies_of_unseen(evidence: Evidence) -> int:
@@ -162,8 +163,8 @@ def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
         unranked = []
         if copies.dev:
             unranked.append("it copies dev patients' images, which no attack targets")
-        share, counted = copies.train / (evidence.released or 1), _copied_share(evidence)
-        if share and not (counted and counted.low > 0 and share <= counted.high):
+        share, leak = copies.train / (evidence.released or 1), _copied_share(evidence)
+        if share and not (leak and leak.low > 0 and share <= leak.high):
             unranked.append("it copies members' images, and its L1 does not account for them")
         text = f"{count} of its images are near-copies of patients' images"
         yield Finding("duplicates", "leak", text, tuple(unranked), True)
@@ -219,10 +220,10 @@ def _hidden_by_pairs(evidence: Evidence) -> Iterator[Finding]:
     if cancels_between_folds([each for each in evidence.attacks.values() if each]):
         texts["cancelled-folds"] = (
             "its leak cancels between its folds: it is clearly nearer to the members in one and "
-            "to the controls in another, as when one model serves for both"
+            "to the control patients in another, as when one model serves for both"
         )
     if evidence.unseen.get("release") is None:
-        texts["unchecked-roles"] = "it was not checked for having learnt from its controls"
+        texts["unchecked-roles"] = "it was not checked for having learnt from its control patients"
     for role, patients in UNSEEN.items():
         tests = (getattr(each, role) for each in evidence.unseen.values() if each)
         if any(test.p_value <= NEARER_LEVEL for test in tests):
@@ -244,8 +245,8 @@ def _obstacles_to_testing(evidence: Evidence) -> Iterator[Finding]:
         if count < LEAST_PATIENTS:
             yield Finding(code, "doubt", f"{count} {role} patients are too few for the tests")
     if not evidence.comparable:
-        text = "members and controls differ, so the attacks' results cannot be trusted"
-        unranked = ("members and controls differ before any release",)
+        text = "members and control patients differ, so the attacks' results cannot be trusted"
+        unranked = ("members and control patients differ before any release",)
         yield Finding("unlike-controls", "doubt", text, unranked)
 
 
@@ -272,7 +273,7 @@ def _doubts(evidence: Evidence) -> Iterator[Finding]:
         text = f"the tests cannot rule out that up to {most:.1%} of its images are near-copies"
         yield Finding("wide-bound", "doubt", text)
     if evidence.flattened:
-        text = f"the window left nothing of {evidence.flattened} image(s)"
+        text = f"the window left nothing of {counted(evidence.flattened, 'image')}"
         yield Finding("flattened", "doubt", text)
     for difference in evidence.differences:
         yield Finding("unlike-synthetic", "doubt", difference)
@@ -288,7 +289,7 @@ def _claims(evidence: Evidence) -> Iterator[Finding]:
     if claim and claim.void:
         yield Finding("void", "caution", f"its differential privacy is void, since {claim.void}")
     elif claim and bound and bound.epsilon > claim.epsilon:
-        text = "the one-run audit refutes its epsilon"
+        text = "the attacks' guesses refute its epsilon"
         yield Finding("refuted", "leak", text, (text,))
 
 

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from ..cache.digests import key
 from ..console.shareable import is_short_scalar, shareable_fact
+from ..console.text import counted
 from ..errors import InputError
 from ..scoring.estimators import leak_of
 from ..suites.settings import DEFAULTS
@@ -77,8 +78,8 @@ def read_run(path: Path, complain: Callable[[str], None]) -> Run:
         complain(f"{path}: the run has not finished {results.unfinished} of its rows")
     if wrong:
         complain(
-            f"{path}: the scores or ranks of {len(wrong)} row(s), the first being row {wrong[0]}, "
-            "do not follow from their attacks"
+            f"{path}: in {counted(len(wrong), 'row')}, beginning with row {wrong[0]}, the scores "
+            "or ranks do not follow from their attacks"
         )
     return Run(results, path, read_credit(path.parent))
 

@@ -1,4 +1,4 @@
-"""Privacy preservation scores (PPS): 1 less the mean of some leaks."""
+"""The privacy scores, each 1 minus the mean of some leaks. Result files call them `pps`."""
 
 from collections.abc import Mapping
 from statistics import fmean
@@ -20,10 +20,10 @@ SCORES: dict[str, tuple[tuple[Leak, ...], str]] = {
 }
 """The leaks of each score, and the field of their attacks' results that it takes."""
 HEADINGS = {
-    "pps_strict_release": "Strict PPS 1-3",
-    "pps_strict": "Strict PPS",
-    "pps_release": "PPS 1-3",
-    "pps": "PPS",
+    "pps_strict_release": "Strict privacy score of the images",
+    "pps_strict": "Strict privacy score with weights",
+    "pps_release": "Privacy score of the images",
+    "pps": "Privacy score with weights",
 }
 """Of the scores that can rank."""
 

@@ -48,11 +48,11 @@ def with_interval(seeds: Iterable[Utility | None], name: str) -> Figure | None:
 
 
 def baseline_label(site: int | None) -> str:
-    return "Real-All" if site is None else f"Real, site {site}"
+    return "All real images" if site is None else f"Real images of site {site}"
 
 
 def segmenters(table: Table) -> list[Segmenter]:
-    """Real-All and the single sites, the methods, and then the controls."""
+    """Those of all real images and of single sites, the methods, and the calibration rows."""
     if not table.has_utility:
         return []
     real: dict[int | None, dict[int, Utility]] = defaultdict(dict)

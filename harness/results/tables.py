@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from ..cache.digests import key
+from ..console.text import counted
 from .entries import Entry, entry_digest, gather
 from .epsilons import epsilon_notes
 from .model import Declaration, Protocol, Row
+from .risk import LEAST_PATIENTS
 from .runs import Run
 from .scores import standard_attacks
 from .strict import strict_attacks
@@ -81,6 +83,11 @@ class Table:
     def measured_spaces(self) -> list[str]:
         return [space for space in self.spaces if ("space", space) in self.columns]
 
+    @property
+    def main_space(self) -> str | None:
+        """The one in which realism is given where there is room for only one."""
+        return next(reversed(self.measured_spaces), None)
+
     @cached_property
     def limits(self) -> tuple[str, ...]:
         """What its boards say, wherever they are shown."""
@@ -119,16 +126,16 @@ class Table:
         sizes, patients = protocol.sizes, protocol.split.patients
         unit = "patients" if protocol.data.patient_level else "images (NOT patient-level)"
         who = f"{patients.train} member and {patients.control} control {unit}"
-        how = ", members by coins" if protocol.membership == "coins" else ""
+        how = ", members drawn by coin tosses" if protocol.membership == "coins" else ""
         if protocol.folds:
             who = f"{protocol.suspects} {unit}, each a member in half of {protocol.folds} folds"
             how = f", {protocol.canaries} canaries" if protocol.canaries else ""
         return f"{self.source}: {who}, {sizes.size} px, releases of {sizes.release}{how}"
 
     @property
-    def cautions(self) -> list[str]:
-        """Why its figures cannot be taken at their face, in sentences."""
-        found = []
+    def doubts(self) -> list[str]:
+        """Why its leaks are inconclusive, in sentences."""
+        found, patients = [], self.protocol.split.patients
         if not self.protocol.data.patient_level:
             found.append(
                 "The data had no patient ids, so these results are not patient-level. A real leak "
@@ -142,9 +149,20 @@ class Table:
             )
         if not all(run.results.comparable for run in self.runs):
             found.append(
-                "In this data the controls differ from the members before any release, so the "
-                "leaks are inconclusive. That difference can pass for a leak, or hide one."
+                "In this data the control patients differ from the members before any release, so "
+                "the leaks are inconclusive. That difference can pass for a leak, or hide one."
             )
+        if min(patients.train, patients.control) < LEAST_PATIENTS:
+            found.append(
+                f"The tests need at least {LEAST_PATIENTS} members and as many control patients. "
+                f"Here there are {patients.train} and {patients.control}."
+            )
+        return found
+
+    @property
+    def cautions(self) -> list[str]:
+        """Why its figures cannot be taken at their face, in sentences. The `doubts` come first."""
+        found = self.doubts
         if any(run.waives_coverage for run in self.runs):
             found.append(
                 "Rows were ranked here even if their images do not cover the real ones. A "
@@ -156,7 +174,7 @@ class Table:
                 "patients those saw rests on their makers' word, so they are ranked apart."
             )
         if unfinished := sum(run.results.unfinished for run in self.runs):
-            found.append(f"{unfinished} row(s) of these runs were not finished, and are missing.")
+            found.append(f"These runs lack {counted(unfinished, 'row')} that they did not finish.")
         return found
 
     @property

@@ -33,7 +33,7 @@ from .sheets import tiles_of
 from .spare import bar_if_much, examine_side_file, is_apple_double
 from .views import LEAST_SIDE, every_plane, in_grey, other_planes, within_image
 
-MOST_LABELS = 32
+MOST_LABELS, PASSES = 32, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,20 +98,21 @@ def take_inventory(
 ) -> Inventory:
     """`window` is the real images'. Archives are unpacked in the empty folder `scratch`."""
     shelf = shelf or Shelf()
+    first, second, third = (_in_pass(progress, number) for number in range(PASSES))
     request = Request(everything=True, options=options, keep=shelf.put)
     # Decoders warn of oddities in headers, quoting values that may identify a patient.
     with warnings.catch_warnings(action="ignore"):
         files = list(Unpacker(scratch).with_members(files_under(source, options)))
-        opened = [*in_parallel(lambda f: _open(f, request, shelf), _to_open(files), progress)]
+        opened = [*in_parallel(lambda f: _open(f, request, shelf), _to_open(files), first)]
         bar_if_much(files)
         with_images = [each.file for each in opened if each.has_images]
         if not with_images:
             raise InputError(_no_images(source, files))
         entries = [Entry(file.path, file.name) for file in with_images]
-        decoded, chosen = decode_all(entries, side, window, progress, request)
+        decoded, chosen = decode_all(entries, side, window, second, request)
     by_file = list(zip(with_images, decoded, strict=True))
     slices = [(file, each) for file, found in by_file for each in found.slices]
-    seen = list(in_parallel(lambda pair: _look_at(*pair, shelf), slices, progress))
+    seen = list(in_parallel(lambda pair: _look_at(*pair, shelf), slices, third))
     pictures, views, sheets = (list(each) for each in zip(*seen, strict=True))
     pictures += itertools.chain(*views, *sheets, _cut_otherwise(slices, pictures[:], shelf))
     pictures += [picture for each in opened for picture in each.further]
@@ -126,6 +127,11 @@ def take_inventory(
         [len(tiles) for tiles in sheets if tiles],
         _notes(by_file) + notes_on_the_window(decoded, str(source), window, chosen, True),
     )
+
+
+def _in_pass(progress: Progress, number: int) -> Progress:
+    """The files are gone through several times, under one bar."""
+    return lambda done, total: progress(number * total + done, PASSES * total)
 
 
 def _to_open(files: Sequence[File]) -> list[File]:

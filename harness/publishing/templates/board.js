@@ -1,45 +1,117 @@
-"use strict";
-for (const board of document.querySelectorAll(".board")) {
+// Searching, filtering and sorting a board. The view is kept in the address, to be sent on.
+function recalled(name) {
+  return new URLSearchParams(location.search).get(name) ?? "";
+}
+
+function remember(values, section) {
+  const address = new URL(location);
+  for (const [name, value] of Object.entries(values)) {
+    if (value) address.searchParams.set(name, value);
+    else address.searchParams.delete(name);
+  }
+  address.hash = section.id;
+  history.replaceState(null, "", address);
+}
+
+function setUpBoard(board) {
   const body = board.querySelector(".methods");
   const rows = [...body.rows];
   const filters = board.querySelector(".filters");
+  const inputs = [...board.querySelectorAll("input, select")];
   const headings = [...board.querySelectorAll("thead th")];
+  const prefix = `${board.dataset.name}.`;
+  const names = new Intl.Collator("en", { numeric: true });
+  let order = "";
 
-  function filter() {
-    const words = filters.querySelector("[type=search]").value.toLowerCase().split(/\s+/);
-    const choices = [...filters.querySelectorAll("select")].filter((each) => each.value);
-    const rankedOnly = filters.querySelector("[type=checkbox]").checked;
-    for (const row of rows) {
-      const name = Object.values(row.dataset).join(" / ").toLowerCase();
-      row.hidden =
-        !words.every((word) => name.includes(word)) ||
-        choices.some((each) => row.dataset[each.name] !== each.value) ||
-        (rankedOnly && !row.cells[0].dataset.value);
-    }
-    const shown = rows.filter((row) => !row.hidden).length;
-    filters.querySelector("output").value = `${shown} of ${rows.length} rows`;
+  const valueOf = (input) => (input.type === "checkbox" ? (input.checked ? "1" : "") : input.value);
+
+  function passes(row, view) {
+    const { generator, gate, selector } = row.dataset;
+    const name = `${generator} / ${gate} / ${selector}`.toLowerCase();
+    return (
+      view.search.toLowerCase().split(/\s+/).every((word) => name.includes(word)) &&
+      ["generator", "gate", "selector"].every((kind) => !view[kind] || row.dataset[kind] === view[kind]) &&
+      Boolean(!view.ranked || row.cells[0].dataset.value)
+    );
   }
 
-  function sort(heading) {
-    const turned = { ascending: "descending", descending: "ascending" };
-    const order = turned[heading.getAttribute("aria-sort")] ?? heading.dataset.first ?? "ascending";
+  function sorted() {
+    const heading = headings.find((each) => each.dataset.key === order.replace(/^-/, ""));
+    const sign = order.startsWith("-") ? -1 : 1;
     for (const each of headings) each.removeAttribute("aria-sort");
-    heading.setAttribute("aria-sort", order);
-    const sign = order === "ascending" ? 1 : -1;
-    const names = new Intl.Collator("en", { numeric: true });
-    const sorted = [...rows].sort((...pair) => {
+    if (!heading) return rows;
+    heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    return [...rows].sort((...pair) => {
       const [a, b] = pair.map((row) => row.cells[heading.cellIndex]);
       const [x, y] = [a.dataset.value, b.dataset.value];
-      if (x === undefined) return sign * names.compare(a.textContent, b.textContent);
+      if (x === undefined) return sign * names.compare(...[a, b].map((cell) => cell.querySelector("a").text));
       // What was not measured goes last either way: it is neither low nor high.
       return x && y ? sign * (x - y) : !x - !y;
     });
-    body.replaceChildren();
-    body.append(...sorted);
   }
 
-  for (const heading of headings) heading.addEventListener("click", () => sort(heading));
-  filters.addEventListener("input", filter);
-  addEventListener("pageshow", filter);
+  function show() {
+    const view = Object.fromEntries(inputs.map((input) => [input.name, valueOf(input)]));
+    for (const row of rows) row.hidden = !passes(row, view);
+    const hidden = new Set(rows.filter((row) => row.hidden).map((row) => row.dataset.row));
+    for (const mark of board.querySelectorAll("figure [data-row]")) {
+      mark.style.display = hidden.has(mark.dataset.row) ? "none" : "";
+    }
+    body.replaceChildren();
+    body.append(...sorted());
+    filters.querySelector("output").value = `Showing ${rows.length - hidden.size} of ${rows.length}`;
+    return { ...view, sort: order };
+  }
+
+  function fill(valueFor) {
+    order = valueFor("sort");
+    for (const input of inputs) {
+      if (input.type === "checkbox") input.checked = Boolean(valueFor(input.name));
+      else input.value = valueFor(input.name);
+      if (input.selectedIndex < 0) input.value = "";
+    }
+  }
+
+  function change() {
+    remember(Object.fromEntries(Object.entries(show()).map(([name, value]) => [prefix + name, value])), board);
+  }
+
+  for (const heading of headings) {
+    const { key, first = "" } = heading.dataset;
+    heading.querySelector("button").disabled = false;
+    heading.addEventListener("click", () => {
+      order = order === key ? `-${key}` : order === `-${key}` ? key : first + key;
+      change();
+    });
+  }
+  for (const input of inputs) input.addEventListener("input", change);
+  filters.querySelector("button").addEventListener("click", () => {
+    fill(() => "");
+    change();
+  });
   filters.hidden = false;
+  return () => {
+    fill((name) => recalled(prefix + name));
+    show();
+  };
 }
+
+// Pointing at a row's mark, or at its line in the key, fades the plot's other rows.
+function setUpFigure(figure) {
+  function single(event) {
+    const row = event.type.endsWith("out") ? undefined : event.target.closest("[data-row]")?.dataset.row;
+    for (const mark of figure.querySelectorAll("svg [data-row]")) {
+      mark.classList.toggle("faded", Boolean(row) && mark.dataset.row !== row);
+    }
+  }
+  for (const type of ["pointerover", "pointerout", "focusin", "focusout"]) figure.addEventListener(type, single);
+}
+
+const restorers = [...[...document.querySelectorAll(".board")].map(setUpBoard), setUpPairs()];
+const restore = () => restorers.forEach((each) => each());
+restore();
+for (const type of ["pageshow", "popstate"]) addEventListener(type, restore);
+document.querySelectorAll("figure").forEach(setUpFigure);
+addEventListener("beforeprint", () => {
+  for (const each of document.querySelectorAll("details.meanings")) each.open = true;
+});

@@ -1,0 +1,56 @@
+"""BibTeX for a protocol's methods, measures and data."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..console.text import file_name
+from ..results.credits import Reference
+from ..results.tables import Table
+from ..suites.validation import read_toml
+from .latex import escaped
+
+BRACES = {"{": "(", "}": ")"}
+"""BibTeX counts braces even where they are escaped."""
+
+
+def as_bibtex(table: Table) -> str:
+    """A data set whose credit names no reference gets an entry that holds the credit itself."""
+    entries = {key: _fields(reference) for key, reference in _of_built_ins(table)}
+    for credit in (run.credit for run in table.runs if run.credit):
+        own = [(f"{x.authors[0].split(',')[0]}{x.year}", _fields(x)) for x in credit.references]
+        if credit.credit and not own:
+            title, said = f"{{{_text(credit.name)}}}", _text(credit.credit)
+            own = [(f"data-{credit.name}", {"key": title, "title": title, "howpublished": said})]
+        for name, fields in own:
+            key = file_name(name).lower() or "reference"
+            while entries.setdefault(key, fields) != fields:
+                key += "a"
+    return "\n".join(
+        "".join([f"@misc{{{key},\n", *(f"  {k} = {{{v}}},\n" for k, v in fields.items()), "}\n"])
+        for key, fields in entries.items()
+    )
+
+
+def _of_built_ins(table: Table) -> Iterator[tuple[str, Reference]]:
+    rows = [row for entry in table.entries for row in entry.rows]
+    used = {name for row in rows for kind, name in row.names.items() if not row.sources.get(kind)}
+    used |= {*table.attacks, *table.measured_spaces}
+    used |= {"fid", "coverage"} if table.measured_spaces else set()
+    used |= {"lpips"} if table.lpips_trunk else set()
+    for key, fields in read_toml(Path(__file__).with_name("references.toml")).items():
+        if used.intersection(fields.pop("of")):
+            yield key, Reference.of(fields)
+
+
+def _fields(reference: Reference) -> dict[str, str]:
+    names = (",".join(map(_text, each.split(",", 1))) for each in reference.authors)
+    return {
+        "author": " and ".join(names),
+        "title": f"{{{_text(reference.title)}}}",
+        "howpublished": _text(reference.venue),
+        "year": str(reference.year),
+    }
+
+
+def _text(text: str) -> str:
+    return escaped(text.translate(str.maketrans(BRACES))).replace("{-}", "-")

@@ -1,0 +1,59 @@
+"""What a page needs to test any two of its rows against each other, as `harness compare` does.
+
+A page cannot hold the result for every pair of many rows, so `pairs.js` works one out when asked.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ..results import replicates
+from ..results.comparison import ONE_PAIR
+from ..results.entries import Entry
+from ..results.scores import HEADINGS
+from ..results.tables import Table
+from ..scoring.estimators import TAIL
+from ..scoring.jackknife import MOST_GROUPS
+from ..scoring.paired import Replicates
+from ..scoring.permutation import LEVEL
+
+
+def pair_data(table: Table) -> dict[str, Any]:
+    scores = {n: x for n, x in HEADINGS.items() if table.protocol.folds or "strict" not in n}
+    lines = [
+        *({"heading": heading, "kind": "score"} for heading in scores.values()),
+        *({"heading": each.heading, "kind": "leak"} for each in table.attacks.values()),
+        *({"heading": f"FID in {space}", "kind": "fid"} for space in table.measured_spaces),
+    ]
+    rows = {
+        entry.page: [
+            *(_stored(replicates.of_score(entry, name)) for name in scores),
+            *(_stored(replicates.of_attack(entry, name)) for name in table.attacks),
+            *(_fid(entry, space) for space in table.measured_spaces),
+        ]
+        for entry in table.entries
+    }
+    freedoms = {MOST_GROUPS - 1, table.protocol.groups - 1, table.protocol.folds - 1}
+    return {
+        "lines": lines,
+        "rows": rows,
+        "unranked": {x.page: x.unranked for x in table.entries if x.unranked and not x.control},
+        "level": LEVEL,
+        "quantiles": {str(n): _short(special.stdtrit(n, 1 - TAIL)) for n in freedoms if n > 0},
+        "cautions": table.doubts + [ONE_PAIR] * (table.protocol.folds == 2),
+    }
+
+
+def _stored(found: Replicates | None) -> dict[str, Any] | None:
+    return found and {name: _short(each) for name, each in found._asdict().items()}
+
+
+def _fid(entry: Entry, space: str) -> dict[str, Any] | None:
+    figure, folds = entry.metric(space, "fid"), replicates.fid_by_fold(entry, space)
+    return figure and {"value": _short(figure.value), "folds": _short(folds or [])}
+
+
+def _short(values: Any) -> Any:
+    """Plain numbers, without the last digits, which differ between processors."""
+    return (np.round(values, 7) + 0.0).tolist()
