@@ -207,7 +207,7 @@ def computed(graph: Graph, goals: dict[str, Task], store: Store, console: Consol
     computation.run(console)
     for failure in computation.failures.values():
         said = failure.details.strip().rpartition("\n")[2] or failure.cause
-        raise InputError(f"there is no verdict, since the step \"{failure.label}\" failed: {said}")
+        raise InputError(f'there is no verdict, since the step "{failure.label}" failed: {said}')
     return computation
 
 

@@ -150,7 +150,7 @@ def _grid(
     shown: Sequence[Column],
     marks: Mapping[str, str] | None = None,
 ) -> Grid:
-    """Figures beside each entry's labels, with calibration rows set apart. With `marks`, ranks too."""
+    """Figures beside each row's labels, with calibration rows apart. With `marks`, ranks too."""
     grid = empty_grid(title)
     if marks is not None:
         grid.add_column("rank", no_wrap=True)

@@ -45,7 +45,7 @@ def _key(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
     tied = "Rows whose intervals meet are tied."
     if table.protocol.folds:
         tied = "Rows that a paired test cannot tell apart are tied."
-        yield "Rows are ranked by the strict score, which takes each leak from its strongest attack."
+        yield "Rows are ranked by the strict score, which takes each leak's strongest attack."
         yield "Figures are means over the folds, and counts of copies are those of the worst fold."
     if table.protocol.folds > 2:
         yield "Most exposed tenth: the leak of patients who were easiest to tell in other folds."

@@ -182,7 +182,11 @@ def _messages(entries: Sequence[Entry]) -> Iterator[str]:
                 by_result.setdefault((f"{rebuilt:.1f}", f"{fakes:.1f}"), []).append(named(entry))
     for (rebuilt, fakes), names in sorted(by_result.items(), key=lambda x: -float(x[0][0])):
         gain = float(rebuilt) - float(fakes)
-        verdict = "give the sites' images away" if gain >= LEAST_GAIN else "showed this attack almost nothing"
+        verdict = (
+            "give the sites' images away"
+            if gain >= LEAST_GAIN
+            else "showed this attack almost nothing"
+        )
         yield (
             f"With {listed(names)}, the messages of training {verdict}. From them the centre "
             f"rebuilds real images to a PSNR of {rebuilt} dB (higher is closer), where its own "

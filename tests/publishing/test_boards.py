@@ -7,6 +7,8 @@ import pytest
 
 import harness
 from boards import HOSTILE, row, save_run
+from harness.publishing.pareto import pareto_plot
+from harness.results.choosing import choose_board
 
 
 def published(*runs, board="images"):
@@ -29,18 +31,22 @@ def test_seeds_are_pooled_with_their_spread_and_a_repeat_counts_once():
     assert figures == pytest.approx([0.8, 0.02**0.5, 0.8 - (0.02**2 + 0.2**2) ** 0.5], abs=1e-5)
 
 
-def test_the_pareto_front_omits_beaten_rows_and_numbers_a_crowd_once():
+def test_the_pareto_front_omits_beaten_rows_and_every_point_has_its_letter():
     rows = [
         row("sharp", 0.6, fid=10),
-        row("beside", 0.599, fid=10.1),
+        row("beside", 0.6, fid=10.1),
         row("beaten", 0.7, fid=20),
         row("safe", 0.1, fid=50),
     ]
-    harness.publish(save_run("a", rows), out="site")
-    plot = ElementTree.parse("site/figures/images-pareto-pixels.svg").getroot()
-    key = [each.text.split()[-1] for each in plot.iterfind(".//{*}tspan")]
-    assert key == ["1", "sharp", "2", "safe"]
-    assert "Pareto front, of 3 row(s):" in plot.itertext()
+    table = published(save_run("a", rows))
+    plot = pareto_plot(choose_board("a", "images", None), "pixels")
+    assert plot.guide == ((10, 0.4), (50, 0.9))
+    drawn = ElementTree.parse("site/figures/images-pareto-pixels.svg").getroot()
+    letters = [x for x in drawn.iterfind(".//{*}g") if x.get("id", "").startswith("letter_")]
+    assert sorted("".join(x.itertext()).strip() for x in letters) == list("ABCD")
+    assert {x.label.split()[-1]: x.letter for x in plot.series} == {
+        name: line["letter"] for name, line in table.items()
+    }
 
 
 def test_results_of_another_split_are_never_in_one_table():

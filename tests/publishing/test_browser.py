@@ -1,59 +1,199 @@
+"""The site in a real browser, at the widths of a desktop and of a phone."""
+
+import csv
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
+from pypdf import PdfReader
 
 import harness
 from boards import HOSTILE, many_rows, row, save_run
+from folded_boards import folded, save
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+pytestmark = [
+    pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"),
+    pytest.mark.slow,
+]
+DESKTOP, PHONE = 1280, 375
+both_widths = pytest.mark.parametrize("width", [DESKTOP, PHONE])
+
+
+@pytest.fixture(scope="module")
+def sites(tmp_path_factory):
+    """`wide` has many rows, `folds` has paired tests, and `both` has a page for each."""
+    with chdir(folder := tmp_path_factory.mktemp("sites")):
+        save_run("a", [*many_rows(25), *map(row, HOSTILE), row("partial", without="mia")])
+        save("b", [folded("a", 0.5), folded("b", 0.6, fid=14.0), folded("c", 2.0, fid=8.0)])
+        for name, runs in {"wide": ["a"], "folds": ["b"], "both": ["a", "b"]}.items():
+            harness.publish(runs, out=name)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
-def page():
-    """A site, opened from a file. It may log nothing, and ask for nothing but its own files."""
-    rows = [*many_rows(25), *map(row, HOSTILE), row("partial", without="mia")]
-    front = harness.publish(save_run("a", rows), out="site").resolve()
-    noises, requests = [], []
-    with sync_playwright() as playwright:
-        opened = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+def visit(browser, sites):
+    """Opens a site from its file. It may log nothing, and ask for nothing but its own files."""
+    noises, requests, pages = [], [], []
+
+    def opened(site, width=DESKTOP, **options):
+        page = browser.new_page(viewport={"width": width, "height": 800}, **options)
         for event in ("console", "pageerror", "dialog"):
-            opened.on(event, lambda noise: noises.append(noise))
-        opened.on("request", lambda request: requests.append(request.url))
-        opened.goto(front.as_uri())
-        yield opened
+            page.on(event, lambda noise: noises.append(noise))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(site if ":" in site else (sites / site / "index.html").as_uri())
+        pages.append(page)
+        return page
+
+    yield opened
+    for each in pages:
+        each.close()
     assert noises == []
-    assert all(url.startswith(Path("site").resolve().as_uri()) for url in requests)
+    assert all(url.startswith(sites.as_uri()) for url in requests)
 
 
-def column(board, number):
-    cells = board.locator(f".methods tr:visible > :nth-child({number})")
+def column(page, number):
+    cells = page.locator(".board").first.locator(f".methods tr:visible > :nth-child({number})")
     return cells.evaluate_all("cells => cells.map(cell => cell.dataset.value ?? cell.innerText)")
 
 
-@pytest.mark.slow
-def test_the_board_sorts_filters_and_leads_to_a_rows_page(page):
+@both_widths
+def test_the_board_sorts_filters_and_leads_to_a_rows_page(visit, width):
+    page = visit("wide", width)
     board = page.locator(".board").first
     for descending in (True, False):
-        board.get_by_role("button", name="PPS").click()
-        *scores, unmeasured = column(board, 3)
+        board.get_by_role("button", name="Privacy score").click()
+        *scores, unmeasured = column(page, 3)
         assert (scores, unmeasured) == (sorted(scores, key=float, reverse=descending), "")
     board.get_by_label("Ranked only").check()
-    assert len(column(board, 2)) == 29
+    assert len(column(page, 2)) == 29
     board.get_by_label("Gate", exact=True).select_option("gate1")
-    assert len(column(board, 2)) == 5
-    board.get_by_label("Gate", exact=True).select_option("")
-    board.get_by_label("Filter by name").fill("<script>")
-    (name,) = column(board, 2)
+    assert len(column(page, 2)) == 5
+    assert board.locator("figure").first.locator("svg a:has(text):visible").count() == 5
+    board.get_by_role("button", name="Reset").click()
+    board.get_by_label("Search by name").fill("<script>")
+    (name,) = column(page, 2)
     assert HOSTILE[0] in name
     board.locator(".methods tr:visible a").click()
     assert HOSTILE[0] in page.locator("h1").inner_text()
+    assert "Its rank could be" in page.locator(".answer").first.inner_text()
 
 
-def test_a_phone_does_not_scroll_sideways(page):
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
-    page.locator(".methods a").first.click()
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+@both_widths
+def test_a_view_survives_a_reload_and_can_be_sent_on(visit, width):
+    page = visit("wide", width)
+    board, at_first = page.locator(".board").first, column(page, 2)
+    board.get_by_label("Search by name").fill("GATE2 generator0")
+    board.get_by_role("button", name="FID").click()
+    chosen = column(page, 2)
+    assert len(chosen) == 5 and chosen != [each for each in at_first if each in chosen]
+    page.reload()
+    assert column(page, 2) == chosen == column(visit(page.url, width), 2)
+    assert column(visit(page.url.split("?")[0] + "?images.sort=x&images.gate=y"), 2) == at_first
+
+
+@both_widths
+@pytest.mark.parametrize(("site", "run"), [("folds", "b"), ("wide", "a")])
+def test_two_rows_differ_on_the_page_as_they_do_in_compare(visit, sites, width, site, run):
+    page = visit(site, width)
+    page.get_by_label("First row").select_option(index=1)
+    page.get_by_label("Second row").select_option(index=0)
+    page = visit(page.url, width)
+    names = [x.split(": ", 1)[1] for x in page.locator("#pairs option:checked").all_inner_texts()]
+    found = harness.compare(sites / run, *names)
+    shown = {
+        line.locator("th").inner_text(): line.locator("td").all_inner_texts()
+        for line in page.locator("#pairs tbody tr").all()
+    }
+    expected = {found["headings"][name]: test for name, test in found["attacks"].items()}
+    expected |= {"FID in pixels": found["fid"]["pixels"]} if site == "folds" else {}
+    for heading, test in expected.items():
+        _, _, gap, interval, p, _ = shown[heading]
+        figures = [float(each) for each in (gap, *interval.split(" to "))]
+        assert figures == pytest.approx([test[x] for x in ("difference", "low", "high")], abs=0.006)
+        assert float(p.lstrip("<")) == pytest.approx(test["p_value"], abs=0.0011)
+
+
+def test_a_rows_page_leads_to_its_comparison(visit):
+    page = visit("folds")
+    page.locator(".methods a").nth(2).click()
+    title = page.locator("h1").inner_text()
+    page.get_by_role("link", name="compare it with another row").click()
+    assert page.locator("#pairs option:checked").first.inner_text().endswith(title)
+
+
+def test_the_keyboard_alone_filters_sorts_and_opens_a_row(visit):
+    page = visit("wide")
+
+    def tab_to(selector):
+        for _ in range(40):
+            page.keyboard.press("Tab")
+            if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+                return
+        pytest.fail(f"the keyboard does not reach {selector}")
+
+    tab_to("[name=search]")
+    page.keyboard.type("gate3")
+    tab_to("[data-key=method] button")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Space")
+    tab_to(".methods a")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert page.locator("h1").inner_text() == "generator0 / gate3 / selector4"
+
+
+@both_widths
+def test_without_javascript_the_table_is_whole_and_agrees_with_its_csv(visit, sites, width):
+    page = visit("wide", width, java_script_enabled=False)
+    with (sites / "wide/tables/images.csv").open(newline="") as file:
+        lines = list(csv.DictReader(file))
+    board = page.locator(".board").first
+    assert not board.get_by_label("Search by name").is_visible()
+    assert board.locator(".methods .letter").all_inner_texts() == [x["letter"] for x in lines]
+    scores = board.locator(".methods tr > :nth-child(3)").all_inner_texts()
+    for text, line in zip(scores[:-1], lines, strict=False):
+        assert float(text.split()[0]) == pytest.approx(float(line["pps_release"]), abs=0.0051)
+    assert scores[-1] == "not measured"
+
+
+def test_a_phone_shows_the_main_columns_and_the_rest_on_request(visit):
+    board = visit("wide", PHONE, java_script_enabled=False).locator(".board").first
+    at_first = board.locator("thead th:visible").count()
+    board.get_by_label("Show all columns").check()
+    assert at_first < board.locator("thead th:visible").count() == board.locator("thead th").count()
+
+
+@both_widths
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_each_kind_of_page_is_accessible_and_does_not_scroll_sideways(visit, width, scheme):
+    page = visit("both", width, color_scheme=scheme)
+    for link in (None, "h2 a", ".methods a"):
+        if link:
+            page.locator(link).first.click()
+        page.wait_for_load_state()
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        report = Axe().run(page)
+        assert report.violations_count == 0, report.generate_report()
+    paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (int(paper.removeprefix("rgb(").split(",")[0]) < 128) == (scheme == "dark")
+
+
+def test_print_has_every_row_and_column_on_the_paper(visit):
+    page = visit("wide", 1047)  # A4 on its side, less the margins.
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") == 1047
+    assert not page.get_by_label("Search by name").first.is_visible()
+    page.pdf(path="board.pdf", format="A4", prefer_css_page_size=True)
+    printed = "".join(each.extract_text() for each in PdfReader(Path("board.pdf")).pages)
+    assert all("".join(name.split()) in "".join(printed.split()) for name in column(page, 2))

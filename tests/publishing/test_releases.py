@@ -1,3 +1,8 @@
+import html
+import json
+import re
+import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -38,9 +43,14 @@ def test_export_writes_the_release_and_warns_of_its_leak(run, command):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [0, 1])
-def test_a_rows_suite_file_makes_that_row_again(run, few_patients, number):
+def test_the_command_on_a_rows_page_makes_that_row_again(run, few_patients, command, number):
     out, rows = run
-    (suite,) = (out / "rows").glob(f"{rows[number]['generator']}-*.toml")
-    assert tomllib.loads(suite.read_text())["pool"] == 24
-    (again,) = bench(suite, data=few_patients, cache="fresh")[0]["rows"]
+    (page,) = (out / "rows").glob(f"{rows[number]['generator']}-*.html")
+    (link,) = re.findall(r'href="([^"]*)" download', page.read_text())
+    assert tomllib.loads(Path(shutil.copy(page.with_name(link), ".")).read_text())["pool"] == 24
+    (given,) = re.findall(r'id="command">([^<]*)<', page.read_text())
+    program, *words = shlex.split(html.unescape(given))
+    words = [few_patients if each == "<data>" else each for each in words]
+    assert (program, command(*words, "--cache", "fresh")[0]) == ("harness", 0)
+    (again,) = json.loads(Path("harness-results/results.json").read_text())["rows"]
     assert all(again[part] == rows[number][part] for part in ("digest", "attacks", "metrics"))

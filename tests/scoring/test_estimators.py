@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
 from harness.contracts import ImageScores
+from harness.scoring import estimators
 from harness.scoring.estimators import advantage, copied_share, excess_passed, true_positive_rate
 from harness.scoring.leak import measure_leak
 from harness.scoring.permutation import joint_p_value
@@ -69,6 +70,17 @@ def test_no_interval_collapses_when_nothing_or_everything_is_found():
     assert 0.5 < perfect.low < perfect.estimate == 1
     assert tied.low < -0.1 < tied.estimate == 0
     assert excess_passed(np.zeros(90), MEMBER).estimate == pytest.approx(0)
+
+
+def test_the_roc_curve_is_scikit_learns_with_patients_weighed_equally():
+    rng = np.random.default_rng(0)
+    patients = np.repeat(np.arange(90), rng.integers(1, 9, 90))
+    scores = rng.normal(size=len(patients)) + MEMBER[patients]
+    weights = 1 / np.bincount(patients)[patients]
+    false, true, _ = roc_curve(MEMBER[patients], scores, sample_weight=weights)
+    rates, found = zip(*estimators.roc_curve(scores, patients, MEMBER, 100), strict=True)
+    assert rates == (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
+    assert found == pytest.approx([true[false <= rate].max() for rate in rates])
 
 
 def test_the_true_positive_rate_counts_members_above_nearly_all_controls():

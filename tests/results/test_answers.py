@@ -1,0 +1,65 @@
+"""The sentences with which a board opens, and those that explain a rank."""
+
+import json
+from pathlib import Path
+
+from boards import row, save_run
+from folded_boards import folded, save
+from harness.results import answers
+from harness.results.choosing import choose_board
+from harness.results.standing_reasons import explain
+
+
+def board_of(*rows):
+    return choose_board(save_run("run", list(rows)), "images", None)
+
+
+def said(board):
+    return " ".join(answers.findings(board))
+
+
+def test_a_clear_leader_is_named_with_its_realism_and_its_leak():
+    board = board_of(row("safe", 0.1, fid=50), row("sharp", 0.6, fid=10))
+    assert answers.inconclusive(board) == []
+    assert "“otcfm / spatial / safe”. Its privacy score is 0.90" in said(board)
+    assert "FID of 50.0 in pixels. It is clearly more private" in said(board)
+    assert "most realistic ranked row is “otcfm / spatial / sharp”" in said(board)
+    assert "The highest-scoring row is one of them" in said(board)
+
+
+def test_a_board_of_ties_is_inconclusive_and_has_no_winner():
+    board = board_of(row("a", 0.1), row("b", 0.11), row("c", 0.12))
+    assert "cannot tell any two" in answers.inconclusive(board)[0]
+    assert "not a clear winner" in said(board) and "clearly" not in said(board)
+
+
+def test_a_leader_without_a_leak_is_not_called_private():
+    text = said(board_of(row("quiet", 0.0), row("leaky", 0.5)))
+    assert "a leak in 1 of the 2 methods" in text and "could have gone unseen" in text
+
+
+def test_no_lead_is_trusted_without_patient_ids():
+    file = Path(save_run("run", [row("a", 0.0), row("b", 0.5)]), "results.json")
+    content = json.loads(file.read_text())
+    content["protocol"]["data"]["patient_level"] = False
+    file.write_text(json.dumps(content))
+    board = choose_board("run", "images", None)
+    assert answers.inconclusive(board) and "clearly more private" not in said(board)
+
+
+def test_copies_are_told_even_if_the_row_has_no_rank():
+    copier = row("copier", 0.0, without="mia") | {"duplicates": 3}
+    copier["duplicates_of"] = copier["duplicates_of"] | {"train": 3}
+    text = said(board_of(row("a"), copier))
+    assert "Near-copies of patients' images were released by “otcfm / spatial / copier”" in text
+
+
+def test_a_rank_and_the_lack_of_one_are_explained():
+    rows = [folded("a", 0.5), folded("b", 0.6), folded("c", 0.6), folded("d", 0, coverage=0.01)]
+    board = choose_board(save("run", rows), "images", None)
+    texts = {x.entry.first.selector: " ".join(explain(board, x)) for x in board.standings}
+    assert (
+        "could be 2 to 3 of 3. It is clearly less private than “otcfm / spatial / a”" in texts["b"]
+    )
+    assert "cannot tell it from “otcfm / spatial / c”" in texts["b"]
+    assert "no rank here" in texts["d"] and "do not cover the real ones" in texts["d"]
