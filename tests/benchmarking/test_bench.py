@@ -175,7 +175,7 @@ def test_no_row_is_ranked_when_the_users_controls_are_unlike_the_members(drawn):
     np.save("set.npy", drawn(130, 8).images.pixels[-40:].numpy())
     suite = write_suite(generators=[{"name": "folder", "path": "set.npy"}])
     results, _ = bench(suite, data=with_roles(images, ["train"] * 11 + ["control"] * 9, "real"))
-    assert "members and controls differ" in results["rows"][0]["unranked"][0]
+    assert "members and control patients differ" in results["rows"][0]["unranked"][0]
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import re
+
 import pytest
 import torch
 
@@ -99,7 +101,7 @@ def test_each_canary_has_a_mark_of_its_own_and_nobody_else_changes(drawn):
     ],
 )
 def test_settings_that_cannot_be_met_are_refused_with_the_cause(drawn, settings, said):
-    with pytest.raises(InputError, match=said):
+    with pytest.raises(InputError, match=re.escape(said)):
         folds(drawn(60, 3), **settings)
 
 

@@ -75,7 +75,7 @@ def test_a_phantoms_next_slice_is_more_like_it_than_another_patients():
 @pytest.mark.parametrize(
     ("change", "word"),
     [
-        (lambda x: 255 - x, "polarity"),
+        (lambda x: 255 - x, "negatives"),
         (lambda x: x // 3, "range"),
         (lambda x: torch.cat([x, x // 2 + 60, x], 1), "colour"),
     ],

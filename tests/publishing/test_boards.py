@@ -17,6 +17,11 @@ def published(*runs, board="images"):
         return {line["selector"]: line for line in csv.DictReader(file)}
 
 
+def written_tables():
+    markdown, latex = (Path(f"site/tables/images.{each}").read_text() for each in ("md", "tex"))
+    return markdown, latex.replace(r"\allowbreak{}", "")
+
+
 def test_rows_whose_intervals_meet_are_tied():
     table = published(save_run("a", [row("best", 0.1), row("near", 0.13), row("far", 0.5)]))
     places = {name: (line["rank_best"], line["rank_worst"]) for name, line in table.items()}
@@ -74,7 +79,7 @@ def test_a_forged_score_is_worked_out_again_and_fails_the_check(command):
 def test_names_stay_text_in_every_format(command):
     run = save_run("a", [row(name, generator=name, gate=name) for name in HOSTILE])
     assert set(published(run)) == {"'=1+1", *HOSTILE} - {"=1+1"}
-    markdown, latex = (Path(f"site/tables/images.{each}").read_text() for each in ("md", "tex"))
+    markdown, latex = written_tables()
     for text in ("&lt;script&gt;", r"\[bold\]x", r"a\_b &amp; c"):
         assert text in markdown
     for text in (r"\textless{}script", "{[}bold{]}x", r"a\_b \& c"):
@@ -98,7 +103,7 @@ def test_the_datas_name_and_credit_are_on_every_page_as_text():
         assert "CT_1: " in page.read_text()
         assert "Data: &lt;b&gt;A &amp; B" in page.read_text()
         assert "ran it: &lt;i&gt;Odd" in page.read_text()
-    markdown, latex = (Path(f"site/tables/images.{each}").read_text() for each in ("md", "tex"))
+    markdown, latex = written_tables()
     assert all(text in markdown for text in (r"CT\_1", "&lt;b&gt;A &amp; B", "&lt;i&gt;Odd"))
     assert all(text in latex for text in (r"CT\_1", r"\textless{}b\textgreater{}A \& B"))
 

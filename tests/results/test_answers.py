@@ -10,8 +10,12 @@ from harness.results.choosing import choose_board
 from harness.results.standing_reasons import explain
 
 
+def board_in(run):
+    return choose_board(run, "images", None, lambda complaint: None)
+
+
 def board_of(*rows):
-    return choose_board(save_run("run", list(rows)), "images", None)
+    return board_in(save_run("run", list(rows)))
 
 
 def said(board):
@@ -43,7 +47,7 @@ def test_no_lead_is_trusted_without_patient_ids():
     content = json.loads(file.read_text())
     content["protocol"]["data"]["patient_level"] = False
     file.write_text(json.dumps(content))
-    board = choose_board("run", "images", None)
+    board = board_in("run")
     assert answers.inconclusive(board) and "clearly more private" not in said(board)
 
 
@@ -56,7 +60,7 @@ def test_copies_are_told_even_if_the_row_has_no_rank():
 
 def test_a_rank_and_the_lack_of_one_are_explained():
     rows = [folded("a", 0.5), folded("b", 0.6), folded("c", 0.6), folded("d", 0, coverage=0.01)]
-    board = choose_board(save("run", rows), "images", None)
+    board = board_in(save("run", rows))
     texts = {x.entry.first.selector: " ".join(explain(board, x)) for x in board.standings}
     assert (
         "could be 2 to 3 of 3. It is clearly less private than “otcfm / spatial / a”" in texts["b"]

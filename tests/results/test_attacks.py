@@ -92,8 +92,8 @@ def test_its_heading_and_sentence_reach_the_page_and_the_terminal(run):
     console = Console(width=100, file=io.StringIO())
     show_board(console, run[0])
     page, terminal = (run[1] / "index.html").read_text(), console.file.getvalue()
-    assert "<button>A &lt;b&gt;look</button>" in page
-    assert "<button>Membership (L2), by twin</button>" in page
+    assert "<button disabled>A &lt;b&gt;look</button>" in page
+    assert "<button disabled>Membership (L2), by twin</button>" in page
     assert "A <b>look" in terminal.split("Images with weights")[1]
     for text in (page, terminal):
         assert "Do the weights hold the images?" in text

@@ -43,7 +43,7 @@ def test_a_row_that_lacks_a_strict_attack_has_no_rank_on_that_board():
     made = folded("a", 0.1)
     made["attacks"]["lira"] = None
     save("run", [made])
-    assert standings("run")["a"].unranked == ["no Strict PPS: it needs lira"]
+    assert standings("run")["a"].unranked == ["it has no strict privacy score, since it needs lira"]
     assert standings("run", board=0)["a"].places == (1, 1)
 
 
@@ -158,7 +158,8 @@ def test_tables_that_differ_only_in_their_members_are_plotted_together():
         content["protocol"]["split"]["patients"] = {"train": members, "control": members}
         file.write_text(json.dumps(content))
     harness.publish(["n100", "n200"], out="site")
-    plot = Path("site/figures/members-1-images.svg").read_text()
+    assert Path("site/figures/members-1-images.pdf").exists()
+    plot = Path("site/index.html").read_text()
     assert f"{attack(0.2)['estimate']:.2f} with 100 members" in plot
     assert f"{attack(1.0)['estimate']:.2f} with 200 members" in plot
     harness.publish("n100", out="site")

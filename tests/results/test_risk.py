@@ -129,7 +129,7 @@ def test_copies_of_patients_who_are_no_members_bar_a_rank_and_warn_an_export(fol
 def test_only_the_release_without_copies_gets_samples(folders):
     harness.publish(folders[0], out="site", samples=True)
     (sheet,) = Path("site/rows").glob("*.png")
-    assert "<h1>nobody /" in sheet.with_suffix(".html").read_text()
+    assert "<h1>nobody</h1>" in sheet.with_suffix(".html").read_text()
 
 
 def test_such_a_row_that_an_earlier_release_ranked_loses_its_rank(folders, command):

@@ -7,6 +7,8 @@ from textwrap import dedent
 
 from rich.console import Console
 
+from pypdf import PdfReader
+
 import harness
 
 SMALL = {
@@ -59,7 +61,14 @@ def shared_text(out):
     """All that a run wrote outside its private folder."""
     files = (each for each in Path(out).rglob("*") if each.is_file())
     shared = (each for each in files if "private" not in each.relative_to(out).parts)
-    return "".join(each.read_text() for each in shared)
+    return "".join(map(_text_of, shared))
+
+
+def _text_of(path):
+    if path.suffix != ".pdf":
+        return path.read_text()
+    figure = PdfReader(path)
+    return str(figure.metadata) + "".join(page.extract_text() for page in figure.pages)
 
 
 def snapshot(folder):
