@@ -44,7 +44,7 @@ def card_fault() -> str | None:
         said = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
         return (
             f"failed a small computation with torch {torch.__version__} ({said}). Check that it "
-            "is free, and that this build of torch supports the card and its driver"
+            "is free, and that this build of torch supports the GPU and its driver"
         )
     return None
 

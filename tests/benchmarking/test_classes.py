@@ -111,7 +111,7 @@ def test_a_filtered_release_keeps_its_classes_and_teaches_them(drawn):
     copy, noise = (row["utility"] for row in results["rows"])
     assert copy["auc"] > 0.95 and results["baselines"][0]["utility"]["auc"] > 0.95
     assert noise["auc_low"] < noise["auc"] < noise["auc_high"] and "dice" not in copy
-    assert "The real members" in shared_text("out") and "secret" not in shared_text("out")
+    assert "All real images" in shared_text("out") and "secret" not in shared_text("out")
 
     harness.export("out", 0, out="images")
     exported = load(Path("images"), 32, synthetic=True).images

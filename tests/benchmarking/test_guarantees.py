@@ -85,9 +85,9 @@ def test_the_one_run_audit_refutes_a_copier_that_claims_privacy(drawn):
     results, _ = bench(suite, data=data, plugins=[write_plugins(LIAR, "Liar")], out="out")
     liar, noise = results["rows"]
     assert liar["epsilon_lower"]["epsilon"] > 1 > noise["epsilon_lower"]["epsilon"]
-    assert "the one-run audit refutes its epsilon" in liar["unranked"]
+    assert "the attacks' guesses refute its epsilon" in liar["unranked"]
     table = Path("out/tables/images.md").read_text()
-    assert all(each in table for each in ("refutes its epsilon.", "45 suspects none can pass"))
+    assert all(each in table for each in ("refute its epsilon.", "45 suspects none can pass"))
     (recipe,) = Path("out/rows").glob("liar*.toml")
     assert 'membership = "coins"' in recipe.read_text()
 
