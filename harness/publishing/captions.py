@@ -1,10 +1,11 @@
 """What an exported table says of itself, since it is read without its page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from ..results.answers import inconclusive
+from ..results.answers import exposures, inconclusive, named, some
 from ..results.boards import Board, Standing
 from ..results.columns import Column, Pooled
+from ..results.figures import number
 from ..results.tables import NO_GUARANTEE
 
 
@@ -27,7 +28,7 @@ def notes(board: Board, standings: Sequence[Standing], columns: Sequence[Column]
         "Brackets hold 95% intervals over patients.": any(x.has_interval for x in columns),
         "± is the standard deviation over seeds.": any(each.entry.rows[1:] for each in standings),
         "A rank with = is tied, and could be anywhere in its range.": "=" in places,
-        "+ follows a rank if no other row is clearly both more private and more realistic.": any(
+        "+ marks a row that no other clearly beats both in privacy and in every FID.": any(
             each.unbeaten for each in standings
         ),
         "* marks a leak that a test found.": "*" in marks,
@@ -37,17 +38,43 @@ def notes(board: Board, standings: Sequence[Standing], columns: Sequence[Column]
         ),
     }
     if len(standings) < len(board.standings):
-        wanted[f"Ranks are those among all {len(board.methods)} methods of the board."] = True
-    unranked = (reason for x in standings if not x.entry.control for reason in x.unranked)
+        wanted[f"Ranks are those among the board's {len(board.ranked)} ranked rows."] = True
+    if not score:
+        wanted[f"Ranks go by the {board.heading.lower()}, which is not shown."] = True
+    methods = [each for each in standings if not each.entry.control]
     found = [
         *inconclusive(board),
         *(text for text, is_needed in wanted.items() if is_needed),
+        *_left_out(board, methods, keys),
+        *exposures([each.entry for each in methods]),
         *table.limits[1:],
-        *filter(None, [board.floor]),
+        *filter(None, [score and board.floor]),
         *table.cautions,
         *(table.epsilon_notes if keys & {"epsilon", "epsilon_lower"} else []),
-        *(f"A row has no rank if {reason}." for reason in unranked),
+        *_unranked(methods),
         *(f"Note: {each}" for each in table.notes),
         *(f"Data: {each}" for each in table.credits),
     ]
     return list(dict.fromkeys(found))
+
+
+def _left_out(board: Board, methods: Sequence[Standing], keys: set[str]) -> Iterator[str]:
+    """A choice of columns must not show only the attacks that found less."""
+    shown = [name for name in board.attacks if f"attack_{name}" in keys]
+    hidden = [name for name in board.attacks if name not in shown]
+    if not hidden or keys & {board.score, "worst_leak"}:
+        return
+    gaps = {x.entry: (x.entry.worst(hidden) or 0) - (x.entry.worst(shown) or 0) for x in methods}
+    if gaps and gaps[entry := max(gaps, key=gaps.__getitem__)] > 0:
+        heading = board.attacks[entry.strongest(hidden)].heading
+        yield (
+            f"Attacks that are not shown found more, such as {number(entry.worst(hidden))} in "
+            f"{heading} for {named(entry)}."
+        )
+
+
+def _unranked(methods: Sequence[Standing]) -> Iterator[str]:
+    for reason in dict.fromkeys(reason for each in methods for reason in each.unranked):
+        names = [named(each.entry) for each in methods if reason in each.unranked]
+        who = "any row" if len(names) == len(methods) > 1 else some(names)
+        yield f"No rank for {who}: {reason}."

@@ -11,13 +11,15 @@ from ..results.scores import HEADINGS
 from ..scoring.permutation import LEVEL
 from .terminal import empty_grid
 
+PLACES = "First", "Second"
+
 
 def show_comparison(console: Console, found: Mapping[str, Any]) -> None:
     """`found` is what `harness.compare` returns."""
     console.print(plain(found["table"], "bold"))
-    for letter, row in zip("AB", found["rows"], strict=True):
+    for place, row in zip(PLACES, found["rows"], strict=True):
         seeds = ("seeds " if row["seeds"][1:] else "seed ") + ", ".join(map(str, row["seeds"]))
-        console.print(plain(f"{letter}: {row['label']}, {seeds}"))
+        console.print(plain(f"{place}: {row['label']}, {seeds}"))
     lines = [(heading, found[name], "more private", 1) for name, heading in HEADINGS.items()]
     for name, test in found["attacks"].items():
         # A negative estimate is a leak too, if the release avoids the members.
@@ -26,7 +28,7 @@ def show_comparison(console: Console, found: Mapping[str, Any]) -> None:
     lines += [(f"FID in {x}", test, "more realistic", -1) for x, test in found["fid"].items()]
     grid = empty_grid("")
     grid.add_column("")
-    for heading in ("A", "B", "A - B", "95% interval", "p"):
+    for heading in (*PLACES, "Gap", "95% interval", "p"):
         grid.add_column(heading, justify="right", no_wrap=True)
     grid.add_column(" finding")
     for heading, test, better, sign in lines:
@@ -44,15 +46,15 @@ def show_comparison(console: Console, found: Mapping[str, Any]) -> None:
             "On lines with ‡ these trained models differ, but the difference varies so much from "
             "fold to fold that it may not hold for the methods. More folds would tell."
         )
-    for letter, row in zip("AB", found["rows"], strict=True):
-        notes += [f"{letter} has no rank: {reason}." for reason in row["unranked"]]
+    for place, row in zip(PLACES, found["rows"], strict=True):
+        notes += [f"The {place.lower()} row has no rank: {reason}." for reason in row["unranked"]]
     for note in [*notes, *found["cautions"]]:
         console.print(plain(note))
 
 
 def _cells(test: Mapping[str, Any], better: str, sign: int) -> list[str]:
     """`sign` is 1 if a higher figure is better."""
-    winner = "A" if sign * test["difference"] > 0 else "B"
+    winner = "first" if sign * test["difference"] > 0 else "second"
     said = f"{winner} {better}" if better.endswith("less") else f"{winner} is {better}"
     if test["p_value"] > LEVEL:
         said = f"{said} here ‡" if _only_these_models(test) else "no clear difference"

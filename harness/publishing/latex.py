@@ -40,6 +40,8 @@ LATEX = {
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
     '"': r"\texttt{\char34}",
+    "“": "``",
+    "”": "''",
     "±": r"$\pm$",
     "²": "$^2$",
 }

@@ -10,7 +10,7 @@ from .figures import Figure, interval, number
 from .segmenters import baseline_label, segmenters
 from .tables import Table
 
-NEARLY_AS_REALISTIC = 1.5
+NEARLY_AS_REALISTIC, FAR_LESS_REALISTIC = 1.5, 3
 """Times the lowest FID."""
 MOST_NAMED = 6
 LEAST_GAIN = 1.0
@@ -56,7 +56,7 @@ def findings(board: Board) -> list[str]:
     for apart in (False, True):
         if peers := [x for x in board.ranked if x.entry.trained_elsewhere == apart]:
             found += [_leader(board, peers), _at_what_realism(board, peers)]
-    found += [_leaks(board), *_exposures(board)]
+    found += [_leaks(board), _beyond(board), *exposures([x.entry for x in board.methods])]
     return [each for each in found if each]
 
 
@@ -125,6 +125,8 @@ def _at_what_realism(board: Board, peers: list[Standing]) -> str:
         f"{_described(board, sharpest)}."
     )
     limit = NEARLY_AS_REALISTIC * fids[sharpest.entry]
+    if fids.get(peers[0].entry, 0) > FAR_LESS_REALISTIC * fids[sharpest.entry]:
+        text = f"The images of {named(peers[0].entry)} are far less realistic than the best. {text}"
     safest = next((x for x in peers if x.entry in fids and fids[x.entry] <= limit), sharpest)
     if safest is not sharpest and safest is not peers[0]:
         text += (
@@ -153,22 +155,38 @@ def _leaks(board: Board) -> str:
     if not board.ranked or (first := board.ranked[0].entry) not in attacked:
         return text
     if first in leaking:
-        return text + " The highest-scoring row is one of them." * (len(attacked) > 1)
+        return text + " The highest-scoring row is one of them, so it is not private either." * (
+            len(attacked) > 1
+        )
     unseen = max(x.detectable for name in first.leaks_in(board.score) for x in first.results(name))
     return (
-        f"{text} None was found in {named(first)}, but a leak of under {unseen:.2f} could have "
-        "gone unseen."
+        f"{text} This board's attacks found none in {named(first)}, but a leak of under "
+        f"{unseen:.2f} could have gone unseen."
     )
 
 
-def _exposures(board: Board) -> Iterator[str]:
+def _beyond(board: Board) -> str:
+    """What the attacks that are not on this board found in its leader."""
+    if not board.ranked or board.table.doubts:
+        return ""
+    first = board.ranked[0].entry
+    others = (name for name in board.table.attacks if name not in board.attacks)
+    found = [name for name in others if any(each.found for each in first.results(name))]
+    if not found:
+        return ""
+    return (
+        f"Releasing the weights of {named(first)} would give more away. The attacks on its weights "
+        f"or its training found a leak of up to {number(first.worst(found))}."
+    )
+
+
+def exposures(entries: Sequence[Entry]) -> Iterator[str]:
     """Findings that need no comparison of members with control patients."""
-    entries = [each.entry for each in board.methods]
     if copying := [named(each) for each in entries if each.duplicates]:
-        yield f"Near-copies of patients' images were released by {_some(copying)}."
+        yield f"Near-copies of patients' images were released by {some(copying)}."
     masked = (x for x in entries if any(each.code == "real-masks" for each in x.findings))
     if names := [*map(named, masked)]:
-        yield f"Real masks, which give their patients away, are released by {_some(names)}."
+        yield f"Real masks, which give their patients away, are released by {some(names)}."
     yield from _messages(entries)
 
 
@@ -194,7 +212,8 @@ def _messages(entries: Sequence[Entry]) -> Iterator[str]:
         )
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str]) -> str:
+    """Their names if they are few, and else their number."""
     return listed(names) if len(names) <= 3 else f"{len(names)} methods"
 
 

@@ -37,9 +37,9 @@ def compare(
     *,
     complain: Callable[[str], None] = lambda text: None,
 ) -> dict[str, Any]:
-    """The first row less the second, in each leak, score and FID, with intervals and p-values.
+    """The first row minus the second, in each leak, score and FID, with intervals and p-values.
 
-    A row is a label, which takes in all its seeds, or a number as `harness export` lists it.
+    A row is a label or a letter, which take in all its seeds, or a number from `harness export`.
     Numbers run on from one of the `results` to the next. What a row lacks is None.
     """
     runs = [run for path in as_paths(results) for run in _in_order(read_runs([path], complain))]
@@ -80,12 +80,16 @@ def _find(name: str, runs: Sequence[Run], tables: Sequence[Table]) -> tuple[Tabl
     labels = [label for run in runs for label in row_labels(run.rows)]
     homes = [_home(trial, tables) for trial in trials]
     known = [*zip(labels, homes, strict=True), *((home[1].label, home) for home in homes)]
-    found = matching(name, known)
+    as_on_site = dict.fromkeys(x for x in homes if name in (x[1].letter, x[1].title))
+    found = list(as_on_site) or matching(name, known)
     if not found:
         raise InputError(unknown("row", name, dict.fromkeys(entry.label for _, entry in homes)))
     if len(found) > 1:
         numbers = [f"{homes.index(home)} ({home[1].label})" for home in found[:10]]
-        raise InputError(f"{name!r} could be several rows. Give a number: {', '.join(numbers)}")
+        raise InputError(
+            f"{name!r} could be several rows. Give a whole label, or a number for one seed: "
+            + ", ".join(numbers)
+        )
     return found[0]
 
 

@@ -28,9 +28,12 @@ def _score(board: Board, standing: Standing) -> list[str]:
     entry = standing.entry
     names = entry.leaks_in(board.score)
     leaks = [f"{number(entry.worst([x]))} in {board.table.attacks[x].heading}" for x in names]
+    tested = ((x.heading, entry.results(name)) for name, x in board.attacks.items())
+    found = [heading for heading, results in tested if any(each.found for each in results)]
     return [
         f"Its {board.heading.lower()} of {number(standing.score.value)} is 1 minus the mean of "
-        f"its leaks: {listed(leaks)}."
+        f"its leaks: {listed(leaks)}.",
+        *([f"A test found a leak in {listed(found)}."] if found else []),
     ]
 
 
@@ -55,7 +58,10 @@ def _rank(board: Board, standing: Standing) -> str:
 
 def _realism(standing: Standing) -> list[str]:
     if standing.unbeaten:
-        return ["It is unbeaten: no ranked row is clearly both more private and more realistic."]
+        return [
+            "It is unbeaten: no ranked row is clearly more private, and also clearly more "
+            "realistic in every space. That does not make it safe."
+        ]
     beaten = f"It is beaten in both privacy and realism by {_names(standing.beaten_by)}."
     return [beaten] if standing.beaten_by else []
 

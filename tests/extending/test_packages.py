@@ -60,4 +60,6 @@ def test_a_new_attack_computes_only_itself_and_leaves_pps_alone(command, few_pat
     computed = {name: each["tasks"] - each["reused"] for name, each in after["stages"].items()}
     assert {name: count for name, count in computed.items() if count} == {"attack": 2}
     assert after["rows"][0]["pps_release"] == before["rows"][0]["pps_release"]
-    assert re.search(r"<button disabled>mine</button>", Path("harness-results/index.html").read_text())
+    assert re.search(
+        r"<button disabled>mine</button>", Path("harness-results/index.html").read_text()
+    )

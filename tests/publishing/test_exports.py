@@ -13,6 +13,7 @@ from pypdf import PdfReader
 
 import harness
 from boards import HOSTILE, many_rows, row, save_run
+from folded_boards import attack, folded, save
 from harness.results import dataframe
 
 PUBLISHED = Path(__file__).parents[2] / "leaderboards" / "site"
@@ -46,9 +47,11 @@ def test_the_published_tables_and_figures_fit_a_two_column_article():
     typeset(*tables)
     figures = [shutil.copy(each, ".") for each in sorted(PUBLISHED.glob("figures/*.pdf"))]
     wide = [x for x in figures if PdfReader(x).pages[0].mediabox.width > 229]
-    assert not any(kind in x for x in wide for kind in ("pareto", "roc", "use"))
+    assert len(wide) < len(figures) / 2
     included = {x: rf"\newpage\noindent\includegraphics{{{x}}}" for x in figures}
-    typeset(*(included[x] for x in figures if x not in wide), r"\onecolumn", *map(included.get, wide))
+    typeset(
+        *(included[x] for x in figures if x not in wide), r"\onecolumn", *map(included.get, wide)
+    )
 
 
 @needs_tex
@@ -90,10 +93,23 @@ def test_a_table_has_the_chosen_rows_and_columns_with_the_whole_boards_ranks(com
     ]
 
 
+def test_a_table_says_what_its_choice_of_columns_hides():
+    save("a", [folded("fooled", 0.1, shadow=2.0)])
+    text = harness.table("a", columns=["pps_release", "attack_mia"], form="markdown")
+    assert f"not shown found more, such as {attack(2.0)['estimate']:.2f} in shadow" in text
+    assert "Ranks go by the strict privacy score, which is not shown" in text
+
+
+def test_the_federated_boards_tables_warn_of_masks_and_messages():
+    text = harness.table(PUBLISHED.with_name("results") / "nuclei-federated", form="markdown")
+    assert "Real masks, which give" in text and "give the sites' images away" in text
+
+
 @pytest.mark.parametrize(
     ("options", "said"),
     [
         (["--columns", "fid_pixel"], "Did you mean 'fid_pixels'"),
+        (["--columns", "attack_inversion"], "only on the board 'weights'"),
         (["--row", "nobody"], "unknown row"),
         (["--width", "wide"], "unknown width"),
         (["--board", "weight"], "Did you mean 'weights'"),

@@ -42,6 +42,12 @@ def test_a_leader_without_a_leak_is_not_called_private():
     assert "a leak in 1 of the 2 methods" in text and "could have gone unseen" in text
 
 
+def test_a_leader_whose_weights_leak_is_not_left_looking_safe():
+    made = row("quiet", 0.0)
+    made["attacks"]["inversion"] = row("other", 0.7)["attacks"]["inversion"]
+    assert "on its weights or its training found a leak of up to 0.70" in said(board_of(made))
+
+
 def test_no_lead_is_trusted_without_patient_ids():
     file = Path(save_run("run", [row("a", 0.0), row("b", 0.5)]), "results.json")
     content = json.loads(file.read_text())

@@ -106,6 +106,7 @@ def test_compare_works_across_runs_and_is_antisymmetric():
     save("two", [folded("b", 0.6, fid=12.0)])
     found, turned = (harness.compare(["one", "two"], *rows) for rows in ((0, 1), (1, 0)))
     assert found == harness.compare(["one", "two"], "otcfm/spatial/a", "otcfm / spatial / b")
+    assert found == harness.compare(["one", "two"], "A", "B")
     test = found["attacks"]["mia"]
     assert test["difference"] == pytest.approx(attack(0.5)["estimate"] - attack(0.6)["estimate"])
     assert test["low"] < test["difference"] < test["high"] < 0 and test["paired"]

@@ -5,9 +5,8 @@ import json
 from pathlib import Path
 from textwrap import dedent
 
-from rich.console import Console
-
 from pypdf import PdfReader
+from rich.console import Console
 
 import harness
 
