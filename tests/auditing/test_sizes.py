@@ -23,6 +23,8 @@ def test_a_copy_is_traced_at_the_smallest_side_and_through_the_indexes(drawn, mo
         monkeypatch.setattr(module, "LARGE", 50)
     real, others = (drawn(60, 4).images.take(x) for x in torch.arange(240).split([200, 40]))
     np.save("made.npy", torch.cat([others.pixels, real.pixels[:1].flip(-1)]).numpy())
-    found = harness.audit(save_patients(real, "real.npz"), None, "made.npy", "out", cache="own")
+    found = harness.audit(
+        save_patients(real, "real.npz"), None, "made.npy", "out", encoder_steps=100
+    )
     assert (found["verdict"], found["duplicates"]) == ("leak", 1)
     assert found["protocol"]["sizes"]["size"] == 32
