@@ -23,6 +23,7 @@ from harness.suites.registry import Registry
 from harness.toolkit import nearest
 
 MEMBERS, SAMPLES = 12, 32
+MODELS = "ddpm", "diffusers", "monai"
 MONAI = {"spatial_dims": 2, "in_channels": 1, "out_channels": 1, "norm_num_groups": 4}
 MONAI |= {"channels": [16, 32, 32], "attention_levels": [False] * 3, "num_res_blocks": 1}
 
@@ -78,6 +79,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     options, registry = parser.parse_args(), Registry()
     every = load(options.data, 32).images
     counts = every.patients.unique(return_counts=True)[1]
@@ -85,7 +87,7 @@ def main():
     targets = ImageSet(every.pixels[counts.cumsum(0) - counts // 2 - 1], numbers, 0 * numbers)
     member = torch.randperm(len(numbers), generator=Context().generator()) < MEMBERS
     members, nobody = targets.take(member), targets.take(numbers[:0])
-    for name in ("ddpm", "diffusers", "monai"):
+    for name in options.models:
         for steps in (0, options.steps):
             with tempfile.TemporaryDirectory() as folder:
                 given = parameters(name, members.images, steps, Path(folder))
