@@ -15,6 +15,7 @@ import torch
 from harness.attacker.disguises import disguised
 from harness.attacker.encoder import fit_encoder
 from harness.attacker.matching import SHORTLIST, Matcher
+from harness.auditing.plan import ENCODER_STEPS
 from harness.contracts import Context, to_images, to_pixels
 from harness.data.field_of_view import consensus_field_of_view
 from harness.data.manifest import read_manifest
@@ -25,7 +26,7 @@ from .audit import read
 from .large_audit import variant
 from .validity import header, row
 
-QUERIES, STEPS = 500, 300
+QUERIES = 500
 
 
 def main() -> None:
@@ -44,7 +45,8 @@ def main() -> None:
     bank, strangers = warped(patients), warped(torch.arange(QUERIES))
     copies = disguised(to_images(to_pixels(bank[:QUERIES])), "all", context.generator())
     inside = consensus_field_of_view(to_pixels(bank))
-    matcher = Matcher(bank, patients, fit_encoder(bank, inside, STEPS, context), inside, context)
+    encoder = fit_encoder(bank, inside, ENCODER_STEPS, context)
+    matcher = Matcher(bank, patients, encoder, inside, context)
     header("Queries", "Nearest in pixels is found", "The encoder's nearest is shortlisted")
     for name, queries in {"Strangers": strangers, "Disguised copies": copies}.items():
         ours, exact = (x(queries.flatten(1), bank.flatten(1)) for x in (nearly_nearest, nearest))

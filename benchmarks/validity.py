@@ -19,7 +19,7 @@ from rich.console import Console
 from torch import Tensor
 
 from harness.attacker.disguises import ALIASES, DISGUISES, disguised
-from harness.auditing.plan import audit_attacks, plan_planted, steps_for
+from harness.auditing.plan import ENCODER_STEPS, audit_attacks, plan_planted
 from harness.auditing.sizes import SIDES
 from harness.auditing.verdict import decide
 from harness.benchmarking.attack_plan import AttackPlan
@@ -61,8 +61,7 @@ class Study:
         self.withheld = data.images.pixels[withheld]
         self.members = self.split.training.members
         self.looks = patient_looks(self.split.suspects.targets)
-        self.steps = steps_for(len(real.images))
-        plan = AttackPlan(Graph(), self.split, self.steps, seed)
+        plan = AttackPlan(Graph(), self.split, ENCODER_STEPS, seed)
         self.planted = self.run(plan.graph, {"planted": plan_planted(plan)})["planted"]
         self.attacks = {name: method.plugin for name, method in audit_attacks().items()}
 
@@ -76,7 +75,7 @@ class Study:
     def searched(self, pixels: Tensor) -> dict[str, Any]:
         """All that is label-blind about a pool."""
         graph = Graph()
-        plan = AttackPlan(graph, self.split, self.steps, self.seed)
+        plan = AttackPlan(graph, self.split, ENCODER_STEPS, self.seed)
         pool = graph.data("read the pool", Pool(pixels, None, {}))
         return self.run(graph, {**plan.evidence_on(pool), "closeness": plan.closeness(pool)})
 

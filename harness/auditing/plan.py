@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..attacker.encoder import BATCH_SIZE
 from ..benchmarking.attack_plan import AttackPlan
 from ..cache.shelf import Shelved
 from ..contracts import Attack, ImageSet, Suspects
@@ -30,8 +29,8 @@ from .originals import Original
 from .sizes import side_for
 
 LEAST_FOR_PIECES = 48
-EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 300, 2000
-"""How long the attacks' encoder trains. It has less to learn where there are few real images."""
+ENCODER_STEPS = 2000
+"""Even among few real images, a shorter training misses many heavily disguised copies."""
 
 
 @dataclass(frozen=True)
@@ -92,10 +91,6 @@ def _on_images() -> list[type[Attack]]:
 
 def declarations_of(attacks: Mapping[str, Method[Attack]]) -> dict[str, Declaration]:
     return {name: Declaration(**declaration(type(each.plugin))) for name, each in attacks.items()}
-
-
-def steps_for(images: int) -> int:
-    return int(np.clip(EPOCHS * images // BATCH_SIZE, LEAST_STEPS, MOST_STEPS))
 
 
 def plan_audit(case: Case, steps: int, seed: int) -> tuple[Graph, dict[str, Task]]:

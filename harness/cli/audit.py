@@ -54,7 +54,7 @@ def audit(
             metavar="N",
             min=1,
             help="For how many steps to train the network with which the attacks recognise "
-            "disguised copies. By default 300 to 2,000, by the number of real images.",
+            "disguised copies. By default 2,000. Fewer are quicker, and miss more copies.",
         ),
     ] = None,
 ) -> None:

@@ -21,6 +21,7 @@ def test_a_copy_is_traced_at_the_smallest_side_and_through_the_indexes(drawn, mo
     monkeypatch.setattr(sizes, "MOST_VALUES", 1)
     for module in (lookup, shortlist):
         monkeypatch.setattr(module, "LARGE", 50)
+    monkeypatch.setattr(shortlist, "SAMPLE", 200)
     real, others = (drawn(60, 4).images.take(x) for x in torch.arange(240).split([200, 40]))
     np.save("made.npy", torch.cat([others.pixels, real.pixels[:1].flip(-1)]).numpy())
     found = harness.audit(
