@@ -145,7 +145,7 @@ def test_compare_tells_the_two_apart_by_label_and_by_number(run, command):
     by_number = json.loads(command("compare", run[0], "--rows", "0", "4", "--json")[1])
     assert by_label == by_number
     assert by_label["attacks"]["lira"]["low"] > 0.5 and by_label["pps_strict"]["high"] < -0.3
-    assert "B is more private" in command("compare", run[0], "--rows", "0", "4")[1]
+    assert "second is more private" in command("compare", run[0], "--rows", "0", "4")[1]
 
 
 def test_each_folds_release_can_be_exported(run, command):
@@ -190,8 +190,9 @@ def test_label_blind_work_is_shared_and_more_folds_reuse_the_earlier_ones(drawn)
     labels = [task.label for task in eight]
     assert labels.count("fit the attacks' encoder") == labels.count("embed suspects in pixels") == 1
     keys = {task.key for task in eight}
-    again = {task.label.split()[0] for task in four if task.key not in keys}
-    assert again <= {"calibrate", "measure", "pool", "compare", "labels"}
+    again = [task.label for task in four if task.key not in keys]
+    pooling = "calibrate ", "measure ", "pool ", "compare ", "labels ", "check that "
+    assert all(label.startswith(pooling) for label in again), again
     assert sum(task.stage == "fit generator" for task in eight) == 8
 
 
