@@ -24,7 +24,7 @@ def bench_on(hosts, arguments, monkeypatch):
     """Start a scheduler, workers on these hosts, and a run that goes as far as its pause."""
     desk, head, *_ = hosts
     here = {"/project/": f"{Path.cwd()}/"}
-    making_the_key = documented("openssl", {**here, "openssl": program("openssl")})
+    making_the_key = documented("openssl req", {**here, "openssl": program("openssl")})
     subprocess.run(["sh", "-c", making_the_key], check=True, capture_output=True)
     Path("dask.yaml").write_text(documented("require-encryption", here))
     monkeypatch.setenv("DASK_CONFIG", str(Path("dask.yaml").absolute()))

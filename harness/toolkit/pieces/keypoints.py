@@ -17,8 +17,6 @@ FIRST_LEVEL, LEAST_SIDE = 2**-0.5, 40
 """An image is looked at in ever smaller sizes, from this share of its own down to this side."""
 FINE, COARSE, SURROUNDINGS = 1.0, 2.0, 2.5
 """Deviations of Gaussians, in the pixels of a level, as are the lengths below."""
-DENSITY = 1 / 130
-"""Points a pixel."""
 MOST_A_LEVEL = 1600
 RIM = 6
 RING = 4.5 * np.exp(2j * np.pi * np.arange(8) / 8).astype(np.complex64)
@@ -59,15 +57,18 @@ def joined(parts: Iterable[Points]) -> Points:
     return Points(*(np.concatenate(each) for each in zip(NO_POINTS, *parts, strict=True)))
 
 
-def points_of(image: Grey, levels: int) -> Points:
-    """At so many `levels` for each halving of the size, since a piece may have been resized."""
+def points_of(image: Grey, levels: int, density: float) -> Points:
+    """At so many `levels` for each halving of the size, since a piece may have been resized.
+
+    `density` is the number of points for each pixel of a level.
+    """
     found, values, zoom = [], image.astype(np.float32), FIRST_LEVEL
     while zoom * min(image.shape) >= LEAST_SIDE:
         # A level is made from one that is under twice as large, which the fine blur makes safe.
         while 2 * zoom * len(image) <= len(values):
             values = _at(values, image, len(values) / len(image) / 2, cv2.INTER_AREA)
         level = _at(values, image, zoom, cv2.INTER_LINEAR)
-        places, arrows, descriptors = _in_level(level)
+        places, arrows, descriptors = _in_level(level, density)
         tall, wide = np.divide(image.shape, level.shape, dtype=np.float32)
         places = (places.real + 0.5) * wide - 0.5 + 1j * ((places.imag + 0.5) * tall - 0.5)
         found.append(Points(places, arrows / zoom, descriptors))
@@ -80,12 +81,12 @@ def _at(values: npt.NDArray[Any], image: Grey, zoom: float, method: int) -> npt.
     return cv2.resize(values, size, interpolation=method)
 
 
-def _in_level(values: npt.NDArray[Any]) -> Points:
+def _in_level(values: npt.NDArray[Any], density: float) -> Points:
     """Contrast is evened out first, so that faint regions get their share."""
     coarse = blurred(values, COARSE)
     band = blurred(values, FINE) - coarse
     even = band / cv2.sqrt(blurred(band * band, SURROUNDINGS) + FAINT**2)
-    places, signs = _peaks(even)
+    places, signs = _peaks(even, density)
     if not len(places):
         return NO_POINTS
     slopes = (_read(coarse, places[:, None] + RING) * RING).sum(1) * signs + 1e-6
@@ -95,7 +96,7 @@ def _in_level(values: npt.NDArray[Any]) -> Points:
     return Points(places, arrows, np.rint(around).astype(np.int8))
 
 
-def _peaks(even: npt.NDArray[Any]) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
+def _peaks(even: npt.NDArray[Any], density: float) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
     """The places and signs of the sharpest highs and lows, to a fraction of a pixel."""
     heights, width = np.abs(even), even.shape[1]
     is_peak = (heights >= cv2.dilate(heights, np.ones((3, 3), np.uint8))) & (heights > 0.3)
@@ -107,7 +108,7 @@ def _peaks(even: npt.NDArray[Any]) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
     xx, yy = left + right - 2 * at, up + down - 2 * at
     xy = (corners[0] + corners[1] - corners[2] - corners[3]) / 4
     sharpness = xx * yy - xy * xy  # It is 0 along a ridge, where a place is not fixed.
-    kept = np.argsort(-sharpness)[: min(round(DENSITY * even.size), MOST_A_LEVEL)]
+    kept = np.argsort(-sharpness)[: min(round(density * even.size), MOST_A_LEVEL)]
     kept = kept[sharpness[kept] > 1e-3]
     x, y = (right - left) / 2, (down - up) / 2
     moves = np.stack([xy * y - yy * x, xy * x - xx * y])[:, kept] / sharpness[kept]

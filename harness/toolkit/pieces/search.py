@@ -23,6 +23,8 @@ B = TypeVar("B")
 
 ENLARGED = {48: 3.0, 192: 2.0}
 """Real images under these sides are enlarged, with the queries, so that points are found."""
+DENSITY, ENLARGED_DENSITY = 1 / 130, 1 / 80
+"""Points a pixel. In an enlarged image noise moves more of them, so more are needed for a match."""
 WINDOW, LEAST_WINDOW = 56, 22
 """The side of the square in which detail is compared, after enlarging and before it."""
 TILE, OVERLAP = 512, 96
@@ -93,6 +95,7 @@ class PieceSearch:
         sides = [max(each.shape) for each in images]
         self.zoom = next((zoom for side, zoom in ENLARGED.items() if np.median(sides) < side), 1.0)
         self.window = max(WINDOW, round(LEAST_WINDOW * self.zoom))
+        self.density = ENLARGED_DENSITY if self.zoom > 1 else DENSITY
         some = range(0, len(images), 1 + len(images) // SAMPLED)
         sample = Points(*self._real_points(some)[1:])
         count = len(sample.places) * some.step
@@ -106,7 +109,7 @@ class PieceSearch:
         """The image of each point, and then the points."""
 
         def points(row: int) -> Points:
-            return points_of(_resized(self.images[row], self.zoom), LEVELS)
+            return points_of(_resized(self.images[row], self.zoom), LEVELS, self.density)
 
         found = list(on_threads(points, rows))
         return np.repeat(rows, [len(each.places) for each in found]), *joined(found)
@@ -129,7 +132,7 @@ class PieceSearch:
     def _pieces(self, queries: Sequence[Grey], without: list[int]) -> list[list[Piece]]:
         """All are looked up at once, so that the index is read through once."""
         parts = [(n, *part) for n, query in enumerate(queries) for part in self._parts(query)]
-        points = [points_of(part, QUERY_LEVELS) for _, part, _, _ in parts]
+        points = [points_of(part, QUERY_LEVELS, self.density) for _, part, _, _ in parts]
         hits = self.index.nearest(joined(map(both_hands, points)), NEIGHBOURS, without)
         stops = 2 * np.cumsum([len(each.places) for each in points])
         best: list[dict[int, Piece]] = [{} for _ in queries]
