@@ -131,13 +131,14 @@ def _ticks(axis: Axis, limits: tuple[float, float]) -> None:
 def _letters(axes: Axes, series: list[Series]) -> None:
     """A letter that found no room beside its point is joined to it by a line."""
     firsts = [[each.value for each in one.points[0]] for one in series]
-    corner, frame = axes.bbox.p0, axes.bbox.size
+    corner, frame = axes.bbox.p0, np.array(axes.bbox.size)
     anchors = axes.transData.transform(firsts) - corner
     places = place_letters(anchors, [each.letter for each in series], frame)
     for one, anchor, place in zip(series, anchors, places, strict=True):
         common: dict[str, Any] = {"transform": axes.transAxes, "zorder": 4}
         centred: dict[str, Any] = {"ha": "center", "va": "center_baseline", "fontsize": 7}
-        axes.text(*place / frame, one.letter, **centred, **common, gid=f"letter_{one.page}")
+        x, y = place / frame
+        axes.text(x, y, one.letter, **centred, **common, gid=f"letter_{one.page}")
         if (distance := math.dist(anchor, place)) > BESIDE + 1:
             ends = np.stack([anchor, place + (anchor - place) * 4.5 / distance], 1) / frame[:, None]
             line = Line2D(*ends, color=INK, linewidth=0.3, **common, gid=f"lead_{one.page}")
@@ -147,6 +148,10 @@ def _letters(axes: Axes, series: list[Series]) -> None:
 def _key(figure: Figure, plot: Plot, rows: list[tuple[Series, list[str]]], below: int) -> None:
     """Under the plot, and then down a second column. The site's page leaves it out."""
     sheet = figure.bbox.size
+
+    def write(x: float, y: float, text: str, name: str) -> None:
+        figure.text(x / sheet[0], (y - 2.5) / sheet[1], text, fontsize=7, gid=name)
+
     notes = [f"Dashed line: {plot.guide_label}."] if plot.guide else []
     notes += ["Hollow point: no rank."] * any(each.hollow for each in plot.series)
     left_out = len(plot.series) - len(rows)
@@ -160,10 +165,9 @@ def _key(figure: Figure, plot: Plot, rows: list[tuple[Series, list[str]]], below
             figure.add_artist(
                 Line2D([x / sheet[0]], [y / sheet[1]], **_marker(series, 4), gid=name)
             )
-            figure.text(*(x + 6, y - 2.5) / sheet, series.letter, fontsize=7, gid=f"{name}_letter")
+            write(x + 6, y, series.letter, f"{name}_letter")
         for number, line in enumerate(lines):
-            place = (x + (21 if series else -4), y - 2.5) / sheet
-            figure.text(*place, line, fontsize=7, gid=f"{name}_{number}")
+            write(x + (21 if series else -4), y, line, f"{name}_{number}")
             y, room = y - LINE, room - 1
 
 

@@ -51,7 +51,7 @@ def _stored(found: Replicates | None) -> dict[str, Any] | None:
 
 def _fid(entry: Entry, space: str) -> dict[str, Any] | None:
     figure, folds = entry.metric(space, "fid"), replicates.fid_by_fold(entry, space)
-    return figure and {"value": _short(figure.value), "folds": _short(folds or [])}
+    return {"value": _short(figure.value), "folds": _short(folds or [])} if figure else None
 
 
 def _short(values: Any) -> Any:

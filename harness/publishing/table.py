@@ -1,6 +1,6 @@
 """`harness table`: some rows and columns of a board, as a table for a paper."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -30,7 +30,11 @@ def table(
     A row is named by its letter on the site, or by the beginning of its label, which may take in
     several. A column is named as in the board's CSV file. `width` is for LaTeX.
     """
-    writers = {"latex": partial(as_latex, width=width), "markdown": as_markdown, "csv": as_csv}
+    writers: dict[str, Callable[..., str]] = {
+        "latex": partial(as_latex, width=width),
+        "markdown": as_markdown,
+        "csv": as_csv,
+    }
     for what, given, known in (("format", form, writers), ("width", width, WIDTHS)):
         if given not in known:
             raise InputError(unknown(what, given, known))
