@@ -40,5 +40,5 @@ def roc_plots(table: Table) -> Iterator[Plot]:
                 log_x=True,
                 log_y=True,
                 guide=((least, least), (1, 1)),
-                guide_label="Guessing",
+                guide_label="guessing",
             )

@@ -28,4 +28,4 @@ def test_a_copy_is_traced_at_the_smallest_side_and_through_the_indexes(drawn, mo
         save_patients(real, "real.npz"), None, "made.npy", "out", encoder_steps=100
     )
     assert (found["verdict"], found["duplicates"]) == ("leak", 1)
-    assert found["protocol"]["sizes"]["size"] == 32
+    assert found["protocol"]["size"] == 32
