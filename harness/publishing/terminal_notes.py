@@ -21,7 +21,7 @@ def notes(boards: list[Board], shown: Sequence[Entry], marks: Mapping[str, str])
     table = boards[0].table
     yield from (plain(each) for each in _messages(shown))
     yield from (plain(each, "dim") for each in [*_key(table, shown), *_reach(table, shown)])
-    yield from (plain(board.floor, "dim") for board in boards if board.floor)
+    yield from (plain(each, "dim") for each in dict.fromkeys(x.floor for x in boards) if each)
     yield plain(" ".join(table.limits))
     if not table.protocol.folds or any(entry.first.guarantee for entry in shown):
         yield from (plain(each, "yellow") for each in table.epsilon_notes)

@@ -52,11 +52,13 @@ def inconclusive(board: Board) -> list[str]:
 
 def findings(board: Board) -> list[str]:
     """What leads at what realism, how sure that is, and what leaks. Each is a short paragraph."""
-    found = []
+    found, leaders = [], []
     for apart in (False, True):
         if peers := [x for x in board.ranked if x.entry.trained_elsewhere == apart]:
             found += [_leader(board, peers), _at_what_realism(board, peers)]
-    found += [_leaks(board), _beyond(board), *exposures([x.entry for x in board.methods])]
+            leaders.append(peers[0])
+    found += [_leaks(board), *(_beyond(board, x.entry) for x in leaders or board.methods[:1])]
+    found += exposures([x.entry for x in board.methods])
     return [each for each in found if each]
 
 
@@ -150,6 +152,8 @@ def _leaks(board: Board) -> str:
     if board.table.doubts:
         return f"The attacks mark {share} as leaking, but their tests cannot be trusted here."
     text = f"An attack found a leak in {share}."
+    if not leaking:
+        text = "No attack of this board found a leak, which is no proof that there is none."
     if len(attacked) < len(results):
         text += f" Another {len(results) - len(attacked)} could not be attacked."
     if not board.ranked or (first := board.ranked[0].entry) not in attacked:
@@ -165,11 +169,10 @@ def _leaks(board: Board) -> str:
     )
 
 
-def _beyond(board: Board) -> str:
-    """What the attacks that are not on this board found in its leader."""
-    if not board.ranked or board.table.doubts:
+def _beyond(board: Board, first: Entry) -> str:
+    """What the attacks that are not on this board found in a row that stands first."""
+    if board.table.doubts:
         return ""
-    first = board.ranked[0].entry
     others = (name for name in board.table.attacks if name not in board.attacks)
     found = [name for name in others if any(each.found for each in first.results(name))]
     if not found:

@@ -109,6 +109,8 @@ class Board:
         if self.score not in STRICT_SCORES or not scored:
             return ""
         cost = chance_cost(self.score, max(scored, key=lambda each: each[0])[1].first.measured)
+        if cost < 0.005:
+            return ""
         return (
             f"Even a release that leaks nothing would lose about {cost:.2f} of its "
             f"{self.heading.lower()} by chance."

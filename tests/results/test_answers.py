@@ -48,6 +48,14 @@ def test_a_leader_whose_weights_leak_is_not_left_looking_safe():
     assert "on its weights or its training found a leak of up to 0.70" in said(board_of(made))
 
 
+def test_weights_that_leak_are_told_although_no_row_has_a_rank():
+    made = row("quiet", 0.0, without="reid")
+    made["attacks"]["inversion"] = row("other", 0.7)["attacks"]["inversion"]
+    board = board_of(made)
+    assert not board.ranked and "found a leak of up to 0.70" in said(board)
+    assert "no proof that there is none" in said(board)
+
+
 def test_no_lead_is_trusted_without_patient_ids():
     file = Path(save_run("run", [row("a", 0.0), row("b", 0.5)]), "results.json")
     content = json.loads(file.read_text())
