@@ -62,7 +62,7 @@ def _use_plot(board: Board, column: Column) -> Plot | None:
     return replace(
         _plot(board, placed, f"use-{column.key}", column.heading, column.form, cost=-1),
         title=f"{board.title}: privacy against use",
-        x_label=f"{column.heading} on real patients (higher is better)",
+        x_label=f"{column.heading} (higher is better)",
     )
 
 
