@@ -84,6 +84,7 @@ def test_the_board_sorts_filters_and_leads_to_a_rows_page(visit, width):
     (name,) = column(page, 2)
     assert HOSTILE[0] in name
     board.locator(".methods tr:visible a").click()
+    page.wait_for_url("**/rows/*")
     assert HOSTILE[0] in page.locator("h1").inner_text()
     assert "Its rank could be" in page.locator(".answer").first.inner_text()
 
@@ -126,8 +127,10 @@ def test_two_rows_differ_on_the_page_as_they_do_in_compare(visit, sites, width, 
 def test_a_rows_page_leads_to_its_comparison(visit):
     page = visit("folds")
     page.locator(".methods a").nth(2).click()
+    page.wait_for_url("**/rows/*")
     title = page.locator("h1").inner_text()
     page.get_by_role("link", name="compare it with another row").click()
+    page.wait_for_url("**/index.html?*")  # Until it has loaded, and its script has run.
     assert page.locator("#pairs option:checked").first.inner_text().endswith(title)
 
 

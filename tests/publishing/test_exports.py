@@ -78,7 +78,8 @@ def test_bibtex_reads_the_references_of_the_methods_and_the_data():
         assert subprocess.run(["bibtex", "paper"], capture_output=True).returncode == 0
         text = "".join(page.extract_text() for page in typeset(r"\sloppy", citing).pages)
         assert "Heusel" in text
-        assert ("Bougourzi" in text or "Kumar" in text) == each.name.startswith("real")
+        credited = any(name in text for name in ("Bougourzi", "Kumar", "Kermany"))
+        assert credited == each.name.startswith("real")
 
 
 def test_a_table_has_the_chosen_rows_and_columns_with_the_whole_boards_ranks(command):
