@@ -4,6 +4,7 @@ import re
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from clusters import documented, trained_once, written
@@ -18,6 +19,13 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]
 def cluster():
     with slurm("node1", "node2") as hosts:
         yield hosts
+
+
+def runs_only_slurm(node):
+    try:
+        return all(each.name() in ("slurmd", "slurmstepd") for each in node.processes())
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_a_cancelled_and_a_requeued_job_leave_the_rows_of_a_serial_run(
@@ -54,4 +62,6 @@ def test_a_cancelled_and_a_requeued_job_leave_the_rows_of_a_serial_run(
     assert "so it runs again" in run.printed() and "No worker is left" in run.printed()
     assert written()["rows"] == undisturbed
     assert trained_once()
-    wait_for(lambda: not jobs() and all(len(node.processes()) == 1 for node in nodes))
+    # How long SLURM then takes to clear up after a job, with its own daemons, is not ours to test.
+    wait_for(lambda: not jobs("--states=pending,running"))
+    wait_for(lambda: all(map(runs_only_slurm, nodes)))
