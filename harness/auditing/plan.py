@@ -21,6 +21,7 @@ from ..stages.target import PIXEL_SIDE
 from ..suites.declarations import declaration, is_built_in, is_standard
 from ..suites.method import Method, configure
 from ..suites.registry import Registry
+from ..suites.settings import DEFAULTS
 from ..tasks.graph import Graph, Task
 from . import lettering, pieces, planted
 from .contents.inventory import Inventory, Picture
@@ -29,7 +30,7 @@ from .originals import Original
 from .sizes import side_for
 
 LEAST_FOR_PIECES = 48
-ENCODER_STEPS = 2000
+ENCODER_STEPS: int = DEFAULTS["encoder_steps"]
 """Even among few real images, a shorter training misses many heavily disguised copies."""
 
 
