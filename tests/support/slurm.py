@@ -22,7 +22,10 @@ SlurmdSpoolDir={folder}/%n
 SlurmdPidFile={folder}/%n.pid
 MailProg=/bin/true
 MpiDefault=none
-ProctrackType=proctrack/linuxproc
+# Dask's worker hangs if SIGTERM comes while it is closing, and relies on SLURM's SIGKILL. Tracking
+# by parent would lose it once the job's script has died. Our children lead groups of their own, so
+# SLURM does not see them, and they must end by themselves.
+ProctrackType=proctrack/pgid
 TaskPlugin=task/none
 SelectType=select/cons_tres
 SchedulerParameters=batch_sched_delay=0,sched_interval=1

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -21,11 +22,14 @@ def cluster():
         yield hosts
 
 
-def runs_only_slurm(node):
-    try:
-        return all(each.name() in ("slurmd", "slurmstepd") for each in node.processes())
-    except psutil.NoSuchProcess:
-        return False
+def left_on(nodes):
+    """The command of each process that is not SLURM's own."""
+    found = []
+    for process in [each for node in nodes for each in node.processes()]:
+        with suppress(psutil.NoSuchProcess):
+            if process.name() not in ("slurmd", "slurmstepd"):
+                found.append(process.cmdline())
+    return found
 
 
 def test_a_cancelled_and_a_requeued_job_leave_the_rows_of_a_serial_run(
@@ -64,4 +68,6 @@ def test_a_cancelled_and_a_requeued_job_leave_the_rows_of_a_serial_run(
     assert trained_once()
     # How long SLURM then takes to clear up after a job, with its own daemons, is not ours to test.
     wait_for(lambda: not jobs("--states=pending,running"))
-    wait_for(lambda: all(map(runs_only_slurm, nodes)))
+    with suppress(AssertionError):  # The next line says what is left.
+        wait_for(lambda: not left_on(nodes))
+    assert left_on(nodes) == []
