@@ -2,8 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
+
+import torch
 
 from ..cache.pretrained import WeightsFile
 from ..contracts import Generator, Weights
@@ -33,10 +37,16 @@ class GeneratorPlan:
 
         self.graph, self.weights, self.shape = graph, weights, split.training.members.shape
         self.class_names = split.training.class_names
-        self.usual = seen(split)
+        self.training, self.usual = split.training, seen(split)
         self.blind = self.usual if blind is split else seen(blind)
         self.vettings: dict[Task, None] = {}
         self.lineages: dict[str, dict[int, Task]] = defaultdict(dict)
+
+    @cached_property
+    def nobody(self) -> Task:
+        """The images' shape, window and class names, which are the same in every fold."""
+        none = self.training.members.take(torch.arange(0))
+        return self.graph.data("no images", replace(self.training, members=none, dev=none))
 
     def fit_and_sample(self, cell: Cell, name: str) -> tuple[Task, Task]:
         seen = self.blind if cell.generator.plugin.private else self.usual
@@ -72,6 +82,8 @@ class GeneratorPlan:
             vetting.vets_input, self.vettings[vetting] = True, None
         if base := plugin.builds_on():
             given["base"] = self._fit(method_of(base), f"{base.name} for {name}", training, seed)
+        if not getattr(plugin, "reads_members", True):
+            given["training"], seed = self.nobody, 0
         given["generator"] = Fitting(generator)
         task = self.graph.add(stage, f"fit {name}", generate.fit_generator, seed, **given)
         task.vets_input = plugin.control or plugin.trained_elsewhere

@@ -1,12 +1,17 @@
 """Gradient descent that is differentially private for whole patients (Abadi et al. 2016)."""
 
+import math
 import warnings
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 import torch
 from torch import Tensor, nn
+
+MULTIPLIERS, TOLERANCE = (0.01, 1e4), 1e-3
 
 PatientLoss = Callable[[Callable[..., Tensor], Tensor], Tensor]
 """From the network, as a function, and all that was drawn for one patient, to a scalar."""
@@ -28,6 +33,47 @@ def calibrate(epsilon: float, delta: float, rate: float, updates: int) -> tuple[
         return float(multiplier), float(accountant.get_epsilon(delta))
 
 
+class Noise(NamedTuple):
+    """The multipliers of one noisy sum and of each step after it, and what they spend together."""
+
+    of_statistics: float
+    of_steps: float
+    epsilon: float
+
+
+@cache
+def calibrate_both(epsilon: float, delta: float, share: float, rate: float, updates: int) -> Noise:
+    """The sum gets a `share` of the 1 / multiplier² that it could have had alone."""
+    from opacus.accountants import RDPAccountant
+    from scipy.optimize import brentq
+
+    first = calibrate(epsilon, delta, 1.0, 1)[0] / math.sqrt(share)
+
+    def spent(multiplier: float) -> float:
+        accountant = RDPAccountant()
+        accountant.history = [(first, 1.0, 1), (multiplier, rate, updates)]
+        with warnings.catch_warnings(action="ignore"):
+            return float(accountant.get_epsilon(delta))
+
+    root = brentq(lambda each: spent(each) - epsilon, *MULTIPLIERS, xtol=TOLERANCE / 2)
+    return Noise(first, float(root) + TOLERANCE, spent(root + TOLERANCE))
+
+
+class Participation:
+    """Who takes part in a step, and with which of their images."""
+
+    def __init__(self, patients: Tensor) -> None:
+        self.order = patients.argsort(stable=True).numpy()
+        self.counts = patients.unique(return_counts=True)[1].numpy()
+        self.starts = self.counts.cumsum() - self.counts
+
+    def draw(self, rate: float, draws: int, rng: np.random.Generator) -> npt.NDArray[np.int64]:
+        """A row of `draws` images for each patient whose coin, of this `rate`, came up."""
+        taken = np.flatnonzero(rng.random(len(self.counts)) < rate)[:, None]
+        places = self.starts[taken] + rng.integers(self.counts[taken], size=(len(taken), draws))
+        return np.asarray(self.order[places])
+
+
 def noisy_gradient(
     network: nn.Module,
     loss: PatientLoss,
@@ -35,11 +81,12 @@ def noisy_gradient(
     clip: float,
     multiplier: float,
     rng: np.random.Generator,
+    at_once: int | None = None,
 ) -> Tensor:
     """The sum of each patient's gradient, cut to length `clip`, plus Gaussian noise. Flat.
 
     `patients` has a row for each, and may be empty. Nothing is divided by their number, which would
-    give it away.
+    give it away. The gradients of `at_once` patients are held at a time, or by default all.
     """
     weights = {name: each.detach() for name, each in network.named_parameters()}
 
@@ -48,8 +95,8 @@ def noisy_gradient(
 
     noise = rng.normal(scale=multiplier * clip, size=sum(w.numel() for w in weights.values()))
     total = torch.from_numpy(noise).to(patients)
-    if len(patients):
-        parts = torch.vmap(torch.func.grad(own_loss), (None, 0))(weights, patients)
+    for some in patients.split(at_once or len(patients)) if len(patients) else ():
+        parts = torch.vmap(torch.func.grad(own_loss), (None, 0))(weights, some)
         gradients = torch.cat([each.flatten(1) for each in parts.values()], 1).nan_to_num_(0, 0, 0)
         total += (clip / gradients.norm(dim=1).clamp(min=clip)) @ gradients
     return total

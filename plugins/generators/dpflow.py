@@ -20,7 +20,7 @@ from harness.errors import InputError
 from harness.toolkit import Schedule, frozen, initialising, minimise, principal_axes
 
 from ._flow import WHITE_BOX_STEPS, Flow, Velocity, class_count, euler
-from ._private import calibrate, noisy_gradient
+from ._private import Participation, calibrate, noisy_gradient
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,7 @@ class DPFlow(Flow):
             encoded = torch.cat(
                 [encoded, functional.one_hot(train.members.classes, len(shares))], 1
             )
-        latents = encoded[train.members.patients.argsort(stable=True)].numpy()
-        counts = train.members.patients.unique(return_counts=True)[1].numpy()
-        starts = counts.cumsum() - counts
+        latents, participation = encoded.numpy(), Participation(train.members.patients)
         multiplier, spent = calibrate(self.epsilon, self.delta, self.rate, self.updates)
         with initialising(context):
             network = Field(len(variances), self.width, class_count(shares))
@@ -94,8 +92,7 @@ class DPFlow(Flow):
 
         def loss(_: Tensor, generator: torch.Generator) -> Tensor:
             rng = np.random.default_rng(None if self.secret else generator.initial_seed())
-            taken = np.flatnonzero(rng.random(len(counts)) < self.rate)[:, None]
-            x1 = latents[starts[taken] + rng.integers(counts[taken], size=(len(taken), self.draws))]
+            x1 = latents[participation.draw(self.rate, self.draws, rng)]
             x0 = rng.normal(size=(*x1.shape[:2], len(variances)))
             drawn = np.concatenate([x0, x1, rng.random(x1[..., :1].shape)], 2)
             patients = torch.from_numpy(drawn).float().to(context.device)

@@ -1,0 +1,72 @@
+"""Public images for pretraining: reading them, varying them, and refusing patients' own."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from harness.contracts import Context, Training, to_images
+from harness.data.comparison import in_channels_of
+from harness.data.load import load
+from harness.errors import InputError
+from harness.toolkit import affine, at_most, blur, nearest
+
+COMPARED_SIDE = 32
+SAME_IMAGE = 0.2
+"""Of the usual distance to the nearest image of another patient."""
+
+
+def public_pixels(path: Path, train: Training, context: Context) -> Tensor:
+    """At twice the members' side, so that an enlarged part is still sharp."""
+    channels, side, _ = train.members.shape
+    found = load(path, 2 * side, window=train.window, synthetic=True, progress=context.progress)
+    if found.flattened:
+        raise InputError(f"{path}: {'; '.join(found.warnings)}")
+    return in_channels_of(found.images.pixels, channels)
+
+
+def varied(pixels: Tensor, generator: torch.Generator) -> Tensor:
+    """Images of half the side, each with a framing, sharpness and tone of its own.
+
+    Another hospital's images differ in these ways, so the network should not rely on them.
+    """
+    draws = 2 * torch.rand(len(pixels), 8, generator=generator, device=pixels.device) - 1
+    turn, zoom, shift, look = draws.split([1, 2, 2, 3], 1)
+    maps = affine(6 * turn[:, 0], torch.ones_like(zoom), 0.05 * shift)
+    maps[:, :, 0] *= 0.95 + 0.2 * zoom[:, :1]
+    maps[:, :, 1] *= 0.75 + 0.15 * zoom[:, 1:]
+    maps[:, 1, 2] -= 0.1
+    grid = functional.affine_grid(maps, list(pixels.shape), align_corners=False)
+    tones = functional.grid_sample(pixels / 255, grid, "bicubic", "border", align_corners=False)
+    tones = functional.avg_pool2d(tones, 2)
+    sharpness, gamma, brightness = look[..., None, None].split(1, 1)
+    tones = tones + (1 + sharpness) / 2 * (tones - blur(tones, 1.5))
+    images: Tensor = 2 * (0.9 + 0.1 * brightness) * tones.clamp(0, 1) ** (0.3 * gamma).exp() - 1
+    return images
+
+
+def refuse_patients(path: Path, public: Tensor, train: Training) -> None:
+    """A model that was pretrained on the patients' own images protects none of them.
+
+    This finds the same image at another size, brightness or contrast, or mirrored. It cannot find
+    other images of the same people.
+    """
+    side = min(COMPARED_SIDE, train.members.shape[-1])
+
+    def vectors(pixels: Tensor) -> Tensor:
+        rows = torch.cat([at_most(to_images(each), side).flatten(1) for each in pixels.split(256)])
+        return functional.normalize(rows - rows.mean(1, keepdim=True))
+
+    members, own = vectors(train.members.pixels), train.members.patients
+    usual = nearest(members, members, apart=(own, own)).distances.median()
+    bank = torch.cat([vectors(public), vectors(public.flip(3))])
+    for whose, patients in (("members'", train.members), ("dev patients'", train.dev)):
+        if not len(patients):
+            continue
+        near = nearest(vectors(patients.pixels), bank).distances
+        if count := int((near <= SAME_IMAGE * usual).sum()):
+            raise InputError(
+                f"{path}: these images should be public, but {count} of the {whose} images are "
+                "among them. Pretraining protects nobody, so give images of other people"
+            )

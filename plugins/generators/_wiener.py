@@ -1,0 +1,180 @@
+"""A diffusion model whose network only corrects a Gaussian's estimate of the clean image."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from harness.contracts import (
+    Context,
+    Model,
+    Request,
+    Samples,
+    State,
+    after_fit,
+    require_positive,
+)
+from harness.toolkit import batch_size, frozen
+
+from ._batches import InBatches, with_classes
+from ._gaussian import CORRELATED, LEAST_VARIANCE, Frequencies, Gaussian
+from ._unet import UNet, require_width
+
+USUAL_NOISE, NOISE_SPREAD = 0.2, 1.2
+"""In training, the noise's deviation is log-normal. It is mostly low, where detail is learnt."""
+FIRST_NOISE, LAST_NOISE = 3.0, 0.01
+
+
+class Denoiser(nn.Module):
+    """A Wiener filter, which is the best denoiser for a Gaussian, and a UNet for what it misses.
+
+    The Gaussian is held in buffers, so a training that resumes gets back the one it began with. A
+    second private estimate would spend the budget twice.
+    """
+
+    shares: Tensor
+    means: Tensor
+    variances: Tensor
+    rotation: Tensor
+
+    def __init__(self, shape: tuple[int, int, int], width: int, classes: int) -> None:
+        super().__init__()
+        size = math.prod(shape)
+        self.frequencies = Frequencies(shape)
+        self.unet = UNet(3 * shape[0], shape[1], width, 1, True, classes)
+        self.register_buffer("shares", torch.zeros(classes))
+        self.register_buffer("means", torch.zeros(classes, size))
+        self.register_buffer("variances", torch.ones(size))
+        self.register_buffer("rotation", torch.eye(min(CORRELATED, size)))
+
+    def start_from(self, gaussian: Gaussian) -> None:
+        """Its variances are kept along its principal axes, on which it is a product."""
+        low, high = gaussian.variances.tensor_split([len(self.rotation)])
+        covariances = gaussian.correlations * torch.outer(low, low).sqrt()
+        principal, self.rotation = torch.linalg.eigh(covariances)
+        self.variances = torch.cat([principal, high]).clamp(min=LEAST_VARIANCE)
+        self.shares, self.means = gaussian.shares.clone(), gaussian.means.clone()
+
+    def on_axes(self, images: Tensor, classes: Tensor | None = None) -> Tensor:
+        """Images along the Gaussian's axes, less the means of any `classes` that are given."""
+        rows = self.frequencies.of(images)
+        rows = rows if classes is None else rows - classes @ self.means
+        return _turned(rows, self.rotation)
+
+    def as_images(self, rows: Tensor, classes: Tensor | None = None) -> Tensor:
+        """The inverse of `on_axes`."""
+        rows = _turned(rows, self.rotation.T)
+        return self.frequencies.images(rows if classes is None else rows + classes @ self.means)
+
+    def estimates(self, noisy: Tensor, noise: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+        """The filter's estimate of each image, and the UNet's correction to it.
+
+        `noisy` is on the axes, and `noise` has the deviation of each row's noise.
+        """
+        total = self.variances + noise[:, None].square()
+        departure = self.as_images(noisy * self.variances / total)
+        filtered = departure + self.frequencies.images(classes @ self.means)
+        views = torch.cat([self.as_images(noisy / total.sqrt()), 2 * filtered, 3 * departure], 1)
+        output = self.unet(views, noise.log() / 8 + 0.5, classes)[:, : filtered.shape[1]]
+        return filtered, self.doubt(noise) * output
+
+    def doubt(self, noise: Tensor) -> Tensor:
+        """The filter's root mean squared error, if the images were Gaussian."""
+        errors = 1 / (1 / self.variances + 1 / noise[:, None].square())
+        return errors.mean(1).sqrt()[:, None, None, None]
+
+    def errors(self, images: Tensor, draws: Tensor, noise: Tensor, classes: Tensor) -> Tensor:
+        """Each image's mean squared error, after `noise` times `draws` was added and taken off."""
+        noisy = self.on_axes(images + noise[:, None, None, None] * draws, classes)
+        filtered, correction = self.estimates(noisy, noise, classes)
+        return (filtered + correction - images).square().flatten(1).mean(1)
+
+    def forward(self, images: Tensor, draws: Tensor, levels: Tensor, classes: Tensor) -> Tensor:
+        """The loss, which starts near 1. Both `draws` and `levels` are standard normal."""
+        noise = USUAL_NOISE * (NOISE_SPREAD * levels).exp()
+        errors = self.errors(images, draws, noise, classes)
+        return (errors / self.doubt(noise).flatten().square()).mean()
+
+    def loss(self, images: Tensor, classes: Tensor, generator: torch.Generator) -> Tensor:
+        draws = torch.randn(images.shape, generator=generator, device=images.device)
+        levels = torch.randn(len(images), generator=generator, device=images.device)
+        return self.forward(images, draws, levels, classes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WienerDiffusion(InBatches):
+    """Its state has the `weights` of a `Denoiser`, the images' `shape`, and `has_classes`.
+
+    It opens its denoiser to the attacks, and no sampler: fresh noise enters at every step, so an
+    image has no one source that could be searched for.
+    """
+
+    width: int = 16
+    steps: int = after_fit(20)
+    guidance: float = after_fit(1.4)
+
+    def __post_init__(self) -> None:
+        require_positive(self, "width", "steps", "guidance")
+        require_width(self.width)
+
+    def network(self, state: State, context: Context) -> Denoiser:
+        network = Denoiser(state["shape"], self.width, len(state["weights"]["shares"]))
+        return frozen(network, state["weights"], context)
+
+    def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
+        network = self.network(state, context)
+        classes = request.classes(range(request.count), network.shares)
+        rows = functional.one_hot(classes, len(network.shares)).to(network.shares)
+
+        def images(batch: range) -> Tensor:
+            draws = request.noise(batch, (self.steps, len(network.variances))).to(context.device)
+            return self.solve(network, draws, rows[batch]).clamp(-1, 1).cpu()
+
+        size = batch_size(request.shape[-1], context)
+        batches = context.batched("samples", images, request.count, size)
+        yield from with_classes(batches, classes if state["has_classes"] else None)
+
+    @torch.no_grad()
+    def solve(self, network: Denoiser, draws: Tensor, classes: Tensor) -> Tensor:
+        """Each step takes off more noise than it must, and puts fresh noise back.
+
+        The Gaussian's part of a step is exact, so few steps do. `guidance` scales the correction,
+        which moves the images further from what a Gaussian would give (after Karras et al. 2024,
+        arXiv 2406.02507).
+        """
+        levels = torch.logspace(math.log10(LAST_NOISE), math.log10(FIRST_NOISE), self.steps)
+        noises, variances = levels.flip(0).tolist(), network.variances
+        x = draws[:, 0] * (variances + noises[0] ** 2).sqrt()
+        for step, (now, coming) in enumerate(pairwise(noises), 1):
+            lowest = coming**2 / now
+            correction = network.estimates(x, x.new_full((len(x),), now), classes)[1]
+            pull = self.guidance * (1 - lowest / now) * network.on_axes(correction)
+            x = x / (variances + now**2).sqrt() + pull / (variances + now * lowest).sqrt()
+            x = x * (variances + lowest**2).sqrt()
+            x = x + math.sqrt(coming**2 - lowest**2) * draws[:, step]
+        filtered, correction = network.estimates(x, x.new_full((len(x),), noises[-1]), classes)
+        return filtered + self.guidance * correction
+
+    def model(self, state: State, context: Context) -> Model:
+        """An attack that gives no classes gets the model of the commonest."""
+        network = self.network(state, context)
+
+        def by_class(classes: Tensor) -> Model:
+            rows = functional.one_hot(classes, len(network.shares)).to(network.shares)
+
+            def denoising(images: Tensor, draws: Tensor, t: float) -> Tensor:
+                noise = images.new_full((len(images),), (1 - t) / t)
+                return network.errors(images, draws, noise, rows.expand(len(images), -1))
+
+            return Model(denoising=denoising)
+
+        commonest = by_class(network.shares.argmax())
+        return replace(commonest, by_class=by_class) if state["has_classes"] else commonest
+
+
+def _turned(rows: Tensor, rotation: Tensor) -> Tensor:
+    return torch.cat([rows[:, : len(rotation)] @ rotation, rows[:, len(rotation) :]], 1)
