@@ -82,7 +82,7 @@ class GeneratorPlan:
             vetting.vets_input, self.vettings[vetting] = True, None
         if base := plugin.builds_on():
             given["base"] = self._fit(method_of(base), f"{base.name} for {name}", training, seed)
-        if not getattr(plugin, "reads_members", True):
+        if not plugin.reads_members:
             given["training"], seed = self.nobody, 0
         given["generator"] = Fitting(generator)
         task = self.graph.add(stage, f"fit {name}", generate.fit_generator, seed, **given)

@@ -127,6 +127,11 @@ class Generator(Plugin):
     private: ClassVar[bool] = False
     """It trains under differential privacy, and reports the facts `epsilon` and `delta`, and `void`
     with a reason if they do not hold. Its field of view then comes from the dev patients."""
+    reads_members: ClassVar[bool] = True
+    """If False, as for a model that learns from public images, `fit` is given no patient's image.
+
+    One training then serves every fold and seed.
+    """
 
     def builds_on(self) -> "Generator | None":
         """A generator whose state `fit` needs. One training then serves both."""
