@@ -34,6 +34,8 @@ class Schedule:
     """Let the rate fall to 0. Without it, a short training is the beginning of a long one."""
     ema: float = 0.0
     """Decay of the moving average of the weights that is returned."""
+    betas: tuple[float, float] = 0.9, 0.999
+    """Adam's decays, of the gradient's mean and of its square."""
 
     def rate(self, step: int) -> float:
         decay = (1 + math.cos(math.pi * step / self.steps)) / 2 if self.anneal else 1.0
@@ -71,7 +73,7 @@ def minimise_staged(
     network.to(context.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     parameters = list(network.parameters())
     average = [parameter.detach().clone() for parameter in parameters]
-    optimiser = torch.optim.Adam(parameters, fused=True)
+    optimiser = torch.optim.Adam(parameters, betas=schedule.betas, fused=True)
     per_epoch = steps_per_epoch(schedule.examples, schedule.batch_size)
 
     @lru_cache(maxsize=1)

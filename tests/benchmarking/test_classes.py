@@ -79,6 +79,8 @@ def test_classes_are_drawn_with_their_shares_whatever_the_batching():
         ("otcfm", {"epochs": 120, "width": 8}),
         ("ddpm", {"epochs": 150, "width": 8, "steps": 8, "learning_rate": 5e-3}),
         ("augmented", {"updates": 400, "width": 8, "fine": False}),
+        ("wiener", {"updates": 20, "width": 8, "steps": 5}),
+        ("gan", {"updates": 400, "width": 4, "batch_size": 16, "ema": 0.9}),
         ("dpflow", {"epsilon": 50.0, "dimensions": 2, "updates": 120, "secret": False}),
     ],
 )
@@ -94,10 +96,14 @@ def test_a_built_in_model_makes_the_class_that_it_is_asked_for(plugin, name, par
     assert roc_auc_score(made.classes, made.images.mean((1, 2, 3))) > 0.9
     model = generator.model(state, Context())
     noise = torch.randn(model.noise_shape or (1, 16, 16), generator=Context().generator())
-    right, wrong = (
-        model.given(x).denoising_error(images.images, noise, 0.1) for x in (classes, 1 - classes)
-    )
-    assert right.mean() < wrong.mean()
+
+    def error(told):
+        if model.denoises:
+            return model.given(told).denoising_error(images.images, noise, 0.1).mean()
+        sources = Request(64, (1, 16, 16)).noise(range(64), model.source_shape)
+        return (model.given(told).sampler(sources) - images.images).square().mean()
+
+    assert error(classes) < error(1 - classes)
 
 
 @pytest.mark.slow
