@@ -11,6 +11,8 @@ BY_CHANCE = 0.01
 """The share of honest rows in which the folds of any attack seem to cancel."""
 NEARLY_TOTAL = 0.8
 """With very few suspects no fold's test can reach that level, and such a leak counts anyway."""
+ROUNDING = 1e-9
+"""Where all scores are equal, chance moves nothing. Rounding must not then pass for a leak."""
 
 
 def cancels_within(result: AttackResult) -> bool:
@@ -37,6 +39,6 @@ def _clear_signs(results: Sequence[AttackResult]) -> list[set[bool]]:
     clear = -float(special.ndtri(BY_CHANCE / max(1, sum(len(each.folds) for each in results))))
 
     def is_clear(fold: FoldEstimate) -> bool:
-        return abs(fold.estimate) > min(NEARLY_TOTAL, clear * fold.detectable / POWER)
+        return abs(fold.estimate) > min(NEARLY_TOTAL, ROUNDING + clear * fold.detectable / POWER)
 
     return [{fold.estimate > 0 for fold in each.folds if is_clear(fold)} for each in results]
