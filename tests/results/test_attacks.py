@@ -137,8 +137,8 @@ def test_stored_results_are_read_with_the_roles_that_the_built_in_attacks_declar
 
 
 def test_the_core_names_no_plugin():
-    # These are also a view, a disguise, a message's field, a command, or ordinary words.
-    words = {"pixels", "noise", "gradients", "none"}
+    # These are also a view, a disguise, a field of a message, a module, or ordinary words.
+    words = {"pixels", "noise", "gradients", "none", "pretrained"}
     names = {name for _, name in Registry().plugins} - words
     for file in Path(harness.__file__).parent.rglob("*.py"):
         nodes = ast.walk(ast.parse(file.read_text()))
