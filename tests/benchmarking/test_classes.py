@@ -80,7 +80,7 @@ def test_classes_are_drawn_with_their_shares_whatever_the_batching():
         ("ddpm", {"epochs": 150, "width": 8, "steps": 8, "learning_rate": 5e-3}),
         ("augmented", {"updates": 400, "width": 8, "fine": False}),
         ("wiener", {"updates": 20, "width": 8, "steps": 5}),
-        ("gan", {"updates": 400, "width": 4, "batch_size": 16, "ema": 0.9}),
+        ("sngan", {"updates": 400, "width": 4, "batch_size": 16, "ema": 0.9}),
         ("dpflow", {"epsilon": 50.0, "dimensions": 2, "updates": 120, "secret": False}),
     ],
 )

@@ -32,8 +32,8 @@ SHIFT = 0.08
 
 
 @dataclass(frozen=True)
-class GAN(InBatches):
-    """A convolutional generative adversarial network (Goodfellow et al. 2014).
+class SNGAN(InBatches):
+    """A generative adversarial network (Goodfellow et al. 2014) with spectral norms.
 
     A generator makes images from noise, and a discriminator learns to tell them from the members'.
     Both take `updates` steps, under the non-saturating loss. The discriminator has spectral norms,
@@ -167,4 +167,4 @@ def _shifted(images: Tensor, generator: torch.Generator) -> Tensor:
 
 @hookimpl
 def register_plugins() -> list[type]:
-    return [GAN]
+    return [SNGAN]
