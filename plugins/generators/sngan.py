@@ -44,7 +44,7 @@ class SNGAN(InBatches):
     on it, and it has no strict score that includes the weights.
     """
 
-    updates: int = 6000
+    updates: int = 4000
     width: int = 16
     batch_size: int = 32
     learning_rate: float = 1e-3
