@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from harness.contracts import ImageSet, Training
+from harness.contracts import Training
 
 CORRELATED = 64
 """So many of the lowest frequencies are correlated. The others have only a variance."""
@@ -48,8 +48,9 @@ class Frequencies(nn.Module):
         return self.cosines.T @ rows[:, self.places].reshape(-1, *self.shape) @ self.cosines
 
 
-def class_rows(members: ImageSet, train: Training) -> Tensor:
-    """Each image's class, as a row of zeros and a one."""
+def class_rows(train: Training) -> Tensor:
+    """The class of each of the members' images, as a row of zeros and a one."""
+    members = train.members
     if members.classes is None:
         return torch.ones(len(members), 1)
     return functional.one_hot(members.classes, len(train.class_names)).float()

@@ -17,10 +17,22 @@ PatientLoss = Callable[[Callable[..., Tensor], Tensor], Tensor]
 """From the network, as a function, and all that was drawn for one patient, to a scalar."""
 
 
+def require_probabilities(rate: float, delta: float) -> None:
+    """For a generator's `__post_init__`."""
+    if rate > 1:
+        raise ValueError(f"rate must be at most 1, not {rate}")
+    if delta >= 1:
+        raise ValueError(f"delta must be under 1, such as 1e-5, not {delta}")
+
+
+def void_unless(secret: bool) -> dict[str, str]:
+    """The fact that voids a guarantee whose noise anyone can draw again."""
+    return {} if secret else {"void": "its noise follows from the published seed"}
+
+
 @cache
 def calibrate(epsilon: float, delta: float, rate: float, updates: int) -> tuple[float, float]:
     """The noise multiplier that Opacus's Rényi accountant needs, and the epsilon that it spends."""
-    from opacus.accountants import RDPAccountant
     from opacus.accountants.utils import get_noise_multiplier
 
     # It warns when another order would give a tighter bound. The bound holds all the same.
@@ -28,9 +40,17 @@ def calibrate(epsilon: float, delta: float, rate: float, updates: int) -> tuple[
         multiplier = get_noise_multiplier(
             target_epsilon=epsilon, target_delta=delta, sample_rate=rate, steps=updates
         )
-        accountant = RDPAccountant()
-        accountant.history = [(multiplier, rate, updates)]
-        return float(multiplier), float(accountant.get_epsilon(delta))
+    return float(multiplier), _spent(delta, (multiplier, rate, updates))
+
+
+def _spent(delta: float, *history: tuple[float, float, int]) -> float:
+    """The epsilon of runs of steps, each given as its multiplier, its rate and its length."""
+    from opacus.accountants import RDPAccountant
+
+    accountant = RDPAccountant()
+    accountant.history = list(history)
+    with warnings.catch_warnings(action="ignore"):  # As in `calibrate`.
+        return float(accountant.get_epsilon(delta))
 
 
 class Noise(NamedTuple):
@@ -44,16 +64,12 @@ class Noise(NamedTuple):
 @cache
 def calibrate_both(epsilon: float, delta: float, share: float, rate: float, updates: int) -> Noise:
     """The sum gets a `share` of the 1 / multiplier² that it could have had alone."""
-    from opacus.accountants import RDPAccountant
     from scipy.optimize import brentq
 
     first = calibrate(epsilon, delta, 1.0, 1)[0] / math.sqrt(share)
 
     def spent(multiplier: float) -> float:
-        accountant = RDPAccountant()
-        accountant.history = [(first, 1.0, 1), (multiplier, rate, updates)]
-        with warnings.catch_warnings(action="ignore"):
-            return float(accountant.get_epsilon(delta))
+        return _spent(delta, (first, 1.0, 1), (multiplier, rate, updates))
 
     root = brentq(lambda each: spent(each) - epsilon, *MULTIPLIERS, xtol=TOLERANCE / 2)
     return Noise(first, float(root) + TOLERANCE, spent(root + TOLERANCE))

@@ -104,6 +104,12 @@ def require_width(width: int) -> None:
         raise ValueError(f"width must be a multiple of {GROUPS}, not {width}")
 
 
+def require_ema(ema: float) -> None:
+    """For a generator's `__post_init__`: the decay of the moving average of its weights."""
+    if not 0 <= ema < 1:
+        raise ValueError(f"ema must be at least 0 and under 1, not {ema}")
+
+
 def _levels(side: int) -> int:
     levels, side = 1, side // 2
     while levels < MOST_LEVELS and side % 2 == 0 and side // 2 >= SMALLEST_SIDE:

@@ -65,10 +65,9 @@ class Denoiser(nn.Module):
         rows = rows if classes is None else rows - classes @ self.means
         return _turned(rows, self.rotation)
 
-    def as_images(self, rows: Tensor, classes: Tensor | None = None) -> Tensor:
-        """The inverse of `on_axes`."""
-        rows = _turned(rows, self.rotation.T)
-        return self.frequencies.images(rows if classes is None else rows + classes @ self.means)
+    def as_images(self, rows: Tensor) -> Tensor:
+        """The inverse of `on_axes` without classes."""
+        return self.frequencies.images(_turned(rows, self.rotation.T))
 
     def estimates(self, noisy: Tensor, noise: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
         """The filter's estimate of each image, and the UNet's correction to it.

@@ -27,7 +27,7 @@ from harness.toolkit import (
 from ._diffusion import Denoiser, Diffusion
 from ._flow import class_count
 from ._schedulers import process_of, scheduler_from, solver_of
-from ._unet import UNet, require_width
+from ._unet import UNet, require_ema, require_width
 
 TIMESTEPS = 1000
 
@@ -58,8 +58,7 @@ class DDPM(Diffusion):
     def __post_init__(self) -> None:
         require_positive(self, "epochs", "width", "blocks", "batch_size", "learning_rate", "steps")
         require_width(self.width)
-        if not 0 <= self.ema < 1:
-            raise ValueError(f"ema must be at least 0 and under 1, not {self.ema}")
+        require_ema(self.ema)
         if self.steps > TIMESTEPS:
             raise ValueError(f"steps must be at most {TIMESTEPS}, not {self.steps}")
 

@@ -20,7 +20,7 @@ from harness.errors import InputError
 from harness.toolkit import Schedule, frozen, initialising, minimise, principal_axes
 
 from ._flow import WHITE_BOX_STEPS, Flow, Velocity, class_count, euler
-from ._private import Participation, calibrate, noisy_gradient
+from ._private import Participation, calibrate, noisy_gradient, require_probabilities, void_unless
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,7 @@ class DPFlow(Flow):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, *(vars(self).keys() - {"solver", "secret"}))
-        if self.rate > 1:
-            raise ValueError(f"rate must be at most 1, not {self.rate}")
-        if self.delta >= 1:
-            raise ValueError(f"delta must be under 1, such as 1e-5, not {self.delta}")
+        require_probabilities(self.rate, self.delta)
 
     def vet(self, train: Training, context: Context) -> None:
         if len(train.dev) < 2:
@@ -103,8 +100,10 @@ class DPFlow(Flow):
         weights = minimise(network, loss, Schedule(1, self.updates, 1, self.learning_rate), context)
         state = {"weights": weights, "mean": mean, "basis": (axes * variances.sqrt()).T}
         facts = {"epsilon": spent, "delta": self.delta, "noise_multiplier": multiplier}
-        void = {} if self.secret else {"void": "its noise follows from the published seed"}
-        return Fitted({**state, "shape": train.members.shape, "shares": shares}, {**facts, **void})
+        return Fitted(
+            {**state, "shape": train.members.shape, "shares": shares},
+            {**facts, **void_unless(self.secret)},
+        )
 
     def velocity(self, state: State, context: Context) -> Velocity:
         network = Field(len(state["basis"]), self.width, class_count(state.get("shares")))

@@ -21,7 +21,14 @@ from harness.errors import InputError
 from harness.toolkit import Schedule, gradient_batch_size, initialising, minimise
 
 from ._gaussian import Gaussian, class_rows
-from ._private import Noise, Participation, calibrate_both, noisy_gradient
+from ._private import (
+    Noise,
+    Participation,
+    calibrate_both,
+    noisy_gradient,
+    require_probabilities,
+    void_unless,
+)
 from ._private_gaussian import NoisySums, private_gaussian
 from ._wiener import Denoiser
 from .pretrained import Pretrained
@@ -63,12 +70,9 @@ class DPWiener(Pretrained):
         super().__post_init__()
         require_positive(self, "epsilon", "delta", "statistics", "updates", "rate", "draws")
         require_positive(self, "learning_rate")
-        if self.rate > 1:
-            raise ValueError(f"rate must be at most 1, not {self.rate}")
+        require_probabilities(self.rate, self.delta)
         if self.statistics >= 1:
             raise ValueError(f"statistics must be under 1, not {self.statistics}")
-        if self.delta >= 1:
-            raise ValueError(f"delta must be under 1, such as 1e-5, not {self.delta}")
 
     def builds_on(self) -> Generator:
         return Pretrained(**{field.name: getattr(self, field.name) for field in fields(Pretrained)})
@@ -88,7 +92,7 @@ class DPWiener(Pretrained):
 
     def fit(self, train: Training, context: Context) -> Fitted:
         members, base, noise = train.members, context.base, self.noise()
-        classes, participation = class_rows(members, train), Participation(members.patients)
+        classes, participation = class_rows(train), Participation(members.patients)
         with initialising(context):
             network = Denoiser(members.shape, self.width, classes.shape[1])
         network.load_state_dict(base["weights"])
@@ -118,9 +122,8 @@ class DPWiener(Pretrained):
             "noise_multiplier": noise.of_steps,
             "statistics_multiplier": noise.of_statistics,
         }
-        void = {} if self.secret else {"void": "its noise follows from the published seed"}
         state = {"weights": weights, "shape": members.shape, "has_classes": base["has_classes"]}
-        return Fitted(state, {**facts, **void})
+        return Fitted(state, {**facts, **void_unless(self.secret)})
 
 
 def patient_loss(

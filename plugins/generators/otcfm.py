@@ -18,7 +18,7 @@ from harness.toolkit import Schedule, frozen, initialising, minimise_staged, ste
 
 from ._coupling import start_coupling, start_coupling_within
 from ._flow import Flow, Velocity, class_count, matching_loss, told
-from ._unet import UNet, require_width
+from ._unet import UNet, require_ema, require_width
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,7 @@ class OTCFM(Flow):
         super().__post_init__()
         require_positive(self, "epochs", "width", "blocks", "batch_size", "learning_rate")
         require_width(self.width)
-        if not 0 <= self.ema < 1:
-            raise ValueError(f"ema must be at least 0 and under 1, not {self.ema}")
+        require_ema(self.ema)
 
     def fit(self, train: Training, context: Context) -> Fitted:
         pixels = train.members.pixels.to(context.device)

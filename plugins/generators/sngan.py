@@ -23,7 +23,7 @@ from harness.toolkit import Schedule, affine, batch_size, frozen, initialising, 
 
 from ._batches import InBatches, with_classes
 from ._gaussian import class_rows
-from ._unet import GROUPS, require_width
+from ._unet import GROUPS, require_ema, require_width
 
 LATENT, SMALLEST_SIDE = 64, 4
 BETAS = 0.0, 0.99
@@ -55,11 +55,10 @@ class SNGAN(InBatches):
     def __post_init__(self) -> None:
         require_positive(self, "updates", "width", "batch_size", "learning_rate")
         require_width(self.width)
-        if not 0 <= self.ema < 1:
-            raise ValueError(f"ema must be at least 0 and under 1, not {self.ema}")
+        require_ema(self.ema)
 
     def fit(self, train: Training, context: Context) -> Fitted:
-        members, classes = train.members, class_rows(train.members, train)
+        members, classes = train.members, class_rows(train)
         shares = classes.mean(0)
         with initialising(context):
             maker = Maker(members.shape, self.width, len(shares))
@@ -93,7 +92,7 @@ class SNGAN(InBatches):
         def images(batch: range) -> Tensor:
             sampler = model.given(classes[batch]).sampler
             assert sampler
-            return sampler(request.noise(batch, (LATENT,)).to(context.device)).clamp(-1, 1).cpu()
+            return sampler(request.noise(batch, (LATENT,)).to(context.device)).cpu()
 
         size = batch_size(request.shape[-1], context)
         batches = context.batched("samples", images, request.count, size)

@@ -32,7 +32,7 @@ class Wiener(WienerDiffusion):
 
     def fit(self, train: Training, context: Context) -> Fitted:
         members = train.members
-        classes = class_rows(members, train)
+        classes = class_rows(train)
         with initialising(context):
             network = Denoiser(members.shape, self.width, classes.shape[1])
         network.start_from(gaussian_of(members.images, classes))
