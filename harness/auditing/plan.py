@@ -18,7 +18,7 @@ from ..data.split import Split
 from ..results.model import Declaration
 from ..stages.generate import Pool
 from ..stages.target import PIXEL_SIDE
-from ..suites.declarations import declaration, is_built_in, is_standard
+from ..suites.declarations import declaration, is_standard
 from ..suites.method import Method, configure
 from ..suites.registry import Registry
 from ..suites.settings import DEFAULTS
@@ -86,8 +86,8 @@ def piece_attack() -> Method[Attack]:
 
 
 def _on_images() -> list[type[Attack]]:
-    classes = (each.cls for each in Registry().plugins.values())
-    return [c for c in classes if issubclass(c, Attack) and is_built_in(c) and c.needs == "release"]
+    classes = (each.cls for each in Registry(packages=False).plugins.values())
+    return [c for c in classes if issubclass(c, Attack) and c.needs == "release"]
 
 
 def declarations_of(attacks: Mapping[str, Method[Attack]]) -> dict[str, Declaration]:

@@ -139,7 +139,7 @@ class RowBuilder:
             row.trained_elsewhere = True
         if self.protocol.folds:
             row.folds, row.unseen = folds, unseen
-        return scored(row, self.protocol.declarations)
+        return scored(row, self.protocol.declarations, self.protocol.foreign_attacks)
 
     def baseline(self, site: int | None, seed: int, folds: Sequence[Uses]) -> model.Baseline:
         read = _Reader(self.computation)

@@ -15,7 +15,7 @@ from ..publishing.run import publish_run
 from ..results import credits
 from ..results.model import FORMAT, Results
 from ..results.runs import FILE
-from ..results.strict import strict_attacks
+from ..results.strict import lacking_attacks
 from ..suites.registry import Registry
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS, check_pool
 from ..suites.suite import Suite, load_suite
@@ -114,7 +114,8 @@ def _prepare(
     """Load, split and plan. The last of the three says whether the split is one that we drew."""
     dataset = inputs.data_for(suite, data, store, console)
     check_pool(suite.pool, suite.size, channels=dataset.images.shape[0])
-    for warning in [*dataset.warnings, *voiding_gates(suite.cells), *_rankless(suite)]:
+    of_suite = *voiding_gates(suite.cells), *_displacing(suite), *_rankless(suite)
+    for warning in [*dataset.warnings, *of_suite]:
         warn(console, warning)
     folds = folds_for(suite, dataset)
     check_splits(suite, dataset, folds)
@@ -137,10 +138,22 @@ def _prepare(
     return planned, builder, "control" not in dataset.roles
 
 
+def _displacing(suite: Suite) -> Iterator[str]:
+    """A warning for each plugin in use that has the name of a built-in one."""
+    of_rows = (method for cell in suite.cells for method in cell.methods.values())
+    used = (each for each in (*of_rows, *suite.attacks, *suite.spaces) if each.foreign)
+    for kind, name in sorted({(x.plugin.kind, x.name) for x in used} & suite.registry.displaced):
+        yield (
+            f"the {kind} {name!r} is the one from {suite.registry.plugins[kind, name].origin}, and "
+            "not the built-in one of that name. Rename it if you want to use the built-in one"
+        )
+
+
 def _rankless(suite: Suite) -> Iterator[str]:
     """Warnings, known before any training, of settings that keep every row from being ranked."""
     names = {attack.name for attack in suite.attacks}
-    missing = [name for name in strict_attacks("pps_strict_release") if name not in names]
+    foreign = {attack.name for attack in suite.attacks if attack.foreign}
+    missing = lacking_attacks("pps_strict_release", names, foreign)
     if 0 < suite.folds < LEAST_FOLDS_FOR_SHADOWS:
         yield (
             "with folds, rows are ranked by the strict privacy score, which needs shadow models. "

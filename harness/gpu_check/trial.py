@@ -16,7 +16,7 @@ from ..conformance.run import parameters_for_checks
 from ..contracts import Generator, Plugin
 from ..data.dataset import Dataset
 from ..data.phantoms import phantoms
-from ..suites.declarations import is_built_in, missing_packages
+from ..suites.declarations import missing_packages
 from ..suites.registry import Registry
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
 from ..suites.suite import Suite, load_suite
@@ -38,9 +38,10 @@ class Trial:
 
 def trial(pool: int, weights: Path | None, scratch: Path) -> Trial:
     """The files that some plugins need are written to `scratch`, which must outlive the tasks."""
-    registry, entries, left_out = Registry(), dict[type[Plugin], dict[str, Any]](), {}
+    registry = Registry(packages=False)
+    entries, left_out = dict[type[Plugin], dict[str, Any]](), {}
     for (kind, name), each in registry.plugins.items():
-        if kind not in KINDS or not is_built_in(each.cls):
+        if kind not in KINDS:
             continue
         if missing_packages(each.cls):
             left_out[f"{kind} {name}"] = "its packages are not installed"

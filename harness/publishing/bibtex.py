@@ -34,7 +34,11 @@ def as_bibtex(table: Table) -> str:
 def _of_built_ins(table: Table) -> Iterator[tuple[str, Reference]]:
     rows = [row for entry in table.entries for row in entry.rows]
     used = {name for row in rows for kind, name in row.names.items() if not row.sources.get(kind)}
-    used |= {*table.attacks, *table.measured_spaces}
+    sources = [run.protocol.sources for run in table.runs]
+    foreign = {
+        n for each in sources for n, source in (each.attacks | each.spaces).items() if source
+    }
+    used |= {*table.attacks, *table.measured_spaces} - foreign
     used |= {"fid", "coverage"} if table.measured_spaces else set()
     used |= {"lpips"} if table.lpips_trunk else set()
     for key, fields in read_toml(Path(__file__).with_name("references.toml")).items():

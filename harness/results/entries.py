@@ -222,6 +222,7 @@ def _one_of(repeats: list[Trial], declarations: Declarations) -> Trial:
         return row.status == "ok", bool(row.unranked), row.worst_leak or 0
 
     row, run = max(repeats, key=severity)
+    foreign = {name for _, each in repeats for name in each.protocol.foreign_attacks}
     for other, _ in repeats:
         if other is not row and other.status == "ok" and other.digest == row.digest:
             both = {
@@ -231,7 +232,7 @@ def _one_of(repeats: list[Trial], declarations: Declarations) -> Trial:
                 "utility": row.utility or other.utility,
                 "folds": [*map(_with_metrics_of, row.folds, other.folds)],
             }
-            row = scored(row.model_copy(update=both), declarations)
+            row = scored(row.model_copy(update=both), declarations, foreign)
     return Trial(row, run)
 
 

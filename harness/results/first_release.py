@@ -27,7 +27,7 @@ def upgrade(results: Results) -> None:
         for name in protocol.attacks
     }
     for row in results.rows:
-        # No plugin can take a built-in name, so these hold whatever a row says of itself.
+        # These names are reserved, so they hold whatever a row says of itself.
         row.control |= row.generator in _BUILT_IN["controls"]
         row.real_images |= row.generator in _BUILT_IN["real_images"]
         row.changed = row.changed or {kind: _changed(row, kind) for kind in KINDS}

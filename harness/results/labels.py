@@ -47,9 +47,10 @@ def labels(methods: Iterable[Described]) -> dict[str, str]:
     """By identity, each one's name with the parameters that tell it from its neighbours."""
     by_name = defaultdict(list)
     for method in {each.identity: each for each in methods}.values():
-        by_name[method.name, method.given_name].append(method)
+        by_name[method.name, method.given_name, method.code is None].append(method)
     families = [_Namesakes(each) for each in by_name.values()]
-    heads = Counter(given or name for name, given in by_name)
+    heads = Counter(given or name for name, given, _ in by_name)
+    built_in = {name for name, _, is_built_in in by_name if is_built_in}
     found = {}
     for family in families:
         relatives = [each for each in families if family.is_related_to(each)]
@@ -59,6 +60,8 @@ def labels(methods: Iterable[Described]) -> dict[str, str]:
             head = method.given_name or method.name
             if method.given_name and heads[head] > 1:
                 head += f" ({method.name})"
+            if method.code is not None and method.name in built_in:
+                head += " (not built in)"
             names.sort(key=lambda name: -often[name])
             settings = (f"{name}={method.parameters[name]}" for name in names)
             found[method.identity] = " ".join([head, *settings])

@@ -388,6 +388,11 @@ class Protocol(Part):
         return self.split.patients.train + self.split.patients.control
 
     @property
+    def foreign_attacks(self) -> set[str]:
+        """Those that are not built in."""
+        return {name for name, source in self.sources.attacks.items() if source}
+
+    @property
     def groups(self) -> int:
         """How many the jackknife has."""
         return group_count(self.suspects)

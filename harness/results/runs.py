@@ -158,7 +158,7 @@ def _put_right(number: int, row: Row, results: Results) -> Row:
         result.leak = leak_of(result.estimate, result.high)
         if result.facts:
             result.facts = _shown(result.facts, f"{place}.facts")
-    return scored(row, declarations)
+    return scored(row, declarations, results.protocol.foreign_attacks)
 
 
 def _shown(facts: dict[str, Any], place: str) -> dict[str, Any]:

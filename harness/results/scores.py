@@ -1,6 +1,6 @@
 """The privacy scores, each 1 minus the mean of some leaks. Result files call them `pps`."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from statistics import fmean
 
 from .model import AttackResult, Declaration, Leak, Row
@@ -70,9 +70,9 @@ def scores_of(
     return values, causes
 
 
-def scored(row: Row, declarations: Declarations) -> Row:
-    """The row with the scores that follow from its attacks."""
+def scored(row: Row, declarations: Declarations, foreign: Container[str]) -> Row:
+    """The row with the scores that follow from its attacks. `foreign` ones are not built in."""
     values, causes = scores_of(row.attacks, declarations)
-    strict, lacking = strict_scores(row.measured)
+    strict, lacking = strict_scores(row.measured, foreign)
     causes = row.not_measured | causes | lacking
     return row.model_copy(update={**values, **strict, "not_measured": causes})

@@ -1,7 +1,7 @@
 """The strict score, which takes each leak from the strongest of a fixed list of attacks."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from statistics import fmean
 
@@ -24,18 +24,27 @@ def strict_attacks(score: str) -> list[str]:
     return [name for leak in STRICT_SCORES[score] for name in ATTACKS[leak]]
 
 
+def lacking_attacks(score: str, present: Container[str], foreign: Container[str]) -> list[str]:
+    """In words, those of a score's attacks that are absent, or whose name a user's plugin has."""
+    return [
+        f"the built-in {name}" if name in foreign else name
+        for name in strict_attacks(score)
+        if name in foreign or name not in present
+    ]
+
+
 def strongest(leak: Leak, measured: Mapping[str, AttackResult]) -> AttackResult:
     return max((measured[name] for name in ATTACKS[leak]), key=lambda x: (x.leak, x.estimate))
 
 
 def strict_scores(
-    measured: Mapping[str, AttackResult],
+    measured: Mapping[str, AttackResult], foreign: Container[str]
 ) -> tuple[dict[str, float | None], dict[str, str]]:
-    """Both scores, and the cause of each that is None."""
+    """Both scores, and the cause of each that is None. A `foreign` attack stands in for none."""
     values: dict[str, float | None] = dict.fromkeys(STRICT_SCORES)
     causes = {}
     for score, leaks in STRICT_SCORES.items():
-        if missing := [name for name in strict_attacks(score) if name not in measured]:
+        if missing := lacking_attacks(score, measured, foreign):
             causes[score] = f"it needs {', '.join(missing)}"
         else:
             values[score] = 1 - fmean(strongest(leak, measured).leak for leak in leaks)

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..cache.files import check_empty, write_whole
 from ..errors import InputError, unknown
 from ..suites.declarations import KINDS
-from ..suites.registry import BUILT_IN, Registry
+from ..suites.registry import BUILT_IN, Registry, gives_way
 
 NAME = re.compile(r"[A-Za-z]([A-Za-z0-9_-]{0,48}[A-Za-z0-9])?")
 
@@ -23,7 +23,7 @@ def scaffold(kind: str, name: str) -> list[Path]:
             f"{name!r} cannot name a package. Use up to 50 letters and digits, with a letter "
             "first, and - or _ between them"
         )
-    if taken := Registry().plugins.get((kind, name)):
+    if (taken := Registry().plugins.get((kind, name))) and not gives_way(taken):
         owner = "a built-in plugin" if taken.origin == BUILT_IN else taken.origin
         raise InputError(f"the {kind} name {name!r} is taken by {owner}")
     folder, words = Path(name), re.split("[-_]+", name)

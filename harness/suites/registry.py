@@ -22,8 +22,10 @@ from ..contracts import Plugin
 from ..errors import InputError, unknown
 from .declarations import is_built_in, well_declared
 from .settings import A_FILE
+from .validation import read_toml
 
 BUILT_IN = "built-in"
+RESERVED: dict[str, list[str]] = read_toml(Path(__file__).with_name("reserved.toml"))
 
 _registrars: WeakKeyDictionary[type[Plugin], str] = WeakKeyDictionary()
 """The module that registered each class. It may have set the class up, so its code counts."""
@@ -62,20 +64,23 @@ def modules_of(cls: type[Plugin]) -> list[str]:
 class Registry:
     """Plugins by kind and name. A broken package is set aside; a broken `--plugin` is an error.
 
-    A built-in name cannot be taken. A name that two packages claim goes to neither, since a row
-    would else pass one method off as another. A file goes before a package.
+    A reserved name cannot be taken. Any other built-in plugin gives way to a user's of its name, so
+    that an upgrade never changes what a suite runs. A name that two packages claim goes to neither,
+    since a row would else pass one method off as another. A file goes before a package.
     """
 
-    def __init__(self, files: Iterable[Path] = ()) -> None:
+    def __init__(self, files: Iterable[Path] = (), *, packages: bool = True) -> None:
         self.plugins: dict[tuple[str, str], Registered] = {}
         self.broken: list[Broken] = []
+        self.displaced: set[tuple[str, str]] = set()
+        """The built-in plugins that gave way."""
         self._contested: dict[tuple[str, str], str] = {}
         files = list(dict.fromkeys(Path(os.path.realpath(file)) for file in files))
         forget_edited()
         import_from([str(file.parent) for file in files])
         for name in _built_in_modules():
             self._load(BUILT_IN, BUILT_IN, partial(importlib.import_module, name))
-        for point in sorted(entry_points(group="harness")):
+        for point in sorted(entry_points(group="harness") if packages else ()):
             origin = point.dist.name if point.dist else point.name
             package = f"{origin} {point.dist.version if point.dist else ''}"
             self._load(origin, package, partial(_afresh, point.module, point.load), point.module)
@@ -125,6 +130,9 @@ class Registry:
         first = self.plugins.get(place)
         if first and first.cls is new.cls:
             return
+        if first and gives_way(first) and new.package != BUILT_IN:
+            self.displaced.add(place)
+            first = None
         if first and first.package in (BUILT_IN, A_FILE):
             owner = "a built-in plugin" if first.package == BUILT_IN else first.origin
             raise InputError(f"the {kind} name {name!r} is taken by {owner}. Rename it")
@@ -137,6 +145,11 @@ class Registry:
         if place in self._contested and new.package != A_FILE:
             raise InputError(self._contested[place])
         self.plugins[place] = new
+
+
+def gives_way(plugin: Registered) -> bool:
+    """Whether a user's plugin may take this one's name."""
+    return plugin.package == BUILT_IN and plugin.cls.name not in RESERVED[plugin.cls.kind]
 
 
 def _classes(module: object) -> list[object]:

@@ -27,7 +27,7 @@ def row(selector, leak=0.1, *, margin=0.02, fid=10.0, seed=0, without=None, **na
     made["attacks"] |= {without: None} if without else {}
     made["metrics"]["pixels"]["fid"] = fid
     made |= {"not_measured": {}, "found": leak > margin}
-    return scored(Row.model_validate(made), DECLARATIONS).stored()
+    return scored(Row.model_validate(made), DECLARATIONS, ()).stored()
 
 
 def many_rows(count):
