@@ -5,12 +5,11 @@ from pathlib import Path
 
 from rich.console import Console
 
-from harness.benchmarking.inputs import real_images
+from harness.benchmarking.inputs import data_for
 from harness.benchmarking.methods import Methods
 from harness.benchmarking.plan import plan
 from harness.benchmarking.splitting import folds_for
 from harness.cache.store import Store
-from harness.console.progress import Steps
 from harness.suites.registry import Registry
 from harness.suites.suite import load_suite
 from harness.tasks.computation import Computation
@@ -31,8 +30,7 @@ class Folded:
     def __init__(self, options):
         self.store, self.console = Store(options.cache), Console(stderr=True)
         suite = load_suite(options.suite, Registry(options.plugin))
-        reading = suite.size, suite.window, suite.patient_pattern
-        dataset = real_images(options.data, *reading, self.store, Steps(self.console))
+        dataset = data_for(suite, options.data, self.store, self.console)
         self.folds, methods = folds_for(suite, dataset), Methods(suite)
         self.plan = plan(methods, self.folds, {}, {})
         labelled = ((methods.label(row.cell), row) for row in self.plan.rows)

@@ -1,6 +1,5 @@
 """`harness check`."""
 
-import tomllib
 from collections import Counter
 from itertools import chain
 from typing import Annotated, Any
@@ -62,12 +61,9 @@ def check(
         raise typer.Exit(1)
 
 
-def _parameter(setting: str) -> tuple[str, Any]:
-    """A value as a suite file has it, where text may go without its quotes."""
-    name, equals, text = setting.partition("=")
-    if not equals:
+def _parameter(setting: str) -> tuple[str, object]:
+    from ..suites.validation import name_and_value
+
+    if "=" not in setting:
         raise InputError(f"--set takes NAME=VALUE, and not {setting!r}")
-    try:
-        return name, tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return name, text
+    return name_and_value(setting)

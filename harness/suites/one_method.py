@@ -1,12 +1,11 @@
 """`harness bench --generator`: a suite's protocol, with one generator in place of its own."""
 
 import shlex
-import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from ..errors import InputError
+from .validation import name_and_value
 
 LISTS = "generators", "defences", "controls"
 FILTERS = "gates", "selectors", "unfiltered"
@@ -35,13 +34,9 @@ def _name(entry: object) -> object:
 
 
 def _setting(text: str) -> tuple[str, object]:
-    """A value is read as in a suite file, or else is text."""
-    name, equals, value = text.partition("=")
-    if not equals:
+    if "=" not in text:
         raise InputError(
             f"--generator takes a name and then parameters, as in 'otcfm epochs=50', and {text!r} "
             "has no ="
         )
-    with suppress(ValueError, RecursionError):
-        return name, tomllib.loads(f"value = {value}")["value"]
-    return name, value
+    return name_and_value(text)

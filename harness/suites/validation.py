@@ -4,6 +4,7 @@ import re
 import reprlib
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -69,6 +70,14 @@ def explained(fault: ErrorDetails, place: Iterable[object]) -> str:
     if fault["type"] in MUST_BE:
         return f"{name} must be {MUST_BE[fault['type']].format(**context)}, not {value}"
     return f"{name}: {context.get('error', fault['msg'])}"
+
+
+def name_and_value(setting: str) -> tuple[str, object]:
+    """The two sides of NAME=VALUE. The value is read as in a suite file, or else is text."""
+    name, _, value = setting.partition("=")
+    with suppress(ValueError, RecursionError):
+        return name, tomllib.loads(f"value = {value}")["value"]
+    return name, value
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -143,6 +143,9 @@ def rows_of(suite, generator):
 
 def test_one_generator_takes_the_place_of_a_suites_own():
     assert rows_of("standard", "ddpm") == [("ddpm", 100, "none")]
+    assert {each[1:] for each in rows_of("standard", "otcfm")} == {
+        (epochs, gate) for epochs in (100, 200) for gate in ("none", "spatial")
+    }
     assert rows_of("quick", "otcfm epochs=3") == [("otcfm", 3, "none")]
     assert len(rows_of("quick", "otcfm")) == 6
     with pytest.raises(InputError, match="has no ="):
