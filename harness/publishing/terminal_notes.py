@@ -77,14 +77,13 @@ def _reach(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
             of_methods = [x for entry in shown if not entry.control for x in entry.results(name)]
             counted = of_methods if table.protocol.folds and of_methods else results
             least.append(f"{called} {min(each.detectable for each in counted):.2f}")
-        matched = results[0].facts.get("probes_matched", "") if results else ""
-        if matched is None:
-            probes.append(f"No probes were withheld, so {called} used the patients' own images.")
-        elif isinstance(matched, float):
+        matched = results[0].facts.get("probes_matched") if results else None
+        if isinstance(matched, float):
             probes.append(f"{called}'s probes find their own patient {matched:.0%} of the time.")
     if least:
         yield f"Smallest leak that this run could detect: {', '.join(least)}."
     yield from probes
+    yield from table.blind_spots
 
 
 def _messages(shown: Sequence[Entry]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..cache.digests import key
 from ..console.text import counted
+from .blind_spots import blind_spots
 from .entries import Entry, entry_digest, gather
 from .epsilons import epsilon_notes
 from .model import Declaration, Protocol, Row
@@ -99,6 +100,10 @@ class Table:
             f"Some attacks use shadow models, which are {SHADOWS}. Each fold has "
             f"{self.protocol.folds - 2} of them, and an attacker who has more can find more.",
         )
+
+    @cached_property
+    def blind_spots(self) -> list[str]:
+        return list(blind_spots(self.entries, self.attacks))
 
     @property
     def lpips_trunk(self) -> str | None:
