@@ -6,6 +6,7 @@ from typing import Any
 from rich.console import Console
 
 from ..console.text import plain
+from ..results.comparison import AUC
 from ..results.figures import NOT_MEASURED, number
 from ..results.scores import HEADINGS
 from ..scoring.permutation import LEVEL
@@ -26,13 +27,16 @@ def show_comparison(console: Console, found: Mapping[str, Any]) -> None:
         sign = 1 if test and test["first"] + test["second"] < 0 else -1
         lines.append((found["headings"][name], test, "leaks less", sign))
     lines += [(f"FID in {x}", test, "more realistic", -1) for x, test in found["fid"].items()]
+    if "auc" in found:
+        lines.append((AUC, found["auc"], "more useful", 1))
     grid = empty_grid("")
     grid.add_column("")
     for heading in (*PLACES, "Gap", "95% interval", "p"):
         grid.add_column(heading, justify="right", no_wrap=True)
     grid.add_column(" finding")
     for heading, test, better, sign in lines:
-        cells = _cells(test, better, sign) if test else ["", "", "", "", "", f" {NOT_MEASURED}"]
+        form = ".3f" if heading == AUC else ".2f"
+        cells = _cells(test, better, sign, form) if test else [*[""] * 5, f" {NOT_MEASURED}"]
         grid.add_row(*map(plain, [heading, *cells]))
     console.print(grid)
     notes = ["Each line is a test of its own, so one in 20 finds a difference by chance."]
@@ -52,15 +56,15 @@ def show_comparison(console: Console, found: Mapping[str, Any]) -> None:
         console.print(plain(note))
 
 
-def _cells(test: Mapping[str, Any], better: str, sign: int) -> list[str]:
+def _cells(test: Mapping[str, Any], better: str, sign: int, form: str) -> list[str]:
     """`sign` is 1 if a higher figure is better."""
     winner = "first" if sign * test["difference"] > 0 else "second"
     said = f"{winner} {better}" if better.endswith("less") else f"{winner} is {better}"
     if test["p_value"] > LEVEL:
         said = f"{said} here ‡" if _only_these_models(test) else "no clear difference"
     return [
-        *(number(test[name]) for name in ("first", "second", "difference")),
-        f"{number(test['low'])} to {number(test['high'])}",
+        *(number(test[name], form) for name in ("first", "second", "difference")),
+        f"{number(test['low'], form)} to {number(test['high'], form)}",
         "<0.001" if test["p_value"] < 0.001 else number(test["p_value"], ".3f"),
         f" {said}" + " †" * (not test["paired"]),
     ]

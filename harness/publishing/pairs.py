@@ -9,9 +9,11 @@ import numpy as np
 from scipy import special
 
 from ..results import replicates
-from ..results.comparison import ONE_PAIR
+from ..results.comparison import AUC, ONE_PAIR
 from ..results.entries import Entry
+from ..results.figures import Figure
 from ..results.scores import HEADINGS
+from ..results.segmenters import with_interval
 from ..results.tables import Table
 from ..scoring.estimators import TAIL
 from ..scoring.jackknife import MOST_GROUPS
@@ -25,12 +27,14 @@ def pair_data(table: Table) -> dict[str, Any]:
         *({"heading": heading, "kind": "score"} for heading in scores.values()),
         *({"heading": each.heading, "kind": "leak"} for each in table.attacks.values()),
         *({"heading": f"FID in {space}", "kind": "fid"} for space in table.measured_spaces),
+        *[{"heading": AUC, "kind": "auc"}] * table.has_auc,
     ]
     rows = {
         entry.page: [
             *(_stored(replicates.of_score(entry, name)) for name in scores),
             *(_stored(replicates.of_attack(entry, name)) for name in table.attacks),
             *(_fid(entry, space) for space in table.measured_spaces),
+            *[_auc(entry)] * table.has_auc,
         ]
         for entry in table.entries
     }
@@ -50,7 +54,15 @@ def _stored(found: Replicates | None) -> dict[str, Any] | None:
 
 
 def _fid(entry: Entry, space: str) -> dict[str, Any] | None:
-    figure, folds = entry.metric(space, "fid"), replicates.fid_by_fold(entry, space)
+    return _of_folds(entry.metric(space, "fid"), replicates.fid_by_fold(entry, space))
+
+
+def _auc(entry: Entry) -> dict[str, Any] | None:
+    figure = with_interval([row.utility for row in entry.rows], "auc")
+    return _of_folds(figure, replicates.auc_by_fold(entry))
+
+
+def _of_folds(figure: Figure | None, folds: list[float] | None) -> dict[str, Any] | None:
     return {"value": _short(figure.value), "folds": _short(folds or [])} if figure else None
 
 

@@ -22,6 +22,7 @@ from .runs import Run, as_paths, read_runs
 from .scores import HEADINGS
 from .tables import Table, tabulate
 
+AUC = "AUC of a classifier"
 ONE_PAIR = (
     "With two folds the intervals leave out the noise of training, so two equal methods can seem "
     "to differ. Four folds take it in."
@@ -37,7 +38,7 @@ def compare(
     *,
     complain: Callable[[str], None] = lambda text: None,
 ) -> dict[str, Any]:
-    """The first row minus the second, in each leak, score and FID, with intervals and p-values.
+    """The first row minus the second, in each leak, score, FID and AUC, with its test.
 
     A row is a label or a letter, which take in all its seeds, or a number from `harness export`.
     Numbers run on from one of the `results` to the next. What a row lacks is None.
@@ -58,7 +59,11 @@ def compare(
         **{name: _tested(*both) for name, both in scores.items()},
         "attacks": {name: _tested(*both) for name, both in attacks.items()},
         "headings": {name: each.heading for name, each in table.attacks.items()},
-        "fid": {space: _fid(a, b, space) for space in table.measured_spaces},
+        "fid": {
+            space: _over_folds(*(replicates.fid_by_fold(each, space) for each in (a, b)))
+            for space in table.measured_spaces
+        },
+        **({"auc": _over_folds(*map(replicates.auc_by_fold, (a, b)))} if table.has_auc else {}),
         "cautions": table.cautions + [ONE_PAIR] * (table.protocol.folds == 2),
     }
 
@@ -114,8 +119,7 @@ def _tested(a: Replicates | None, b: Replicates | None) -> dict[str, Any] | None
     return stored | {"p_across_patients": float(across_patients(a, b).p_value)}
 
 
-def _fid(a: Entry, b: Entry, space: str) -> dict[str, Any] | None:
-    first, second = (replicates.fid_by_fold(entry, space) for entry in (a, b))
+def _over_folds(first: list[float] | None, second: list[float] | None) -> dict[str, Any] | None:
     if first is None or second is None:
         return None
     test = difference_over_folds(np.array(first), np.array(second))

@@ -237,7 +237,8 @@ def _one_of(repeats: list[Trial], declarations: Declarations) -> Trial:
 
 
 def _with_metrics_of(fold: Fold, other: Fold) -> Fold:
-    return fold.model_copy(update={"metrics": _joined(fold.metrics, other.metrics)})
+    both = {"metrics": _joined(fold.metrics, other.metrics)}
+    return fold.model_copy(update=both | {"utility": fold.utility or other.utility})
 
 
 def _joined(

@@ -1,6 +1,6 @@
 """What results hold of an entry's figures, in the form that a paired test takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ..scoring.jackknife import MOST_GROUPS
 from ..scoring.paired import Replicates
 from .entries import Entry
 from .figures import Figure
-from .model import AttackResult
+from .model import AttackResult, Fold
 from .scores import SCORES, standard_attacks
 from .strict import STRICT_SCORES, strongest
 
@@ -37,8 +37,17 @@ def of_score(entry: Entry, name: str) -> Replicates | None:
 
 
 def fid_by_fold(entry: Entry, space: str) -> list[float] | None:
+    return _by_fold(entry, lambda fold: getattr(fold.metrics.get(space), "fid", None))
+
+
+def auc_by_fold(entry: Entry) -> list[float] | None:
+    """Of the classifier that learns from the release."""
+    return _by_fold(entry, lambda fold: getattr(fold.utility, "auc", None))
+
+
+def _by_fold(entry: Entry, read: Callable[[Fold], float | None]) -> list[float] | None:
     """Each fold's mean over the seeds. None if any is missing, or there are no folds."""
-    found = [[getattr(f.metrics.get(space), "fid", None) for f in row.folds] for row in entry.rows]
+    found = [[*map(read, row.folds)] for row in entry.rows]
     if not found[0] or any(None in each for each in found):
         return None
     return list(np.mean(np.array(found, float), 0))

@@ -28,7 +28,9 @@ def sites(tmp_path_factory):
     """`wide` has many rows, `folds` has paired tests, and `both` has a page for each."""
     with chdir(folder := tmp_path_factory.mktemp("sites")):
         save_run("a", [*many_rows(25), *map(row, HOSTILE), row("partial", without="mia")])
-        save("b", [folded("a", 0.5), folded("b", 0.6, fid=14.0), folded("c", 2.0, fid=8.0)])
+        first = folded("a", 0.5, aucs=(0.7, 0.8, 0.9, 0.75))
+        second = folded("b", 0.6, fid=14.0, aucs=(0.6, 0.77, 0.88, 0.7))
+        save("b", [first, second, folded("c", 2.0, fid=8.0)])
         for name, runs in {"wide": ["a"], "folds": ["b"], "both": ["a", "b"]}.items():
             harness.publish(runs, out=name)
     return folder
@@ -116,7 +118,8 @@ def test_two_rows_differ_on_the_page_as_they_do_in_compare(visit, sites, width, 
         for line in page.locator("#pairs tbody tr").all()
     }
     expected = {found["headings"][name]: test for name, test in found["attacks"].items()}
-    expected |= {"FID in pixels": found["fid"]["pixels"]} if site == "folds" else {}
+    if site == "folds":
+        expected |= {"FID in pixels": found["fid"]["pixels"], "AUC of a classifier": found["auc"]}
     for heading, test in expected.items():
         _, _, gap, interval, p, _ = shown[heading]
         figures = [float(each) for each in (gap, *interval.split(" to "))]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import harness
 from boards import row, save_run
@@ -113,6 +114,16 @@ def test_compare_works_across_runs_and_is_antisymmetric():
     assert turned["attacks"]["mia"]["low"] == pytest.approx(-test["high"])
     assert found["pps_strict"]["difference"] > 0 and found["pps_strict"]["p_value"] < 0.05
     assert found["fid"]["pixels"]["difference"] == pytest.approx(-2)
+
+
+def test_aucs_are_paired_by_fold(command):
+    first, second = (0.70, 0.80, 0.90, 0.75), (0.68, 0.77, 0.88, 0.72)
+    save("run", [folded("a", 0.5, aucs=first), folded("b", 0.5, aucs=second), folded("c", 0.5)])
+    test, expected = harness.compare("run", 0, 1)["auc"], stats.ttest_rel(first, second)
+    assert (test["low"], test["high"]) == pytest.approx(tuple(expected.confidence_interval()))
+    assert test["p_value"] == pytest.approx(expected.pvalue) and test["p_value"] < 0.05
+    assert harness.compare("run", 0, 2)["auc"] is None
+    assert "0.025" in command("compare", "run", "--rows", "0", "1")[1]
 
 
 def test_a_row_does_not_differ_from_itself():

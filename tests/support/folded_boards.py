@@ -22,7 +22,11 @@ def attack(shift):
     return pooled(USUAL + shift * MEMBERS, np.arange(SUSPECTS), MEMBERS)
 
 
-def folded(name, shift, fid=10.0, coverage=0.5, **shifts):
+def classifier(auc):
+    return {"auc": auc, "auc_low": auc - 0.01, "auc_high": auc + 0.01, "images": 100}
+
+
+def folded(name, shift, fid=10.0, coverage=0.5, aucs=(), **shifts):
     made = row(name, fid=fid)
     made["attacks"] = dict.fromkeys(NAMES, attack(shift)) | {
         n: attack(s) for n, s in shifts.items()
@@ -34,6 +38,10 @@ def folded(name, shift, fid=10.0, coverage=0.5, **shifts):
         shared | {"digest": f"{name}{fold}", "metrics": {"pixels": {"fid": fid + fold}}}
         for fold in range(4)
     ]
+    if aucs:
+        made["utility"] = classifier(float(np.mean(aucs)))
+        for fold, auc in zip(made["folds"], aucs, strict=True):
+            fold["utility"] = classifier(auc)
     return made | {"unseen": {"release": {"control": NEARER, "dev": NEARER}}}
 
 

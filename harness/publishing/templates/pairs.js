@@ -40,9 +40,9 @@ function finding(kind, a, b, { gap, p, pOfModels }, level) {
   if (p === undefined) return "Not tested, since that needs folds";
   if (pOfModels > level) return "No clear difference";
   // A negative estimate is a leak too, if the release avoids the members.
-  const higherIsBetter = kind === "score" || (kind === "leak" && a.value + b.value < 0);
+  const higherIsBetter = kind === "score" || kind === "auc" || (kind === "leak" && a.value + b.value < 0);
   const winner = gap > 0 === higherIsBetter ? "The first" : "The second";
-  const better = { score: "is more private", leak: "leaks less", fid: "is more realistic" };
+  const better = { score: "is more private", leak: "leaks less", fid: "is more realistic", auc: "is more useful" };
   const said = `${winner} ${better[kind]}`;
   return p <= level ? said : `${said} in these trainings. More folds would tell whether that holds`;
 }
@@ -51,9 +51,9 @@ function setUpPairs() {
   const section = document.querySelector("#pairs");
   const data = JSON.parse(document.querySelector("#pair-data").textContent);
   const choices = [...section.querySelectorAll("select")];
-  const written = (value) => value.toFixed(2).replace(/^-(0\.00)$/, "$1");
 
   function line({ heading, kind }, a, b) {
+    const written = (value) => value.toFixed(kind === "auc" ? 3 : 2).replace(/^-(0\.0+)$/, "$1");
     let texts = [...[a, b].map((each) => (each ? written(each.value) : "")), "", "", "", "Not measured"];
     if (a && b) {
       const test = tested(a, b, data.quantiles);
