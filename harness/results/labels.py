@@ -113,6 +113,8 @@ class _Namesakes:
             if name not in method.changed and 2 * self.values[name][repr(value)] > len(methods)
         }
         """The defaults that most of them keep. These go without saying."""
+        self.chosen = {name for method in methods for name in method.changed}
+        """The parameters that any of them has changed."""
 
     def is_related_to(self, other: "_Namesakes") -> bool:
         """Whether one has all the parameters of the other, as a variant of a method does."""
@@ -131,7 +133,8 @@ class _Namesakes:
             if changed:
                 return method.control or bool(others)
             bases = (each for each in others if each.values.keys() <= self.values.keys())
-            return any((name, value) not in each.usual for each in bases)
+            # Where a relative merely has another default, nobody chose either value.
+            return any(name in each.chosen and (name, value) not in each.usual for each in bases)
 
         return [
             name

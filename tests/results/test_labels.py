@@ -19,6 +19,7 @@ def method(name, **parameters):
         ([method("folder", path="a", label="vendor")], ["vendor"]),
         ([method("folder", path="a", label="otcfm"), "otcfm"], ["otcfm (folder)", "otcfm"]),
         (["otcfm", method("guided", epochs=300)], ["otcfm", "guided epochs=300"]),
+        (["ddpm", "otcfm", "augmented"], ["ddpm", "otcfm", "augmented"]),
         (
             [
                 method("otcfm", epochs=[100, 300]),
