@@ -78,7 +78,7 @@ def test_bibtex_reads_the_references_of_the_methods_and_the_data():
         assert subprocess.run(["bibtex", "paper"], capture_output=True).returncode == 0
         text = "".join(page.extract_text() for page in typeset(r"\sloppy", citing).pages)
         assert "Heusel" in text
-        credited = any(name in text for name in ("Bougourzi", "Kumar", "Kermany"))
+        credited = any(name in text for name in ("Bougourzi", "Kumar", "Kermany", "Summers"))
         assert credited == each.name.startswith("real")
 
 
