@@ -173,14 +173,22 @@ def _beyond(board: Board, first: Entry) -> str:
     """What the attacks that are not on this board found in a row that stands first."""
     if board.table.doubts:
         return ""
-    others = (name for name in board.table.attacks if name not in board.attacks)
+    others = {name: x for name, x in board.table.attacks.items() if name not in board.attacks}
     found = [name for name in others if any(each.found for each in first.results(name))]
-    if not found:
-        return ""
-    return (
-        f"Releasing the weights of {named(first)} would give more away. The attacks on its weights "
-        f"or its training found a leak of up to {number(first.worst(found))}."
-    )
+    untried = [name for name, x in others.items() if x.needs == "model" and not first.results(name)]
+    sentences = []
+    if found:
+        sentences.append(
+            f"Releasing the weights of {named(first)} would give more away. The attacks on its "
+            f"weights or its training found a leak of up to {number(first.worst(found))}."
+        )
+    if untried:
+        whose = "Its weights" if found else f"The weights of {named(first)}"
+        sentences.append(
+            f"{whose} were not examined by the attack{'s' * (len(untried) > 1)} {listed(untried)}, "
+            "so they may leak far more than is shown here."
+        )
+    return " ".join(sentences)
 
 
 def exposures(entries: Sequence[Entry]) -> Iterator[str]:

@@ -40,12 +40,20 @@ def test_a_board_of_ties_is_inconclusive_and_has_no_winner():
 def test_a_leader_without_a_leak_is_not_called_private():
     text = said(board_of(row("quiet", 0.0), row("leaky", 0.5)))
     assert "a leak in 1 of the 2 methods" in text and "could have gone unseen" in text
+    assert "not examined" not in text
 
 
 def test_a_leader_whose_weights_leak_is_not_left_looking_safe():
     made = row("quiet", 0.0)
     made["attacks"]["inversion"] = row("other", 0.7)["attacks"]["inversion"]
     assert "on its weights or its training found a leak of up to 0.70" in said(board_of(made))
+
+
+def test_a_leader_whose_weights_were_not_attacked_is_not_left_looking_safe():
+    warning = (
+        "“otcfm / spatial / quiet” were not examined by the attack inversion, so they may leak"
+    )
+    assert warning in said(board_of(row("quiet", 0.0, without="inversion"), row("leaky", 0.5)))
 
 
 def test_weights_that_leak_are_told_although_no_row_has_a_rank():
