@@ -170,7 +170,7 @@ def _leaks(board: Board) -> str:
 
 
 def _beyond(board: Board, first: Entry) -> str:
-    """What the attacks that are not on this board found in a row that stands first."""
+    """What attacks outside this board found in a leading row, and which never saw its weights."""
     if board.table.doubts:
         return ""
     others = {name: x for name, x in board.table.attacks.items() if name not in board.attacks}
