@@ -70,10 +70,25 @@ def test_a_gate_that_leaves_its_state_on_the_cpu_is_found(monkeypatch, tmp_path)
     assert all("On the GPU" in x.detail and "DevicesMet" in x.detail for x in found.values())
 
 
+@pytest.fixture
+def empty_is_nan():
+    """New tensors then hold NaN, and not whatever was in memory, so reading one always shows."""
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+def load_random(network, weights):
+    """A network that expects its weights from a file may leave some of them unset."""
+    generator = torch.Generator().manual_seed(0)
+    for each in network.parameters():
+        torch.nn.init.normal_(each, std=0.02, generator=generator)
+
+
 @pytest.mark.parametrize("name", PRETRAINED)
-def test_a_pretrained_space_embeds_on_the_card(name, drawn, monkeypatch):
+def test_a_pretrained_space_embeds_on_the_card(name, drawn, monkeypatch, empty_is_nan):
     cls, images = BUILT_IN["space", name], drawn(20, 4).images.take(torch.arange(1))
-    monkeypatch.setattr(f"{cls.__module__}.load_strictly", lambda network, weights: None)
+    monkeypatch.setattr(f"{cls.__module__}.load_strictly", load_random)
     with pretended_card() as card:
         vectors = embed(Context(device=CARD), cls(), None, images)
         assert len(vectors) == 1 and vectors.device.type == "cpu"
