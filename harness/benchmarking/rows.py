@@ -77,6 +77,7 @@ class RowBuilder:
     computation: Computation
     members: Tensor
     unavailable: Mapping[str, str]
+    canaries: Tensor | None = None
 
     def row(self, tasks: RowTasks) -> model.Row:
         """A row with its scores, and without its ranks."""
@@ -205,9 +206,9 @@ class RowBuilder:
             read.causes["epsilon_lower"] = UNATTACKED
         else:
             scores = [x.statistics[0] if x.first_fold is None else x.first_fold for x in leaks]
-            bound = audit_epsilon(
-                scores, self.members[0].numpy(), claim.delta if claim else USUAL_DELTA
-            )
+            delta = claim.delta if claim else USUAL_DELTA
+            canaries = None if self.canaries is None else self.canaries.numpy()
+            bound = audit_epsilon(scores, self.members[0].numpy(), delta, canaries)
             return model.EpsilonBound(**bound._asdict())
         return None
 

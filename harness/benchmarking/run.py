@@ -134,7 +134,9 @@ def _prepare(
         dataset.doubts,
     )
     computation = Computation(planned.graph, planned.goals, store, planned.kept)
-    builder = RowBuilder(methods, protocol, computation, folds.members, pretrained.unavailable)
+    builder = RowBuilder(
+        methods, protocol, computation, folds.members, pretrained.unavailable, folds.canaries
+    )
     return planned, builder, "control" not in dataset.roles
 
 

@@ -29,14 +29,28 @@ class Bound(NamedTuple):
     correct: int
 
 
-def audit_epsilon(evidence: Sequence[Floats], member: Labels, delta: float) -> Bound:
-    """`evidence` holds each attack's label-blind score for every suspect. Their ranks are added."""
+def audit_epsilon(
+    evidence: Sequence[Floats], member: Labels, delta: float, canaries: Labels | None = None
+) -> Bound:
+    """`evidence` holds each attack's label-blind score for every suspect. Their ranks are added.
+
+    A few exposed patients are lost among many safe ones, so any canaries are also guessed alone.
+    The two tests then share the level.
+    """
+    groups = [np.ones_like(member, bool), *([] if canaries is None else [canaries])]
+    return max(
+        _guess([each[group] for each in evidence], member[group], delta, LEVEL / len(groups))
+        for group in groups
+    )
+
+
+def _guess(evidence: Sequence[Floats], member: Labels, delta: float, level: float) -> Bound:
     score = np.sum([placements(each, each, np.ones(len(each))) for each in evidence], axis=0)
     ordered, bounds = member[score.argsort(kind="stable")], []
     for share in GUESSED:
         each_end = max(1, int(share * len(member)))
         correct = int((~ordered[:each_end]).sum() + ordered[-each_end:].sum())
-        least = least_epsilon(len(member), 2 * each_end, correct, delta, LEVEL / len(GUESSED))
+        least = least_epsilon(len(member), 2 * each_end, correct, delta, level / len(GUESSED))
         bounds.append(Bound(least, delta, 2 * each_end, correct))
     return max(bounds)
 

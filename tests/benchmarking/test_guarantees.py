@@ -25,6 +25,17 @@ class Liar(Generator):
     def sample(self, state, request, context):
         return state[torch.arange(request.count) % len(state)]
 """
+COPIER_OF_THE_UNUSUAL = """
+@dataclass(frozen=True)
+class Careless(Generator):
+    private = True
+    def fit(self, train, context):
+        images = train.members.images
+        marked = (images == 1).flatten(1).sum(1) >= images[0].numel() // 32
+        return Fitted(torch.cat([images[marked], train.dev.images]), {"epsilon": 1, "delta": 1e-5})
+    def sample(self, state, request, context):
+        return state[torch.arange(request.count) % len(state)]
+"""
 
 
 def test_a_gate_that_reads_the_training_set_voids_the_guarantee(few_patients, capsys):
@@ -90,6 +101,17 @@ def test_the_one_run_audit_refutes_a_copier_that_claims_privacy(drawn):
     assert all(each in table for each in ("refute its epsilon.", "45 suspects none can pass"))
     (recipe,) = Path("out/rows").glob("liar*.toml")
     assert 'membership = "coins"' in recipe.read_text()
+
+
+@pytest.mark.slow
+def test_it_refutes_a_claim_that_fails_only_for_canaries(drawn):
+    data = save_patients(drawn(320, 1).images, "data.npz")
+    settings = {"folds": 2, "canaries": 40, "pool": 60, "release": 60}
+    suite = write_suite(settings=settings, defences=["careless"], attacks=["mia"])
+    results, _ = bench(suite, data=data, plugins=[write_plugins(COPIER_OF_THE_UNUSUAL, "Careless")])
+    (row,) = results["rows"]
+    assert row["epsilon_lower"]["guesses"] <= 40
+    assert "the attacks' guesses refute its epsilon" in row["unranked"]
 
 
 def test_coins_are_refused_where_the_manifest_names_the_controls(drawn):

@@ -31,3 +31,25 @@ def test_randomised_response_is_bounded_closely_and_seldom_too_high(epsilon):
         bounds.append(audit_epsilon([answers.astype(float)], member, 1e-5).epsilon)
     assert stats.binomtest(sum(b > epsilon for b in bounds), 100, 0.05, "greater").pvalue > 0.01
     assert np.median(bounds) >= 0.8 * epsilon
+
+
+def test_canaries_that_leak_are_not_lost_among_patients_who_do_not():
+    rng = np.random.default_rng(0)
+    member, canaries = rng.random(3000) < 0.5, np.arange(3000) < 100
+    scores = rng.normal(size=3000) + 8 * (canaries & member)
+    assert audit_epsilon([scores], member, 1e-5).epsilon < 0.5
+    assert audit_epsilon([scores], member, 1e-5, canaries).epsilon > 2
+
+
+def test_testing_the_canaries_too_refutes_no_more_true_claims():
+    rng, canaries, refuted = np.random.default_rng(0), np.arange(200) < 50, 0
+    for _ in range(300):
+        member = rng.random(200) < 0.5
+        refuted += audit_epsilon([rng.random(200)], member, 1e-5, canaries).epsilon > 0
+    assert refuted <= 0.05 * 300
+
+
+def test_the_two_tests_share_the_chance_of_error():
+    member = np.arange(90) % 2 == 0
+    bound = audit_epsilon([member.astype(float)], member, 0, np.arange(90) < 10)
+    assert bound.epsilon == pytest.approx(special.logit((0.05 / 6) ** (1 / 90)))
