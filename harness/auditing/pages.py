@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..cache.files import write_whole
-from ..console.text import printable
+from ..console.text import counted, printable
 
 HEADLINES = {
     "leak": "Leak: do not release these images",
@@ -35,7 +35,7 @@ def write(template: str, path: Path, **values: Any) -> None:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = percent
-    environment.filters["counted"] = lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}"
+    environment.filters["counted"] = counted
     environment.filters["printable"] = printable
     page = environment.get_template(template).render(
         headlines=HEADLINES, unreliable=UNRELIABLE, **values

@@ -1,6 +1,6 @@
 """`harness bench`: load, split, plan, run what is not cached, and report."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,14 @@ from ..publishing.run import publish_run
 from ..results import credits
 from ..results.model import FORMAT, Results
 from ..results.runs import FILE
-from ..results.strict import lacking_attacks
 from ..suites.registry import Registry
-from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS, check_pool
+from ..suites.settings import check_pool
 from ..suites.suite import Suite, load_suite
 from ..tasks.computation import Computation
 from ..tasks.engine import Engine
 from ..tasks.launcher import stoppable
 from ..tasks.overview import show_work
 from . import description, inputs
-from .guarantees import voiding_gates
 from .ledger import Ledger
 from .methods import Methods
 from .plan import LPIPS, Plan, plan
@@ -32,6 +30,7 @@ from .private import write_failures, write_sheets
 from .round_trip import check_splits
 from .rows import RowBuilder
 from .splitting import folds_for
+from .suite_warnings import suite_warnings
 
 Location = str | Path
 
@@ -114,7 +113,7 @@ def _prepare(
     """Load, split and plan. The last of the three says whether the split is one that we drew."""
     dataset = inputs.data_for(suite, data, store, console)
     check_pool(suite.pool, suite.size, channels=dataset.images.shape[0])
-    of_suite = *voiding_gates(suite.cells), *_displacing(suite), *_rankless(suite)
+    of_suite = suite_warnings(suite)
     for warning in [*dataset.warnings, *of_suite]:
         warn(console, warning)
     folds = folds_for(suite, dataset)
@@ -138,36 +137,6 @@ def _prepare(
         methods, protocol, computation, folds.members, pretrained.unavailable, folds.canaries
     )
     return planned, builder, "control" not in dataset.roles
-
-
-def _displacing(suite: Suite) -> Iterator[str]:
-    """A warning for each plugin in use that has the name of a built-in one."""
-    of_rows = (method for cell in suite.cells for method in cell.methods.values())
-    used = (each for each in (*of_rows, *suite.attacks, *suite.spaces) if each.foreign)
-    for kind, name in sorted({(x.plugin.kind, x.name) for x in used} & suite.registry.displaced):
-        yield (
-            f"the {kind} {name!r} is the one from {suite.registry.plugins[kind, name].origin}, and "
-            "not the built-in one of that name. Rename it if you want to use the built-in one"
-        )
-
-
-def _rankless(suite: Suite) -> Iterator[str]:
-    """Warnings, known before any training, of settings that keep every row from being ranked."""
-    names = {attack.name for attack in suite.attacks}
-    foreign = {attack.name for attack in suite.attacks if attack.foreign}
-    missing = lacking_attacks("pps_strict_release", names, foreign)
-    if 0 < suite.folds < LEAST_FOLDS_FOR_SHADOWS:
-        yield (
-            "with folds, rows are ranked by the strict privacy score, which needs shadow models. "
-            f"No row will take a rank unless the suite has folds = {LEAST_FOLDS_FOR_SHADOWS} or "
-            "more"
-        )
-    elif suite.folds and missing:
-        yield (
-            "with folds, rows are ranked by the strict privacy score, which needs more attacks "
-            "than the suite has. No row will take a rank unless you add these: "
-            f"{', '.join(missing)}"
-        )
 
 
 def _run(ledger: Ledger, engine: Engine, console: Console) -> Results:

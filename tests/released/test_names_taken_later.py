@@ -7,9 +7,11 @@ import pytest
 
 import harness
 from harness.auditing.plan import piece_attack
+from harness.benchmarking.suite_warnings import suite_warnings
 from harness.results.labels import Described, labels
 from harness.suites.declarations import is_built_in
 from harness.suites.registry import RESERVED, Registry
+from harness.suites.suite import load_suite
 from scans import made, save_patients
 from suites import bench, write_plugins, write_suite
 
@@ -42,14 +44,27 @@ def test_a_reserved_name_is_refused():
         Registry([write_plugins(COPIER.format(name="otcfm"), "Copier")])
 
 
-def test_a_package_keeps_its_name_and_the_audit_keeps_its_own_attack(monkeypatch):
+def declare_package(module):
     made("site/mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
-    Path("site/mine-1.dist-info/entry_points.txt").write_text("[harness]\nmine = my_pieces\n")
+    Path("site/mine-1.dist-info/entry_points.txt").write_text(f"[harness]\nmine = {module}\n")
+
+
+def test_a_package_keeps_its_name_and_the_audit_keeps_its_own_attack(monkeypatch):
+    declare_package("my_pieces")
     write_plugins(BLIND.format(cls="Blind", name="pieces"), "Blind", path="site/my_pieces.py")
     monkeypatch.syspath_prepend("site")
     registry = Registry()
     assert not registry.broken and registry.find("attack", "pieces").__module__ == "my_pieces"
     assert is_built_in(piece_attack().plugin)
+
+
+@pytest.mark.parametrize(("generator", "warned"), [("ddpm", True), ("otcfm", False)])
+def test_a_run_says_that_a_broken_package_may_have_had_the_name(monkeypatch, generator, warned):
+    declare_package("my_ddpm")
+    Path("site/my_ddpm.py").write_text("import a_library_that_is_missing\n")
+    monkeypatch.syspath_prepend("site")
+    said = " ".join(suite_warnings(load_suite(write_suite(generators=[generator]), Registry())))
+    assert ("broken (mine)" in said and "in its place: ddpm" in said) == warned == bool(said)
 
 
 def test_a_board_that_has_both_says_which_is_not_built_in():

@@ -1,0 +1,54 @@
+"""Warnings about a suite that can be given before any work."""
+
+from collections.abc import Iterator
+
+from ..results.strict import lacking_attacks
+from ..suites.registry import BUILT_IN, gives_way
+from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
+from ..suites.suite import Suite
+from .guarantees import voiding_gates
+
+
+def suite_warnings(suite: Suite) -> list[str]:
+    return [*voiding_gates(suite.cells), *_namesakes(suite), *_rankless(suite)]
+
+
+def _namesakes(suite: Suite) -> Iterator[str]:
+    """Warnings where a name in use could mean either a built-in plugin or the user's."""
+    registry = suite.registry
+    of_rows = (method for cell in suite.cells for method in cell.methods.values())
+    methods = *of_rows, *suite.attacks, *suite.spaces
+    foreign = {(each.plugin.kind, each.name) for each in methods if each.foreign}
+    for kind, name in sorted(foreign & registry.displaced):
+        yield (
+            f"the {kind} {name!r} is the one from {registry.plugins[kind, name].origin}, and "
+            "not the built-in one of that name. Rename it if you want to use the built-in one"
+        )
+    used = {(each.plugin.kind, each.name) for each in methods} & registry.plugins.keys()
+    free = sorted(name for kind, name in used if gives_way(registry.plugins[kind, name]))
+    broken = dict.fromkeys(each.origin for each in registry.broken if each.origin != BUILT_IN)
+    if free and broken:
+        yield (
+            f"a package is broken ({', '.join(broken)}). If it has a plugin with one of these "
+            f"names, this run uses the built-in one in its place: {', '.join(free)}. "
+            "`harness plugins` shows the fault"
+        )
+
+
+def _rankless(suite: Suite) -> Iterator[str]:
+    """Warnings, known before any training, of settings that keep every row from being ranked."""
+    names = {attack.name for attack in suite.attacks}
+    foreign = {attack.name for attack in suite.attacks if attack.foreign}
+    missing = lacking_attacks("pps_strict_release", names, foreign)
+    if 0 < suite.folds < LEAST_FOLDS_FOR_SHADOWS:
+        yield (
+            "with folds, rows are ranked by the strict privacy score, which needs shadow models. "
+            f"No row will take a rank unless the suite has folds = {LEAST_FOLDS_FOR_SHADOWS} or "
+            "more"
+        )
+    elif suite.folds and missing:
+        yield (
+            "with folds, rows are ranked by the strict privacy score, which needs more attacks "
+            "than the suite has. No row will take a rank unless you add these: "
+            f"{', '.join(missing)}"
+        )
