@@ -1,4 +1,4 @@
-"""Public images for pretraining: reading them, varying them, and refusing patients' own."""
+"""Public images for pretraining: reading them and varying them."""
 
 from pathlib import Path
 
@@ -6,15 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.contracts import Context, Training, to_images
+from harness.contracts import Context, Training
 from harness.data.comparison import in_channels_of
 from harness.data.load import load
 from harness.errors import InputError
-from harness.toolkit import affine, at_most, blur, nearest
-
-COMPARED_SIDE = 32
-SAME_IMAGE = 0.2
-"""Of the usual distance to the nearest image of another patient."""
+from harness.toolkit import affine, blur
 
 
 def public_pixels(path: Path, train: Training, context: Context) -> Tensor:
@@ -44,29 +40,3 @@ def varied(pixels: Tensor, generator: torch.Generator) -> Tensor:
     tones = tones + (1 + sharpness) / 2 * (tones - blur(tones, 1.5))
     images: Tensor = 2 * (0.9 + 0.1 * brightness) * tones.clamp(0, 1) ** (0.3 * gamma).exp() - 1
     return images
-
-
-def refuse_patients(path: Path, public: Tensor, train: Training) -> None:
-    """A model that was pretrained on the patients' own images protects none of them.
-
-    This finds the same image at another size, brightness or contrast, or mirrored. It cannot find
-    other images of the same people.
-    """
-    side = min(COMPARED_SIDE, train.members.shape[-1])
-
-    def vectors(pixels: Tensor) -> Tensor:
-        rows = torch.cat([at_most(to_images(each), side).flatten(1) for each in pixels.split(256)])
-        return functional.normalize(rows - rows.mean(1, keepdim=True))
-
-    members, own = vectors(train.members.pixels), train.members.patients
-    usual = nearest(members, members, apart=(own, own)).distances.median()
-    bank = torch.cat([vectors(public), vectors(public.flip(3))])
-    for whose, patients in (("members'", train.members), ("dev patients'", train.dev)):
-        if not len(patients):
-            continue
-        near = nearest(vectors(patients.pixels), bank).distances
-        if count := int((near <= SAME_IMAGE * usual).sum()):
-            raise InputError(
-                f"{path}: these images should be public, but {count} of the {whose} images are "
-                "among them. Pretraining protects nobody, so give images of other people"
-            )

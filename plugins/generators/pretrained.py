@@ -9,7 +9,8 @@ from harness.contracts import Context, Fitted, Training, hookimpl, require_posit
 from harness.toolkit import Schedule, initialising, minimise
 
 from ._gaussian import gaussian_of
-from ._public import public_pixels, refuse_patients, varied
+from ._overlap import refuse_patients
+from ._public import public_pixels, varied
 from ._wiener import Denoiser, WienerDiffusion
 
 BATCH_SIZE, LEARNING_RATE = 32, 5e-3
