@@ -56,6 +56,8 @@ class Plot:
     guide: tuple[tuple[float, float], ...] = ()
     """A dashed line through these points."""
     guide_label: str = ""
+    y_includes: tuple[float, ...] = ()
+    """Values that the y axis reaches, wherever the points lie."""
 
 
 @dataclass(frozen=True)

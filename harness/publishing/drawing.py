@@ -83,9 +83,13 @@ def _plot(plot: Plot) -> Figure:
         axes.plot(*zip(*plot.guide, strict=True), color=INK, linestyle="--", linewidth=0.7)
     for each in plot.series:
         _series(axes, each)
+    axes.update_datalim([(1, y) for y in plot.y_includes], updatex=False)
     axes.margins(0.1)
     _ticks(axes.xaxis, axes.get_xlim())
     _ticks(axes.yaxis, axes.get_ylim())
+    for label in axes.get_xticklabels():
+        # Cut off by the sheet's edge, 2000 would read as 200.
+        label.set_visible(label.get_window_extent().x1 <= figure.bbox.x1)
     axes.grid()
     _letters(axes, lettered)
     _key(figure, plot, list(zip(lettered, texts, strict=True)), below)

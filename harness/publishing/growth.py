@@ -35,6 +35,8 @@ def growth_plots(tables: Sequence[Table]) -> Iterator[Plot]:
                     y_label="Largest leak of any attack",
                     series=series,
                     log_x=True,
+                    # On a shorter axis, the lowest point would look like no leak at all.
+                    y_includes=(0, 1),
                 )
 
 

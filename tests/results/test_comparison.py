@@ -174,6 +174,8 @@ def test_tables_that_differ_only_in_their_members_are_plotted_together():
     plot = Path("site/index.html").read_text()
     assert f"{attack(0.2)['estimate']:.2f} with 100 members" in plot
     assert f"{attack(1.0)['estimate']:.2f} with 200 members" in plot
+    drawn = Path("site/figures/members-1-images.svg").read_text()
+    assert ">0</text>" in drawn and ">1</text>" in drawn
     harness.publish("n100", out="site")
     assert not list(Path("site/figures").glob("members*"))
 
