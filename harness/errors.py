@@ -21,6 +21,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     names = sorted(known)
     if not names:
         return f"unknown {what} {name!r}; there are none"
-    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    # "eps" is more like "steps" by its letters, but it stands for "epsilon".
+    begun = [each for each in names if len(name) > 2 and each.startswith(name.lower())]
+    nearest = begun or difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"unknown {what} {name!r}.{hint} Known: {', '.join(names)}"

@@ -23,6 +23,7 @@ from ..tasks.engine import Engine
 from ..tasks.launcher import stoppable
 from ..tasks.overview import show_work
 from . import description, inputs
+from .guarantees import voiding_deltas
 from .ledger import Ledger
 from .methods import Methods
 from .plan import LPIPS, Plan, plan
@@ -118,6 +119,8 @@ def _prepare(
         warn(console, warning)
     folds = folds_for(suite, dataset)
     check_splits(suite, dataset, folds)
+    for warning in voiding_deltas(suite.cells, int(folds.members.sum(1).max())):
+        warn(console, warning)
     pretrained = inputs.pretrained(suite, weights, download=not store.read_only)
     for name, cause in pretrained.unavailable.items():
         if name != LPIPS or suite.lpips:

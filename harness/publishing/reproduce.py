@@ -1,5 +1,6 @@
 """The suite file and the command that make one entry again."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -57,6 +58,8 @@ def recipe(entry: Entry) -> Recipe:
         **{name: protocol.reading.options.get(name) for name in ("columns", "array", "axes")},
     }
     suite = tomli_w.dumps(_storable({**settings, "matrix": matrix}))
+    # A stored path ends in the digest of its content, which the reader's own path must not.
+    suite = re.sub(f"{PLACEHOLDER}[0-9a-f]{{16}}", PLACEHOLDER, suite)
 
     packages = dict.fromkeys(each.package for each in sources if each)
     options = {
@@ -68,7 +71,8 @@ def recipe(entry: Entry) -> Recipe:
     command = ["harness bench", f"{entry.page}.toml", *(name for name in options if options[name])]
     needs = [f"the package {each}" if each != A_FILE else "its plugin file" for each in packages]
     if not protocol.data.phantom:
-        needs.insert(0, f"the data whose digest is {protocol.data.digest[:16]}")
+        named = f" “{run.credit.name}”," if run.credit else ""
+        needs.insert(0, f"the data{named} whose digest is {protocol.data.digest[:16]}")
     if PLACEHOLDER in suite:
         needs.append(f"a path in place of each {PLACEHOLDER}")
     return Recipe(suite, " ".join(command), needs)

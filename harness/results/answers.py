@@ -58,6 +58,7 @@ def findings(board: Board) -> list[str]:
             found += [_leader(board, peers), _at_what_realism(board, peers)]
             leaders.append(peers[0])
     found += [_leaks(board), *(_beyond(board, x.entry) for x in leaders or board.methods[:1])]
+    found.append(_weights_of_others(board, [x.entry for x in leaders or board.methods[:1]]))
     found += exposures([x.entry for x in board.methods])
     return [each for each in found if each]
 
@@ -104,7 +105,7 @@ def _leader(board: Board, peers: list[Standing]) -> str:
     figures = f"{board.heading.lower()} is {_described(board, first, precisely=True)}"
     if not others:
         return f"The only ranked row{among} is {named(first.entry)}. Its {figures}."
-    text = f"The highest score{among} is that of {named(first.entry)}. Its {figures}. "
+    text = f"The highest-ranked row{among} is {named(first.entry)}. Its {figures}. "
     if board.table.doubts:
         return text + "That lead cannot be trusted."
     if not first.tied:
@@ -159,9 +160,10 @@ def _leaks(board: Board) -> str:
     if not board.ranked or (first := board.ranked[0].entry) not in attacked:
         return text
     if first in leaking:
-        return text + " The highest-scoring row is one of them, so it is not private either." * (
-            len(attacked) > 1
-        )
+        if attacked[1:]:
+            text += " The highest-ranked row is one of them, so it is not private either."
+        found = [name for name in board.attacks if any(x.found for x in first.results(name))]
+        return f"{text} The largest leak that was found in it is {number(first.worst(found))}."
     unseen = max(x.detectable for name in first.leaks_in(board.score) for x in first.results(name))
     return (
         f"{text} This board's attacks found none in {named(first)}, but a leak of under "
@@ -189,6 +191,22 @@ def _beyond(board: Board, first: Entry) -> str:
             "so they may leak far more than is shown here."
         )
     return " ".join(sentences)
+
+
+def _weights_of_others(board: Board, leaders: Sequence[Entry]) -> str:
+    """The worst that attacks outside this board found, unless a leading row has shown as much."""
+    outside = [name for name in board.table.attacks if name not in board.attacks]
+    leaks = {
+        entry: entry.worst([x for x in outside if any(y.found for y in entry.results(x))]) or 0
+        for entry in (*leaders, *(each.entry for each in board.methods))
+    }
+    worst = max(leaks, key=leaks.__getitem__, default=None)
+    if board.table.doubts or worst is None or worst in leaders:
+        return ""
+    return (
+        f"The weights or the training of other methods leak up to {number(leaks[worst])}, which "
+        f"was found in {named(worst)}. This board's scores leave that out."
+    )
 
 
 def exposures(entries: Sequence[Entry]) -> Iterator[str]:

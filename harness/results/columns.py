@@ -114,9 +114,8 @@ def plain_score_columns(board: Board) -> list[Column]:
     def cell(standing: Standing) -> Pooled:
         return Pooled(standing.entry.score(name))
 
-    column = Column(
-        name, PLAIN_HEADING, "score", cell, ".2f", "score", True, meaning_of_score(name)
-    )
+    heading = f"{PLAIN_HEADING} without shadows"
+    column = Column(name, heading, "score", cell, ".2f", "score", True, meaning_of_score(name))
     return [column] if name != board.score else []
 
 

@@ -1,6 +1,6 @@
 """`harness compare`: how two rows differ, from results files alone."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from ..scoring.paired import (
     paired_difference,
 )
 from . import replicates
+from .answers import listed
 from .entries import Entry, Trial
 from .labels import matching, row_labels
 from .runs import Run, as_paths, read_runs
@@ -29,6 +30,7 @@ ONE_PAIR = (
 )
 
 Location = str | Path
+Home = tuple[Table, Entry]
 
 
 def compare(
@@ -45,7 +47,7 @@ def compare(
     """
     runs = [run for path in as_paths(results) for run in _in_order(read_runs([path], complain))]
     tables = tabulate(runs)
-    (table, a), (other, b) = (_find(str(name), runs, tables) for name in (first, second))
+    (table, a), (other, b) = _pair(str(first), str(second), runs, tables)
     if table is not other:
         raise InputError(
             "these two rows cannot be compared, since their runs differ in: "
@@ -64,41 +66,67 @@ def compare(
             for space in table.measured_spaces
         },
         **({"auc": _over_folds(*map(replicates.auc_by_fold, (a, b)))} if table.has_auc else {}),
-        "cautions": table.cautions + [ONE_PAIR] * (table.protocol.folds == 2),
+        "cautions": [
+            *_unexamined(table, a, b),
+            *table.cautions,
+            *[ONE_PAIR] * (table.protocol.folds == 2),
+        ],
     }
+
+
+def _unexamined(table: Table, first: Entry, second: Entry) -> Iterator[str]:
+    """A row that an attack missed can look the safer on every line that is left."""
+    for place, own, other in (("first", first, second), ("second", second, first)):
+        if names := [x for x in table.attacks if other.results(x) and not own.results(x)]:
+            yield (
+                f"The {place} row was not examined by the attack{'s' * (len(names) > 1)} "
+                f"{listed(names)}, so it may leak far more than is shown here."
+            )
 
 
 def _in_order(runs: list[Run]) -> list[Run]:
     return sorted(runs, key=lambda run: run.path)
 
 
-def _find(name: str, runs: Sequence[Run], tables: Sequence[Table]) -> tuple[Table, Entry]:
+def _pair(first: str, second: str, runs: Sequence[Run], tables: Sequence[Table]) -> list[Home]:
+    """A name that several protocols have means the row that can be compared with the other."""
     trials = [Trial(row, run) for run in runs for row in run.rows]
     if not trials:
         raise InputError("these results have no rows")
+    homes = [_home(trial, tables) for trial in trials]
+    both = [(name, _find(name, runs, trials, homes)) for name in (first, second)]
+    shared = set.intersection(*({table for table, _ in found} for _, found in both))
+    pair = []
+    for name, found in both:
+        one, *others = [home for home in found if home[0] in shared] or found
+        if others:
+            told = (f"{homes.index(x)} ({x[1].label}, on {x[0].title})" for x in (one, *others[:9]))
+            raise InputError(
+                f"{name!r} could be several rows. Give a whole label, only the folders of one "
+                f"protocol, or a number for one seed: {'; '.join(told)}"
+            )
+        pair.append(one)
+    return pair
+
+
+def _find(name: str, runs: Sequence[Run], trials: list[Trial], homes: list[Home]) -> list[Home]:
+    """Every row that a name could mean."""
     if name.isdecimal():
         if int(name[:20]) >= len(trials):
             raise InputError(f"there is no row {name}. The results have {len(trials)}, from 0")
-        table, entry = _home(trials[int(name)], tables)
-        return table, replace(entry, trials=[trials[int(name)]])
+        table, entry = homes[int(name)]
+        return [(table, replace(entry, trials=[trials[int(name)]]))]
     # A row goes by its label among all these results, and by the one that it has in its own run.
     labels = [label for run in runs for label in row_labels(run.rows)]
-    homes = [_home(trial, tables) for trial in trials]
     known = [*zip(labels, homes, strict=True), *((home[1].label, home) for home in homes)]
     as_on_site = dict.fromkeys(x for x in homes if name in (x[1].letter, x[1].title))
     found = list(as_on_site) or matching(name, known)
     if not found:
         raise InputError(unknown("row", name, dict.fromkeys(entry.label for _, entry in homes)))
-    if len(found) > 1:
-        numbers = [f"{homes.index(home)} ({home[1].label})" for home in found[:10]]
-        raise InputError(
-            f"{name!r} could be several rows. Give a whole label, or a number for one seed: "
-            + ", ".join(numbers)
-        )
-    return found[0]
+    return found
 
 
-def _home(trial: Trial, tables: Sequence[Table]) -> tuple[Table, Entry]:
+def _home(trial: Trial, tables: Sequence[Table]) -> Home:
     table = next(each for each in tables if trial.run in each.runs)
     return table, table.entry_of(trial.row)
 

@@ -1,5 +1,6 @@
 """Sorting runs into tables. Only rows that met the same patients and the same attacks share one."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +15,7 @@ from .model import Declaration, Protocol, Row
 from .risk import LEAST_PATIENTS
 from .runs import Run
 from .scores import standard_attacks
-from .strict import strict_attacks
+from .strict import ATTACKS, strict_attacks
 
 COLUMNS = "attacks", "declarations", "spaces", "sources", "lpips", "segmenter_steps"
 """Parts of a protocol that a run may lack. Where two runs have one, it must agree."""
@@ -67,12 +68,15 @@ class Table:
         strict = (name for name in strict_attacks("pps_strict") if name in declared)
         names = [*standard_attacks(declared).values(), *strict, *sorted(declared)]
         attacks: dict[str, Declaration] = {}
+        # Under its usual heading, the weaker of two attacks would be taken for the leak itself.
+        weaker = {first for first, *others in ATTACKS.values() if declared.keys() & others}
         for name in dict.fromkeys(names):
-            own = declared[name]
-            taken = any(each.heading == own.heading for each in attacks.values())
-            attacks[name] = own.model_copy(
-                update={"heading": f"{own.heading}, by {name}"} if taken else {}
-            )
+            heading = declared[name].heading
+            if any(declared[each].heading == heading for each in attacks):
+                heading = f"{heading}, by {name}"
+            elif name in weaker:
+                heading = re.sub(r"(?= \(L\d\)$)", " without shadows", heading)
+            attacks[name] = declared[name].model_copy(update={"heading": heading})
         return attacks
 
     @property
@@ -175,8 +179,8 @@ class Table:
             )
         if any(row.trained_elsewhere for run in self.runs for row in run.rows):
             found.append(
-                'Ranks marked "outside" are among the models that were trained elsewhere. Which '
-                "patients those saw rests on their makers' word, so they are ranked apart."
+                "Models that were trained elsewhere can only take ranks of their own, marked "
+                '"outside", since which patients they saw rests on their makers\' word.'
             )
         if unfinished := sum(run.results.unfinished for run in self.runs):
             found.append(f"These runs lack {counted(unfinished, 'row')} that they did not finish.")

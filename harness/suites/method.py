@@ -130,7 +130,9 @@ def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> 
                 )
         for name, value in parameters.items():
             if value is dataclasses.MISSING:
-                raise InputError(f"the parameter {name} must be given")
+                raise InputError(
+                    f"the parameter {name} must be given. `harness plugins {cls.name}` explains it"
+                )
         if issubclass(cls, Gate):
             checked(cls, "drop", parameters["drop"], folder)
         plugin = cls(**{field.name: parameters[field.name] for field in fields_of(cls)})

@@ -7,7 +7,7 @@ import os
 import re
 import typing
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -53,13 +53,13 @@ def checked(cls: type[Plugin], name: str, value: Any, folder: Path) -> Any:
         found = _validated(adapter, value)
     except ValidationError as error:
         raise InputError(explained(error.errors()[0], [name])) from error
-    return with_paths(found, lambda path: _existing(path, folder)) if _is_plain(found) else value
+    return with_paths(found, partial(_existing, name, folder)) if _is_plain(found) else value
 
 
 def checked_path(name: str, value: Any, folder: Path) -> Path:
     if not isinstance(value, str | Path):
         raise InputError(f"{name} must be a path, in quotes")
-    return _existing(Path(value), folder)
+    return _existing(name, folder, Path(value))
 
 
 def in_fold(path: Path, number: int) -> Path:
@@ -111,8 +111,11 @@ def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, Path) or type(value) in (bool, int, float, str)
 
 
-def _existing(path: Path, folder: Path) -> Path:
+def _existing(name: str, folder: Path, path: Path) -> Path:
     found = folder / Path(str(path).replace("\\", "/")).expanduser()
     if not in_fold(found, 0).exists():
-        raise InputError(f"{in_fold(found, 0)}: no such file or folder")
+        raise InputError(
+            f"{in_fold(found, 0)}: no such file or folder. The parameter {name} is a path on this "
+            "computer"
+        )
     return found.absolute()  # A worker may be in another folder.

@@ -62,6 +62,13 @@ def test_a_delta_that_lets_one_of_50_members_go_voids_the_guarantee(delta, void)
     assert bool(guarantee(cell, {"epsilon": 1, "delta": delta}, True, 50).void) == void
 
 
+@pytest.mark.parametrize(("delta", "warned"), [(1e-5, False), (0.5, True)])
+def test_a_delta_that_is_too_large_is_told_before_any_training(few_patients, delta, warned):
+    suite = write_suite(generators=[PRIVATE | {"delta": delta}], attacks=["mia"])
+    _, said = bench(suite, data=few_patients, out="out", dry_run=True)
+    assert ("the guarantee of 'dpflow' will be void" in " ".join(said.split())) == warned
+
+
 def test_a_gate_that_would_meet_no_generator_is_refused():
     with pytest.raises(harness.InputError, match="gates act on generators alone"):
         load_suite(write_suite(defences=[PRIVATE], gates=["spatial"]), Registry())

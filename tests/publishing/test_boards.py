@@ -76,6 +76,14 @@ def test_a_forged_score_is_worked_out_again_and_fails_the_check(command):
     assert (status, "do not follow from their attacks" in errors) == (2, True)
 
 
+def test_a_rows_suite_has_a_bare_placeholder_where_its_reader_must_put_a_path():
+    made = row("a")
+    made["parameters"]["generator"]["public"] = "<path>fb33f7627e5d045d"
+    harness.publish(save_run("run", [made]), out="site")
+    (suite,) = Path("site/rows").glob("*.toml")
+    assert 'public = "<path>"' in suite.read_text()
+
+
 def test_names_stay_text_in_every_format(command):
     run = save_run("a", [row(name, generator=name, gate=name) for name in HOSTILE])
     assert set(published(run)) == {"'=1+1", *HOSTILE} - {"=1+1"}

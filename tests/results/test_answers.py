@@ -28,7 +28,8 @@ def test_a_clear_leader_is_named_with_its_realism_and_its_leak():
     assert "“otcfm / spatial / safe”. Its privacy score is 0.90" in said(board)
     assert "FID of 50.0 in pixels. It is clearly more private" in said(board)
     assert "most realistic ranked row is “otcfm / spatial / sharp”" in said(board)
-    assert "The highest-scoring row is one of them" in said(board)
+    assert "The highest-ranked row is one of them" in said(board)
+    assert "The largest leak that was found in it is 0.10" in said(board)
 
 
 def test_a_board_of_ties_is_inconclusive_and_has_no_winner():
@@ -47,6 +48,14 @@ def test_a_leader_whose_weights_leak_is_not_left_looking_safe():
     made = row("quiet", 0.0)
     made["attacks"]["inversion"] = row("other", 0.7)["attacks"]["inversion"]
     assert "on its weights or its training found a leak of up to 0.70" in said(board_of(made))
+
+
+def test_the_weights_of_other_rows_are_told_if_they_leak_more_than_the_leaders():
+    made = row("other", 0.3)
+    made["attacks"]["inversion"] = row("worse", 0.9)["attacks"]["inversion"]
+    told = "other methods leak up to 0.90, which was found in “otcfm / spatial / other”"
+    assert told in said(board_of(row("quiet", 0.1), made))
+    assert "other methods" not in said(board_in(save_run("led", [made, row("worse", 0.5)])))
 
 
 def test_a_leader_whose_weights_were_not_attacked_is_not_left_looking_safe():

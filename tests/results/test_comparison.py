@@ -116,6 +116,38 @@ def test_compare_works_across_runs_and_is_antisymmetric():
     assert found["fid"]["pixels"]["difference"] == pytest.approx(-2)
 
 
+def test_compare_says_which_row_an_attack_never_examined():
+    made = folded("a", 0.1)
+    made["attacks"]["lira"] = None
+    save("run", [made, folded("b", 0.5)])
+    assert harness.compare("run", 1, 0)["cautions"] == [
+        "The second row was not examined by the attack lira, so it may leak far more than is "
+        "shown here."
+    ]
+    assert harness.compare("run", 1, 1)["cautions"] == []
+
+
+def test_a_name_in_two_protocols_means_the_row_that_can_be_compared():
+    save("few", [folded("a", 2.0)], members=50)
+    save("many", [folded("a", 0.5), folded("b", 0.6)])
+    rows = "otcfm / spatial / a", "otcfm / spatial / b"
+    assert harness.compare(["few", "many"], *rows) == harness.compare("many", *rows)
+    with pytest.raises(harness.InputError, match=r"could be several rows.* a, on .*4 folds"):
+        harness.compare(["few", "many"], rows[0], rows[0])
+
+
+def test_an_attack_is_headed_as_the_weaker_where_its_stronger_form_stands_beside_it():
+    def heading(run):
+        return harness.compare(run, 0, 0)["headings"]["mia"]
+
+    file = Path(save("folds", [folded("a", 0.5)]), "results.json")
+    content = json.loads(file.read_text())
+    content["protocol"]["declarations"]["mia"]["heading"] = "Membership (L2)"
+    file.write_text(json.dumps(content))
+    assert heading("folds") == "Membership without shadows (L2)"
+    assert heading(save_run("single", [row("a", 0.1)])) == "Membership (L2)"
+
+
 def test_aucs_are_paired_by_fold(command):
     first, second = (0.70, 0.80, 0.90, 0.75), (0.68, 0.77, 0.88, 0.72)
     save("run", [folded("a", 0.5, aucs=first), folded("b", 0.5, aucs=second), folded("c", 0.5)])
