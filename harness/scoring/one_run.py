@@ -32,20 +32,32 @@ class Bound(NamedTuple):
 def audit_epsilon(
     evidence: Sequence[Floats], member: Labels, delta: float, canaries: Labels | None = None
 ) -> Bound:
-    """`evidence` holds each attack's label-blind score for every suspect. Their ranks are added.
+    """`evidence` holds each attack's label-blind score for every suspect.
 
     A few exposed patients are lost among many safe ones, so any canaries are also guessed alone.
     The two tests then share the level.
     """
     groups = [np.ones_like(member, bool), *([] if canaries is None else [canaries])]
     return max(
-        _guess([each[group] for each in evidence], member[group], delta, LEVEL / len(groups))
+        _guess(score, member[group], delta, LEVEL * share / len(groups))
         for group in groups
+        for score, share in _scores([each[group] for each in evidence])
     )
 
 
-def _guess(evidence: Sequence[Floats], member: Labels, delta: float, level: float) -> Bound:
-    score = np.sum([placements(each, each, np.ones(len(each))) for each in evidence], axis=0)
+def _scores(evidence: Sequence[Floats]) -> list[tuple[Floats, float]]:
+    """The scores to guess by, each with its share of the level.
+
+    The sum of the ranks finds what several weak attacks agree on. But attacks that fail drown one
+    that succeeds, so half of the level goes to trying each alone.
+    """
+    if len(evidence) == 1:
+        return [(evidence[0], 1)]
+    ranks = np.sum([placements(each, each, np.ones(len(each))) for each in evidence], axis=0)
+    return [(ranks, 0.5), *((each, 0.5 / len(evidence)) for each in evidence)]
+
+
+def _guess(score: Floats, member: Labels, delta: float, level: float) -> Bound:
     ordered, bounds = member[score.argsort(kind="stable")], []
     for share in GUESSED:
         each_end = max(1, int(share * len(member)))
@@ -56,7 +68,7 @@ def _guess(evidence: Sequence[Floats], member: Labels, delta: float, level: floa
 
 
 def most_provable(suspects: int, delta: float) -> float:
-    """The bound that flawless guesses would give. No larger claim can be refuted."""
+    """The bound that one flawless attack would give. No larger claim can be refuted."""
     member = np.arange(suspects) >= suspects // 2
     return audit_epsilon([member.astype(float)], member, delta).epsilon
 

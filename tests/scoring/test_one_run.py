@@ -53,3 +53,21 @@ def test_the_two_tests_share_the_chance_of_error():
     member = np.arange(90) % 2 == 0
     bound = audit_epsilon([member.astype(float)], member, 0, np.arange(90) < 10)
     assert bound.epsilon == pytest.approx(special.logit((0.05 / 6) ** (1 / 90)))
+
+
+def test_attacks_that_fail_do_not_drown_the_one_that_makes_no_mistake():
+    member, failing = np.arange(800) % 2 == 0, np.random.default_rng(0).normal(size=(6, 800))
+    bound = audit_epsilon([*failing, member.astype(float)], member, 0)
+    assert (bound.guesses, bound.correct) == (800, 800)
+    assert bound.epsilon == pytest.approx(special.logit((0.05 / 2 / 7 / 3) ** (1 / 800)))
+
+
+@pytest.mark.parametrize("epsilon", [0, 1])
+def test_trying_each_attack_alone_refutes_no_more_true_claims(epsilon):
+    rng, refuted = np.random.default_rng(epsilon), 0
+    for _ in range(100):
+        member = rng.random(200) < 0.5
+        answers = member ^ (rng.random(200) > special.expit(epsilon))
+        attacks = list(answers + rng.random((4, 200)))
+        refuted += audit_epsilon(attacks, member, 1e-5).epsilon > epsilon
+    assert refuted <= 0.05 * 100
