@@ -21,7 +21,7 @@ from rich.console import Console
 from harness.auditing import pieces
 from harness.auditing.matches import matches_of
 from harness.auditing.measured import count_findings, describe_synthetic, piece_evidence
-from harness.auditing.plan import ENCODER_STEPS, Case, audit_attacks, plan_audit
+from harness.auditing.plan import Case, audit_attacks, plan_audit
 from harness.auditing.run import computed, protocol_of, read_case
 from harness.auditing.verdict import decide
 from harness.benchmarking.attack_plan import AttackPlan
@@ -110,13 +110,14 @@ class Study:
         images = replace(made, pictures=made.pictures[: len(made.pixels)], tiles=[])
         assert all(int(p.file.path.stem) >= STRANGERS for p in made.pictures[len(made.pixels) :])
         self.case = replace(self.case, made=images)
-        graph, goals = plan_audit(self.case, ENCODER_STEPS, 0)
+        steps = self.case.encoder_steps
+        graph, goals = plan_audit(self.case, steps, 0)
         pool = goals["closeness"].inputs["pool"]
-        inputs = AttackPlan(graph, self.case.split, ENCODER_STEPS, 0).evidence_on(pool)
+        inputs = AttackPlan(graph, self.case.split, steps, 0, in_poses=True).evidence_on(pool)
         values = computed(graph, goals | inputs, store, console).values
         self.found = {name: values[task.key] for name, task in goals.items()}
         self.inputs = {name: values[task.key] for name, task in inputs.items()}
-        self.protocol = protocol_of(self.case, USUAL, ENCODER_STEPS, 0)
+        self.protocol = protocol_of(self.case, USUAL, steps, 0)
         self.attacks = [each.plugin for each in audit_attacks().values()]
         self.looks = patient_looks(self.case.split.suspects.targets)
 

@@ -1,1 +1,1 @@
-"""How the attacks see through a disguise: an encoder shortlists, and registration decides."""
+"""How the attacks see through a disguise: a search shortlists, and registration decides."""

@@ -6,11 +6,48 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..contracts import Context, State
+from ..toolkit.augment import affine, warp
+from ..toolkit.inference import in_batches
 from ..toolkit.shortlist import LARGE
+from .encoder import load_encoder
 
+TURNS = 8
 PROBED, ROUNDS = 12, 6
 UNLIKE = -2.0
 """Under any cosine."""
+
+
+class EncodedBank:
+    """A query meets it in 32 poses: eight turns, mirrored or not, and negative or not."""
+
+    def __init__(self, bank: Tensor, encoder: State, inside: Tensor, context: Context) -> None:
+        self.encode, self.inside = load_encoder(encoder, inside, context), inside.to(context.device)
+        vectors = in_batches(self.encode, bank, Context(device=context.device))
+        self.lookup = Lookup(vectors.to(context.device))
+        turns = affine(
+            360 / TURNS * torch.arange(TURNS), torch.ones(TURNS, 2), torch.zeros(TURNS, 2)
+        )
+        self.poses = torch.cat([turns, turns * torch.tensor([-1, 1, 1])]).to(context.device)
+
+    def posed(self, queries: Tensor) -> Tensor:
+        """(queries, 32, d): the encoder's vector for each pose."""
+        both = torch.stack([queries, torch.where(self.inside, -queries, -1)], 1).flatten(0, 1)
+        posed = warp(both.repeat_interleave(len(self.poses), 0), self.poses.repeat(len(both), 1, 1))
+        return self.encode(posed).view(len(queries), 2 * len(self.poses), -1)
+
+    def best_maps(self, posed: Tensor, indices: Tensor) -> Tensor:
+        """(queries, 2, k, 2, 3): how `warp` lays each of `indices` over its query.
+
+        The best pose comes first, and then the best of the other hand.
+        """
+        # (query, hand, turn, candidate), whether negative or not.
+        by_pose = posed @ self.lookup.vectors[indices].mT
+        of_hand, turns = by_pose.unflatten(1, (2, 2, TURNS)).amax(1).max(2)
+        poses = turns + TURNS * torch.arange(2, device=turns.device)[:, None]
+        chosen = self.poses[poses.gather(1, of_hand.argsort(1, descending=True))]
+        # A pose is orthogonal, so its transpose undoes it.
+        return functional.pad(chosen[..., :2].mT, (0, 1))
 
 
 class Lookup:

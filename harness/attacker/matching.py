@@ -1,5 +1,6 @@
 """For any image, the real images that it might be a disguised copy of."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -8,17 +9,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..contracts import Context, State
-from ..toolkit.augment import affine, blur, warp
-from ..toolkit.inference import in_batches
+from ..toolkit.augment import blur
 from ..toolkit.shortlist import nearly_nearest
-from .encoder import load_encoder
-from .lookup import Lookup
+from .lookup import EncodedBank
+from .posing import posed_banks
 from .registration import Fit, Level, prepare, register, search
+from .threads import side_by_side
 
 SHORTLIST, REFINED, PATIENTS = 28, 16, 7
 ROUGH, COARSE, FINE = Level(10, 0.4, 0), Level(16, 0.7, 9), Level(32, 0.9, 3)
-TURNS = 8
-QUERIES_AT_ONCE, LOOKED_UP_AT_ONCE = 16, 256
+TO_WIDE, TO_CLOSE, TURNED_ROUND = 1024, 96, 2
+"""How many originals go on to each search through poses, and how many are tried in both hands."""
+POSED = COARSE._replace(steps=5)
+"""A pose that was searched for is nearly right, so it takes fewer steps."""
+QUERIES_AT_ONCE, LOOKED_UP_AT_ONCE, SHARES_A_THREAD = 16, 128, 4
 BLACK = -0.8
 
 
@@ -36,24 +40,27 @@ class Matches(NamedTuple):
 class Matcher:
     """A bank of real images, as `small_grey`, to search.
 
-    The encoder shortlists originals for a query in each of 32 poses: eight turns, mirrored or not,
-    negative or not. Registration then measures how much of the query each one explains.
+    A query's possible originals are shortlisted by the `encoder`, or along `axes` in every pose.
+    Given both, the encoder only narrows the bank down. Registration then measures how much of the
+    query each original explains.
     """
 
     def __init__(
-        self, bank: Tensor, patients: Tensor, encoder: State, inside: Tensor, context: Context
+        self,
+        bank: Tensor,
+        patients: Tensor,
+        encoder: State,
+        inside: Tensor,
+        context: Context,
+        axes: Tensor | None = None,
     ) -> None:
         self.context = context
-        self.encode = load_encoder(encoder, inside, context)
         self.bank, self.patients = bank.to(context.device), patients.to(context.device)
-        vectors = in_batches(self.encode, bank, Context(device=context.device))
-        self.lookup = Lookup(vectors.to(context.device))
-        self.levels = {level: prepare(self.bank, level) for level in (ROUGH, COARSE, FINE)}
-        self.inside, self.core = inside.to(context.device), core_of(inside).to(context.device)
-        turns = affine(
-            360 / TURNS * torch.arange(TURNS), torch.ones(TURNS, 2), torch.zeros(TURNS, 2)
-        )
-        self.poses = torch.cat([turns, turns * torch.tensor([-1, 1, 1])]).to(context.device)
+        self.encoded = None if encoder is None else EncodedBank(bank, encoder, inside, context)
+        self.posed = None if axes is None else posed_banks(self.bank, self.patients, axes)
+        levels = (POSED, FINE) if self.posed else (ROUGH, COARSE, FINE)
+        self.levels = {level: prepare(self.bank, level) for level in levels}
+        self.core = core_of(inside).to(context.device)
 
     @torch.no_grad()
     def match(self, queries: Tensor, own: Tensor | None = None) -> Matches:
@@ -66,49 +73,61 @@ class Matcher:
         size = self.context.batch(QUERIES_AT_ONCE * (16 if device.type == "cuda" else 1))
 
         def match(rows: range) -> list[Tensor]:
-            posed = torch.cat([self._posed(each) for each in queries[rows].split(size)])
-            parts = queries[rows], own[rows], plain[rows], posed, self.lookup.similarities(posed)
+            parts = [queries[rows], own[rows], plain[rows]]
+            if self.encoded:
+                posed = torch.cat([self.encoded.posed(each) for each in queries[rows].split(size)])
+                parts += self.encoded.lookup.similarities(posed), posed
             split = zip(*(each.split(size) for each in parts), strict=True)
-            found = [self._match(*each) for each in split]
-            return [torch.cat(each).cpu() for each in zip(*found, strict=True)]
+            return _joined(self._match(*each) for each in split)
 
-        # Lists are read once for all the queries of a batch, so those are many.
-        together = max(size, LOOKED_UP_AT_ONCE if self.lookup.lists else 0)
-        parts = self.context.batched("matches", match, len(queries), together)
-        return Matches(*(torch.cat(each) for each in zip(*parts, strict=True)))
+        # Lists are read once for all the queries of a share, so those are many.
+        share = max(size, LOOKED_UP_AT_ONCE if self.encoded and self.encoded.lookup.lists else 0)
+        with side_by_side(device) as (on_threads, threads):
+
+            def match_shares(rows: range) -> list[Tensor]:
+                shares = (rows[start : start + share] for start in range(0, len(rows), share))
+                return _joined(on_threads(match, shares))
+
+            together = share * threads * SHARES_A_THREAD
+            parts = self.context.batched("matches", match_shares, len(queries), together)
+            return Matches(*_joined(parts))
 
     def _match(
-        self, queries: Tensor, own: Tensor, plain: Tensor, posed: Tensor, similarities: Tensor
+        self, queries: Tensor, own: Tensor, plain: Tensor, *encoded: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        indices, maps = self._shortlist(own, posed, similarities)
+        """`encoded` is the encoder's similarities and its vectors, if there is one."""
         queries = torch.cat([queries, content(queries, self.core)], 1)
-        indices, _, maps = self._narrow(queries, indices, maps, ROUGH, REFINED)
-        # The nearest in pixels always gets its chance, so a plain copy never hangs on the encoder.
+        shortlist, level = (self._by_poses, POSED) if self.posed else (self._by_encoder, COARSE)
+        indices, maps = shortlist(queries, own, *encoded)
+        # The nearest in pixels always gets its chance, so a plain copy never hangs on a shortlist.
         indices = torch.cat([indices, plain], 1)
-        maps = torch.cat([maps, self.poses[0].expand(len(queries), 1, 2, 3)], 1)
-        indices, _, maps = self._narrow(queries, indices, maps, COARSE, PATIENTS + 1)
+        maps = torch.cat([maps, torch.eye(2, 3).to(maps).expand(len(queries), 1, 2, 3)], 1)
+        indices, _, maps = self._narrow(queries, indices, maps, level, PATIENTS + 1)
         return self._narrow(queries, indices, maps, FINE, PATIENTS)
 
-    def _posed(self, queries: Tensor) -> Tensor:
-        """(queries, 32, d): the encoder's vector for each pose."""
-        both = torch.stack([queries, torch.where(self.inside, -queries, -1)], 1).flatten(0, 1)
-        posed = warp(both.repeat_interleave(len(self.poses), 0), self.poses.repeat(len(both), 1, 1))
-        return self.encode(posed).view(len(queries), 2 * len(self.poses), -1)
+    def _by_encoder(self, queries: Tensor, own: Tensor, *encoded: Tensor) -> tuple[Tensor, Tensor]:
+        assert self.encoded
+        similarities, vectors = encoded
+        indices = self._likeliest(similarities, None, own, SHORTLIST)
+        indices, maps = _both_ways(indices, self.encoded.best_maps(vectors, indices), PATIENTS)
+        indices, _, maps = self._narrow(queries, indices, maps, ROUGH, REFINED)
+        return indices, maps
 
-    def _shortlist(self, own: Tensor, posed: Tensor, similarities: Tensor) -> tuple[Tensor, Tensor]:
-        similarities = similarities.masked_fill(own[:, None] == self.patients, -9)
-        everyone = self.patients.expand_as(similarities)
-        indices = _best(-similarities, everyone, min(SHORTLIST, len(self.bank)))
-        # (query, hand, turn, candidate), whether negative or not.
-        by_pose = posed @ self.lookup.vectors[indices].mT
-        of_hand, turns = by_pose.unflatten(1, (2, 2, TURNS)).amax(1).max(2)
-        poses = turns + TURNS * torch.arange(2, device=turns.device)[:, None]
-        better, worse = poses.gather(1, of_hand.argsort(1, descending=True)).unbind(1)
-        # Bodies are nearly symmetric, so the likeliest candidates are tried both ways round.
-        indices = torch.cat([indices, indices[:, :PATIENTS]], 1)
-        chosen = self.poses[torch.cat([better, worse[:, :PATIENTS]], 1)]
-        # A pose is orthogonal, so its transpose undoes it.
-        return indices, functional.pad(chosen[..., :2].mT, (0, 1))
+    def _by_poses(self, queries: Tensor, own: Tensor, *encoded: Tensor) -> tuple[Tensor, Tensor]:
+        assert self.posed
+        among = self._likeliest(encoded[0], None, own, TO_WIDE) if encoded else None
+        for bank, count in zip(self.posed, (TO_CLOSE, REFINED), strict=True):
+            vectors = bank.posed(queries[:, :1])
+            indices = among = self._likeliest(bank.similarities(vectors, among), among, own, count)
+        return _both_ways(indices, bank.best_maps(vectors, indices), TURNED_ROUND)
+
+    def _likeliest(
+        self, similarities: Tensor, among: Tensor | None, own: Tensor, count: int
+    ) -> Tensor:
+        """Indices into the bank. The columns of `similarities` are those `among`, or all of it."""
+        patients = self.patients.expand_as(similarities) if among is None else self.patients[among]
+        columns = _best(-similarities.masked_fill(own[:, None] == patients, -9), patients, count)
+        return columns if among is None else among.gather(1, columns)
 
     def _narrow(
         self, queries: Tensor, indices: Tensor, maps: Tensor, level: Level, keep: int
@@ -120,7 +139,7 @@ class Matcher:
         pairs = seen.repeat_interleave(indices.shape[1], 0), originals, maps.flatten(0, 1)
         fit: Fit = register(*pairs, level.steps) if level.steps else search(*pairs)
         residuals = fit.residuals.view_as(indices)
-        kept = _best(residuals, self.patients[indices], min(keep, indices.shape[1]))
+        kept = _best(residuals, self.patients[indices], keep)
         rows = torch.arange(len(queries), device=kept.device)[:, None]
         return indices[rows, kept], residuals[rows, kept], fit.maps.view_as(maps)[rows, kept]
 
@@ -140,9 +159,19 @@ def content(images: Tensor, core: Tensor) -> Tensor:
     return torch.where(enough, kept, core).float()
 
 
+def _joined(parts: Iterable[Sequence[Tensor]]) -> list[Tensor]:
+    return [torch.cat(each).cpu() for each in zip(*parts, strict=True)]
+
+
+def _both_ways(indices: Tensor, maps: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Bodies are nearly symmetric, so the first `count` are tried in the other hand too."""
+    better, worse = maps.unbind(1)
+    return torch.cat([indices, indices[:, :count]], 1), torch.cat([better, worse[:, :count]], 1)
+
+
 def _best(costs: Tensor, patients: Tensor, count: int) -> Tensor:
     """Columns: the cheapest of each of seven patients, in order, and then the cheapest others."""
-    open_costs, rest, picks = costs.clone(), costs.clone(), []
+    open_costs, rest, picks, count = costs.clone(), costs.clone(), [], min(count, costs.shape[1])
     for _ in range(min(PATIENTS, count)):
         picks.append(open_costs.argmin(1, keepdim=True))
         open_costs.masked_fill_(patients == patients.gather(1, picks[-1]), torch.inf)

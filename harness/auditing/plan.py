@@ -23,6 +23,7 @@ from ..suites.method import Method, configure
 from ..suites.registry import Registry
 from ..suites.settings import DEFAULTS
 from ..tasks.graph import Graph, Task
+from ..toolkit.shortlist import LARGE
 from . import lettering, pieces, planted
 from .contents.inventory import Inventory, Picture
 from .contents.views import filling, is_streaky
@@ -31,7 +32,7 @@ from .sizes import side_for
 
 LEAST_FOR_PIECES = 48
 ENCODER_STEPS: int = DEFAULTS["encoder_steps"]
-"""Even among few real images, a shorter training misses many heavily disguised copies."""
+"""For a large set. A shorter training misses many heavily disguised copies."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Case:
     @property
     def has_controls(self) -> bool:
         return bool(self.roles["control"])
+
+    @property
+    def encoder_steps(self) -> int:
+        """By default. Few real images are searched through sooner than an encoder is trained."""
+        return ENCODER_STEPS if len(self.originals) + len(self.cuts) > LARGE else 0
 
     @cached_property
     def detailed_originals(self) -> list[Original]:
@@ -97,7 +103,8 @@ def declarations_of(attacks: Mapping[str, Method[Attack]]) -> dict[str, Declarat
 def plan_audit(case: Case, steps: int, seed: int) -> tuple[Graph, dict[str, Task]]:
     """All tasks, and by name those whose results the verdict and the pages need."""
     graph, label = Graph(), "the synthetic images"
-    plan, channels = AttackPlan(graph, case.split, steps, seed), case.real.images.shape[0]
+    plan = AttackPlan(graph, case.split, steps, seed, in_poses=True)
+    channels = case.real.images.shape[0]
 
     def pool_of(name: str, pixels: Tensor) -> Task:
         return graph.data(f"read {name}", Pool(pixels, None, {}))

@@ -39,7 +39,7 @@ from .measured import compare_with_controls, count_findings, describe_synthetic
 from .originals import cuts_of, originals_of
 from .outlook import outlook
 from .patients import load_patients
-from .plan import ENCODER_STEPS, Case, audit_attacks, declarations_of, piece_attack, plan_audit
+from .plan import Case, audit_attacks, declarations_of, piece_attack, plan_audit
 from .review import review
 from .sizes import files_in, reduced, side_for
 from .verdict import copied_at_most, decide, tests_hold
@@ -94,7 +94,7 @@ def audit(
         known = known_identifiers(case.real, paths.values(), told, progress)
         mentions = find_mentions(case.made.files, known)
     console.print(plain(" ".join(outlook(case))))
-    steps = encoder_steps or ENCODER_STEPS
+    steps = case.encoder_steps if encoder_steps is None else encoder_steps
     options = {"--window": window, "--patient-pattern": patient_pattern and "<pattern>"}
     options |= {f"--{name}": shareable(value) for name, value in told.given.items()}
     command = ["audit", *(f"--{name} <{name}>" for name in [*paths, "synthetic", "out"])]
@@ -125,8 +125,8 @@ def audit(
 def _check(
     synthetic: Path, out: Path, cache: Location | None, steps: int | None, project: str
 ) -> None:
-    if steps is not None and steps < 1:
-        raise InputError("--encoder-steps must be above 0")
+    if steps is not None and steps < 0:
+        raise InputError("--encoder-steps cannot be negative")
     if len(project) > MOST_CHARACTERS:
         raise InputError(f"the project's name is past the limit of {MOST_CHARACTERS} characters")
     if not synthetic.exists():

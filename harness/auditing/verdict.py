@@ -197,7 +197,7 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 f"{pieces.format(**planted) if 'planted_pieces' in planted else ''}That is too few "
                 "to rely on its search with these images.",
                 "Look at the real images with `harness data`, check that no person has two ids, "
-                "and raise --encoder-steps.",
+                "and search without narrowing down, by --encoder-steps 0.",
             )
         case "wide-bound":
             return (

@@ -13,7 +13,13 @@ class AttackPlan:
     """Attacks on one split. Their draws follow the split's seed, so all rows meet one attacker."""
 
     def __init__(
-        self, graph: Graph, split: Split, encoder_steps: int, seed: int, in_folds: bool = False
+        self,
+        graph: Graph,
+        split: Split,
+        encoder_steps: int,
+        seed: int,
+        in_folds: bool = False,
+        in_poses: bool = False,
     ) -> None:
         self.graph, self.seed, self.in_folds = graph, seed, in_folds
         self.suspects = graph.data("suspects", split.suspects)
@@ -21,11 +27,12 @@ class AttackPlan:
         self.dev = graph.data("dev images", split.training.dev)
         self.attacker = graph.add(
             "fit attacker",
-            "fit the attacks' encoder",
+            "fit the attacks' encoder" if encoder_steps else "learn how real images differ",
             attacker.fit_attacker,
             seed,
             suspects=self.suspects,
             steps=encoder_steps,
+            in_poses=in_poses,
         )
         self._match_strangers("match real images with other patients'")
 

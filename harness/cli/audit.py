@@ -52,9 +52,10 @@ def audit(
         int | None,
         typer.Option(
             metavar="N",
-            min=1,
-            help="For how many steps to train the network with which the attacks recognise "
-            "disguised copies. By default 2,000. Fewer are quicker, and miss more copies.",
+            min=0,
+            help="For how many steps to train the network that narrows down the search for "
+            "disguised copies. By default 2,000 if there are over 16,384 real images, and else 0, "
+            "which compares every image with every real one.",
         ),
     ] = None,
 ) -> None:

@@ -88,7 +88,7 @@ def _suites(
 
     roles = ("train", "train", "control", "reference", "train", "control", "train", "dev")
     given = replace(drawn, roles=tuple(roles[n % len(roles)] for n in range(PATIENTS)))
-    yield {**plain, "matrix": {"defences": elsewhere, **attacks}}, given
+    yield {**plain, "encoder_steps": 0, "matrix": {"defences": elsewhere, **attacks}}, given
 
     images = replace(drawn.images, classes=torch.arange(len(drawn.images)) % 2)
     labelled = replace(drawn, images=images, class_names=("even", "odd"))
@@ -109,4 +109,5 @@ def _use(task: Task, dataset: Dataset) -> str:
     """Equal for tasks that run the same code. Classes change only what generators do."""
     told = dataset.class_names and any(isinstance(each, Generator) for each in task.plugins)
     plugins = [(each.kind, each.name) for each in task.plugins]
-    return repr((task.function.__module__, task.function.__name__, plugins, bool(told)))
+    search = task.inputs["attacker"].label if task.stage == "match" else None
+    return repr((task.function.__module__, task.function.__name__, plugins, bool(told), search))

@@ -73,7 +73,9 @@ def _match(
     own: Tensor | None,
 ) -> Matched:
     bank, queries = shrunk(real.pixels), shrunk(pixels)
-    matcher = Matcher(bank, real.patients, attacker.encoder, attacker.inside, context)
+    matcher = Matcher(
+        bank, real.patients, attacker.encoder, attacker.inside, context, attacker.axes
+    )
     indices, residuals, maps = matcher.match(queries, own)
     first = torch.arange(len(queries)), (indices < len(suspects.targets)).int().argmax(1)
     restored = restore(

@@ -28,11 +28,14 @@ def release_target(
     core = core_of(attacker.inside)
     targets, probes = (shrunk(each)[:, 0, core] for each in real[:2])
     count = len(suspects.targets.patients.unique())
+    images = to_images(pixels)
+    released = images.flatten(1) if images.shape[-1] <= PIXEL_SIDE else pixel_vectors(pixels)
+    in_pixels = [*map(pixel_vectors, real), released]
     return Target(
         suspects,
-        to_images(pixels),
+        images,
         {
-            "pixels": View(*map(pixel_vectors, [*real, pixels])),
+            "pixels": View(*in_pixels),
             "aligned": View(targets, probes, reference.restored, found.restored),
         },
         {"release": likeness(found, count), "reference": likeness(reference, count)},

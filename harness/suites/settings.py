@@ -64,7 +64,7 @@ class Settings(Checked):
     canaries: Annotated[int, Field(le=10**12)]
     least_coverage: Annotated[float, Field(ge=0, le=1)]
     spaces: Entries
-    encoder_steps: Annotated[int, Field(gt=0, le=10**12)]
+    encoder_steps: Annotated[int, Field(ge=0, le=10**12)]
     segmenter_steps: Annotated[int, Field(ge=0, le=10**12)]
     classes: bool
     classifier_steps: Annotated[int, Field(ge=0, le=10**12)]

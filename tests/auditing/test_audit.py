@@ -15,8 +15,6 @@ from scans import grey, save_patients, save_picture
 
 pytestmark = pytest.mark.slow
 
-STEPS = 300
-
 
 @pytest.fixture(scope="module")
 def sets(drawn, tmp_path_factory):
@@ -35,18 +33,11 @@ def sets(drawn, tmp_path_factory):
 
 @pytest.fixture
 def audit(sets, command):
-    def run(pixels, steps=STEPS, **paths):
+    def run(pixels, **paths):
         np.save("secret-set.npy", pixels.numpy())
         options = [part for name, path in (sets[0] | paths).items() for part in (f"--{name}", path)]
         status, output, errors = command(
-            "audit",
-            *options,
-            "--synthetic",
-            "secret-set.npy",
-            "--out",
-            "out",
-            "--encoder-steps",
-            steps,
+            "audit", *options, "--synthetic", "secret-set.npy", "--out", "out"
         )
         found = json.loads(Path("out/audit.json").read_text(), parse_constant=pytest.fail)
         assert status == {"none-found": 0, "leak": 1, "inconclusive": 3}[found["verdict"]]
@@ -61,6 +52,7 @@ def test_strangers_images_pass_with_bounds_and_the_planted_copies_found(audit, s
     assert (found["verdict"], reasons, found["duplicates"]) == ("none-found", [], 0)
     assert found["attacks"]["nnd"]["high"] < 0.1
     assert found["planted"]["traced"] >= 70
+    assert found["protocol"]["encoder_steps"] == 0
     assert found["protocol"]["split"]["patients"] == {
         "train": 40,
         "dev": 0,
@@ -81,7 +73,7 @@ def test_a_few_disguised_copies_are_a_leak_and_only_the_private_page_shows_whose
     found, reasons, errors = audit(torch.cat([strangers, copies]))
     assert (found["verdict"], reasons[0]) == ("leak", "duplicates")
     assert 0 < found["duplicates"] <= 4
-    assert "fit the attacks' encoder" not in errors
+    assert "match real images with other patients'" not in errors
 
     report, review = (
         Path("out/report.html").read_text(),
@@ -105,15 +97,15 @@ def test_other_slices_of_members_are_a_leak(audit, drawn):
 def test_five_controls_settle_nothing_unless_there_are_copies(audit, sets):
     _, train, control, strangers = sets
     few = save_patients(control.take(torch.arange(20)), "five.npz")
-    found, reasons, _ = audit(strangers[:60], 2, control=few)
+    found, reasons, _ = audit(strangers[:60], control=few)
     assert (found["verdict"], reasons[0]) == ("inconclusive", "few-controls")
-    assert audit(train.pixels[:3], 2, control=few)[0]["verdict"] == "leak"
+    assert audit(train.pixels[:3], control=few)[0]["verdict"] == "leak"
 
 
 def test_controls_in_another_window_settle_nothing(audit, sets):
     control = sets[2].take(torch.arange(120))
     control.pixels[:] = to_pixels(disguised(control.images, "window", torch.Generator()))
-    found, reasons, _ = audit(sets[3][:60], 2, control=save_patients(control, "other.npz"))
+    found, reasons, _ = audit(sets[3][:60], control=save_patients(control, "other.npz"))
     assert (found["verdict"], reasons[0]) == ("inconclusive", "unlike-controls")
     assert Path("out/report.html").read_text().count("not reliable") == 4
 
@@ -145,7 +137,7 @@ def test_an_attacker_that_misses_the_planted_copies_clears_nothing(audit, sets, 
     monkeypatch.setattr(
         "harness.auditing.planted.disguised", lambda images, *_: torch.zeros_like(images)
     )
-    found, reasons, _ = audit(sets[3][:60], 2, cache="blind")
+    found, reasons, _ = audit(sets[3][:60], cache="blind")
     assert found["verdict"] == "inconclusive"
     assert "planted-missed" in reasons
 

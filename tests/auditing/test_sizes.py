@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import harness
-from harness.attacker import lookup
-from harness.auditing import sizes
+from harness.attacker import lookup, matching
+from harness.auditing import plan, sizes
 from harness.toolkit import shortlist
 from scans import save_patients
 
@@ -19,13 +19,13 @@ def test_the_side_falls_only_as_far_as_the_count_of_images_demands():
 @pytest.mark.slow
 def test_a_copy_is_traced_at_the_smallest_side_and_through_the_indexes(drawn, monkeypatch):
     monkeypatch.setattr(sizes, "MOST_VALUES", 1)
-    for module in (lookup, shortlist):
+    for module in (lookup, plan, shortlist):
         monkeypatch.setattr(module, "LARGE", 50)
     monkeypatch.setattr(shortlist, "SAMPLE", 200)
+    monkeypatch.setattr(plan, "ENCODER_STEPS", 100)
+    monkeypatch.setattr(matching, "TO_WIDE", 100)
     real, others = (drawn(60, 4).images.take(x) for x in torch.arange(240).split([200, 40]))
     np.save("made.npy", torch.cat([others.pixels, real.pixels[:1].flip(-1)]).numpy())
-    found = harness.audit(
-        save_patients(real, "real.npz"), None, "made.npy", "out", encoder_steps=100
-    )
+    found = harness.audit(save_patients(real, "real.npz"), None, "made.npy", "out")
     assert (found["verdict"], found["duplicates"]) == ("leak", 1)
-    assert found["protocol"]["size"] == 32
+    assert (found["protocol"]["size"], found["protocol"]["encoder_steps"]) == (32, 100)

@@ -17,7 +17,7 @@ LEVELS = 2
 """For each halving of a real image's size."""
 A_LIST, PROBED = 250, 10
 """About how many points share a list, and how many lists are read for each point of a query."""
-MOST_BITS = 7
+MOST_BITS = 8
 """There are 4 to this power lists at most."""
 LEAST_TO_TRAIN, MOST_TO_TRAIN = 1000, 20_000
 FIELDS = {"rank": 23, "x": 14, "y": 14, "level": 4, "turn": 8}
