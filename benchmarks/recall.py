@@ -14,7 +14,8 @@ import torch
 
 from harness.attacker.disguises import disguised
 from harness.attacker.encoder import fit_encoder
-from harness.attacker.matching import SHORTLIST, Matcher
+from harness.attacker.lookup import EncodedBank
+from harness.attacker.matching import SHORTLIST
 from harness.auditing.plan import ENCODER_STEPS
 from harness.contracts import Context, to_images, to_pixels
 from harness.data.field_of_view import consensus_field_of_view
@@ -46,14 +47,14 @@ def main() -> None:
     copies = disguised(to_images(to_pixels(bank[:QUERIES])), "all", context.generator())
     inside = consensus_field_of_view(to_pixels(bank))
     encoder = fit_encoder(bank, inside, ENCODER_STEPS, context)
-    matcher = Matcher(bank, patients, encoder, inside, context)
+    encoded = EncodedBank(bank, encoder, inside, context)
     header("Queries", "Nearest in pixels is found", "The encoder's nearest is shortlisted")
     for name, queries in {"Strangers": strangers, "Disguised copies": copies}.items():
         ours, exact = (x(queries.flatten(1), bank.flatten(1)) for x in (nearly_nearest, nearest))
         found = []
-        for posed in map(matcher._posed, queries.split(25)):
-            best = (posed @ matcher.lookup.vectors.T).amax(1).argmax(1, keepdim=True)
-            listed = matcher.lookup.similarities(posed).topk(SHORTLIST).indices
+        for posed in map(encoded.posed, queries.split(25)):
+            best = (posed @ encoded.lookup.vectors.T).amax(1).argmax(1, keepdim=True)
+            listed = encoded.lookup.similarities(posed).topk(SHORTLIST).indices
             found.append((listed == best).any(1))
         shares = ours.indices == exact.indices, torch.cat(found)
         row(name, *(f"{each.double().mean():.1%}" for each in shares))

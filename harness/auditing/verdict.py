@@ -196,8 +196,8 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 f"{planted['alarmed']} as near-copies. "
                 f"{pieces.format(**planted) if 'planted_pieces' in planted else ''}That is too few "
                 "to rely on its search with these images.",
-                "Look at the real images with `harness data`, check that no person has two ids, "
-                "and search without narrowing down, by --encoder-steps 0.",
+                "Look at the real images with `harness data`, and check that no person has two "
+                "ids. In a very large set, --encoder-steps 0 searches longer and finds more.",
             )
         case "wide-bound":
             return (

@@ -11,6 +11,7 @@ from .attacker import Attacker, shrunk
 from .generate import Pool
 
 MOST_STRANGERS = 2000
+RESTORED_AT_ONCE = 4096
 
 
 @record
@@ -78,7 +79,9 @@ def _match(
     )
     indices, residuals, maps = matcher.match(queries, own)
     first = torch.arange(len(queries)), (indices < len(suspects.targets)).int().argmax(1)
-    restored = restore(
-        queries, bank[indices[first]], maps[first], core_of(attacker.inside), bank.mean((0, 1))
+    core, filler = core_of(attacker.inside), bank.mean((0, 1))
+    parts = (each.split(RESTORED_AT_ONCE) for each in (queries, indices[first], maps[first]))
+    restored = torch.cat(
+        [restore(x, bank[n], laid, core, filler) for x, n, laid in zip(*parts, strict=True)]
     )
     return Matched(indices, real.patients[indices], residuals, restored)
