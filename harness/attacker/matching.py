@@ -24,6 +24,7 @@ POSED = COARSE._replace(steps=5)
 """A pose that was searched for is nearly right, so it takes fewer steps."""
 QUERIES_AT_ONCE, LOOKED_UP_AT_ONCE, SHARES_A_THREAD = 16, 128, 4
 BLACK = -0.8
+MOST_STRETCH = 3.0
 
 
 class Matches(NamedTuple):
@@ -139,6 +140,8 @@ class Matcher:
         pairs = seen.repeat_interleave(indices.shape[1], 0), originals, maps.flatten(0, 1)
         fit: Fit = register(*pairs, level.steps) if level.steps else search(*pairs)
         residuals = fit.residuals.view_as(indices)
+        if self.posed and level == FINE:
+            residuals = _without_smears(residuals, fit.maps.view_as(maps))
         kept = _best(residuals, self.patients[indices], keep)
         rows = torch.arange(len(queries), device=kept.device)[:, None]
         return indices[rows, kept], residuals[rows, kept], fit.maps.view_as(maps)[rows, kept]
@@ -157,6 +160,18 @@ def content(images: Tensor, core: Tensor) -> Tensor:
     # In a dark image the black is part of the picture.
     enough = kept.sum((2, 3), keepdim=True) >= 0.35 * core.sum()
     return torch.where(enough, kept, core).float()
+
+
+def _without_smears(residuals: Tensor, maps: Tensor) -> Tensor:
+    """A fit that smears its original out along one axis counts as no better than the best other.
+
+    Any edge then becomes a stripe, and would explain a cut across a stack of unrelated images.
+    """
+    (a, b), (c, d) = maps[..., :2].permute(2, 3, 0, 1)
+    size, area = a * a + b * b + c * c + d * d, (a * d - b * c).abs()
+    is_smear = size > (MOST_STRETCH + 1 / MOST_STRETCH) * area
+    others = torch.where(is_smear, residuals.amax(1, keepdim=True), residuals)
+    return residuals.maximum(others.amin(1, keepdim=True))
 
 
 def _joined(parts: Iterable[Sequence[Tensor]]) -> list[Tensor]:

@@ -87,6 +87,15 @@ def test_blank_images_explain_nothing_and_break_nothing(textures, shade):
     assert matcher(blank).match(textures[:1]).residuals.min() > 0.5
 
 
+def test_stripes_are_no_copy_of_an_image_that_can_be_smeared_into_them():
+    still, smeared = torch.eye(2, 3), torch.tensor([[0.34, 0.13, 0.37], [0.06, -1.52, -0.31]])
+    halved = torch.tensor([[2.0, 0, 0], [0, 1, 0]])
+    rows = [smeared, still, smeared], [halved, still, still], [smeared] * 3
+    maps = torch.stack([torch.stack(each) for each in rows])
+    found = matching._without_smears(torch.tensor([[1.0, 2, 3]] * 3), maps)
+    assert found.tolist() == [[2, 2, 3], [1, 2, 3], [3, 3, 3]]
+
+
 def test_matches_do_not_depend_on_the_threads_which_are_given_back(textures):
     search, before, found = matcher(textures[:50]), torch.get_num_threads(), []
     try:
