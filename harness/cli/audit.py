@@ -53,9 +53,9 @@ def audit(
         typer.Option(
             metavar="N",
             min=0,
-            help="For how many steps to train the network that narrows down the search for "
-            "disguised copies. By default 2,000 if there are over 16,384 real images, and else 0, "
-            "which compares every image with every real one.",
+            help="You rarely need this. It says for how many steps to train the network that "
+            "narrows down the search for copies. The default is 2,000 with over 16,384 real "
+            "images. With fewer it is 0, which means that no network is used.",
         ),
     ] = None,
 ) -> None:
