@@ -17,6 +17,8 @@ BETWEEN_POSES = Augmentation(
 NEAR, FAR = [(0.125, 0.2), (0.195, 0.0), (0.0, 0.43)], [(0.225, 0.43)]
 """Limits on a frame's shift, as a share of the side, and on its zoom's logarithm. A frame is near
 if it has a little of both, or much of only one."""
+ZOOM_STEP = 0.14
+"""Between neighbouring zooms, in the logarithm."""
 PROBES = 48
 
 
@@ -24,14 +26,13 @@ class Grid(NamedTuple):
     """The frames in which rings are read: each of some zooms about each centre of a honeycomb."""
 
     step: float
-    zoom_step: float
-    """Between neighbours, in the units of `NEAR`."""
+    """Between neighbouring centres, as a share of the side."""
     far: int
     """All near frames are tried, and so many of the far ones."""
     axes: int
 
 
-WIDE, CLOSE = Grid(0.07, 0.14, 6, AXES // 2), Grid(0.055, 0.14, 12, AXES)
+WIDE, CLOSE = Grid(0.07, 6, AXES // 2), Grid(0.055, 12, AXES)
 
 
 class Posed(NamedTuple):
@@ -128,7 +129,7 @@ def _frames(grid: Grid) -> tuple[Tensor, int]:
     """(frames, 2, 3) with the near ones first, and their count."""
     steps = torch.cartesian_prod(*[torch.arange(-5.0, 6.0)] * 3)
     centres = grid.step * steps[:, :2] @ torch.tensor([[1, 0], [0.5, 0.75**0.5]])
-    zooms = grid.zoom_step * steps[:, 2:]
+    zooms = ZOOM_STEP * steps[:, 2:]
     frames = affine(torch.zeros(len(steps)), zooms.exp().expand(-1, 2), centres)
     sizes = torch.cat([centres.norm(dim=1, keepdim=True), zooms.abs()], 1)
     is_near, is_tried = ((sizes[:, None] <= torch.tensor(x)).all(2).any(1) for x in (NEAR, FAR))
