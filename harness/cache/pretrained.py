@@ -14,8 +14,7 @@ from torch import Tensor
 from ..contracts import Weights
 from ..errors import InputError, NotMeasured
 from .digests import file_digest
-
-REACH_SECONDS = 5
+from .hub import REACH_SECONDS
 
 
 @dataclass(frozen=True)
@@ -86,22 +85,6 @@ def find_weights(weights: Weights, folder: Path | None, download: bool = True) -
         f"the weights {state}. Get {weights.file} from {address or weights.source}, put it in "
         f"DIR/{weights.model}, and run with --weights DIR, where DIR is any folder"
     )
-
-
-def hub_folder(name: str) -> Path:
-    """A model's configurations and weights from the Hugging Face hub, without any of its code."""
-    from huggingface_hub import snapshot_download
-
-    try:
-        folder = Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
-        if not any(folder.rglob("*.safetensors")):
-            snapshot_download(name, allow_patterns=["*.bin"])
-    except Exception as error:
-        raise InputError(
-            f"{name}: there is no such folder, and no model of that name could be downloaded from "
-            "the Hugging Face hub"
-        ) from error
-    return folder
 
 
 def _cached(weights: Weights) -> Path | None:

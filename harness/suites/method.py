@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from ..cache.code import Code, code_of
 from ..cache.digests import content_digest, file_digest, key
+from ..cache.hub import HubName
 from ..cache.origins import Foreign
 from ..console.shareable import PLACEHOLDER
 from ..contracts import Gate, Generator, Plugin
@@ -44,7 +45,10 @@ class Method(Generic[P]):
     @cached_property
     def public(self) -> dict[str, Any]:
         """The parameters as they may be published: a path gives way to its content's digest."""
-        return {name: with_paths(value, _by_content) for name, value in self.parameters.items()}
+        return {
+            name: value.pinned if isinstance(value, HubName) else with_paths(value, _by_content)
+            for name, value in self.parameters.items()
+        }
 
     @cached_property
     def changed(self) -> list[str]:
@@ -123,7 +127,7 @@ def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> 
             if name == SPLIT and _takes_split(cls):
                 parameters[name] = checked_path(name, value, folder)
             elif name in parameters:
-                parameters[name] = checked(cls, name, value, folder)
+                parameters[name] = checked(cls, name, value, folder, is_local=SPLIT in given)
             else:
                 raise InputError(
                     unknown("parameter", name, [*parameters, *[SPLIT] * _takes_split(cls)])

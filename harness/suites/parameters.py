@@ -13,6 +13,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
+from ..cache import hub
 from ..contracts import Gate, PathOrHubName, Plugin
 from ..errors import InputError
 from .validation import explained
@@ -21,7 +22,12 @@ DROP = Annotated[float, Field(ge=0, lt=1)]
 """The one parameter that every gate has, and that the harness applies."""
 FOLD = "{fold}"
 """In a generator's path, this stands for the number of the fold."""
-HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+LIKE_A_FOLDER = re.compile(
+    r"""(?ix) ^(my[-_]?)?(model|checkpoint|ckpt|weight|run|out(put)?|result|log|exp(eriment)?
+      |data|saved?|trained|tmp|work)s?([-_][^/]*|\d*)/
+      | /(fold|run|seed|epoch|checkpoint)[-_]?\d+$"""
+)
+"""Such a name is never sent to the hub, where a stranger's model could answer to it."""
 
 
 def fields_of(cls: Any) -> list[dataclasses.Field[Any]]:
@@ -39,13 +45,21 @@ def defaults(cls: type[Plugin]) -> dict[str, Any]:
     return {**found, "drop": cls.default_drop} if issubclass(cls, Gate) else found
 
 
-def checked(cls: type[Plugin], name: str, value: Any, folder: Path) -> Any:
-    """A user's value as its parameter's type. A path is taken from `folder`, and must exist."""
+def checked(cls: type[Plugin], name: str, value: Any, folder: Path, is_local: bool = False) -> Any:
+    """A user's value as its parameter's type. A path is taken from `folder`, and must exist.
+
+    If the model `is_local`, only a name with a revision is looked for on the hub.
+    """
     if _hints(cls).get(name) == PathOrHubName:
-        is_name = isinstance(value, str) and HUB_NAME.fullmatch(value)
-        if is_name and not (folder / value.partition("/")[0]).exists():
-            return value
-        return checked_path(name, value, folder)
+        if not (isinstance(value, str) and hub.NAME.fullmatch(value)) or (folder / value).exists():
+            return checked_path(name, value, folder)
+        is_local |= bool(LIKE_A_FOLDER.search(value)) or (folder / value).parent.exists()
+        if is_local and "@" not in value:
+            raise InputError(
+                f"{folder / value}: no such folder. If it is a model on the Hugging Face hub, "
+                f"write {value}@main"
+            )
+        return hub.on_the_hub(value)
     adapter = _adapter(cls, name)
     if adapter is None:
         return value

@@ -1,8 +1,9 @@
 """What all diffusion models share, whichever library made them: sampling, and denoising error."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import torch
@@ -51,7 +52,11 @@ class Process:
         """The one at which data and noise are nearest to the ratio t : 1 - t."""
         if self.alphas is None:
             return Level(torch.tensor(self.timesteps * (1 - t)), t, 1 - t)
-        step = (self.alphas - t**2 / (t**2 + (1 - t) ** 2)).abs().argmin()
+        return self.at((self.alphas - t**2 / (t**2 + (1 - t) ** 2)).abs().argmin())
+
+    def at(self, step: Tensor) -> Level:
+        """A DDPM's level at one of its timesteps."""
+        assert self.alphas is not None
         return Level(step, float(self.alphas[step]) ** 0.5, float(1 - self.alphas[step]) ** 0.5)
 
     def clean(self, noisy: Tensor, output: Tensor, level: Level) -> Tensor:
@@ -67,6 +72,25 @@ class Process:
             case "data less noise":
                 return noisy + level.noise * output
         return output
+
+
+def ddim(process: Process, timesteps: Tensor, clip: Sequence[float] | None) -> Solver:
+    """Song et al. 2021, from each of the falling `timesteps` to the next, and then to no noise.
+
+    The libraries' own steps are T // n long, wherever the next timestep lies, so they leave the
+    sample at another level of noise than the network is told.
+    """
+    levels = [*map(process.at, timesteps), Level(torch.tensor(-1), 1.0, 0.0)]
+
+    def solve(network: Network, x: Tensor, generators: list[torch.Generator]) -> Tensor:
+        for now, then in pairwise(levels):
+            clean = process.clean(x, network(x, now.timestep), now)
+            noise = (x - now.signal * clean) / now.noise
+            x = then.signal * (clean.clamp(clip[0], clip[1]) if clip else clean)
+            x = x + then.noise * noise
+        return x
+
+    return solve
 
 
 def _unchanged(x: Tensor) -> Tensor:
@@ -161,6 +185,16 @@ def shares_for(embeddings: int | None, train: Training) -> Tensor | None:
             "from the manifest's column label"
         )
     return train.class_shares
+
+
+def require_channels(taken: int, given: int) -> None:
+    """A network predicts each channel that it takes, and perhaps a variance for each."""
+    if given not in (taken, 2 * taken):
+        raise InputError(
+            f"its network takes {taken} channels and gives {given}, so it needs an input beside "
+            "the noise, such as a mask. Save its samples as images, and test those with the "
+            "generator `folder`"
+        )
 
 
 def require_images(shape: tuple[int, ...]) -> tuple[int, int, int]:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from harness.errors import InputError
 
-from ._diffusion import Network, Process, Solver
+from ._diffusion import Network, Process, Solver, ddim
 
 LEARNT_VARIANCE = "learned", "learned_range"
 
@@ -36,9 +36,24 @@ def process_of(scheduler: Any) -> Process:
 
 
 def solver_of(scheduler: Any, steps: int) -> Solver:
-    """The loop of the library's own pipelines."""
+    """The loop of the library's own pipelines, where that meets each level of noise."""
+    config, name = scheduler.config, type(scheduler).__name__
+    if name in ("DDIMScheduler", "DDPMScheduler"):
+        count = config.num_train_timesteps
+        if steps > count:
+            raise InputError(f"steps must be at most its scheduler's {count} timesteps")
+        is_uneven = bool(count % steps)
+        if is_uneven and config.timestep_spacing == "leading":  # It would start short of the noise.
+            scheduler = scheduler.from_config(config, timestep_spacing="linspace")
+        if name == "DDIMScheduler" and (is_uneven or config.timestep_spacing == "linspace"):
+            scheduler.set_timesteps(steps)
+            clip = (-config.clip_sample_range, config.clip_sample_range)
+            timesteps = scheduler.timesteps[:steps]
+            return ddim(process_of(scheduler), timesteps, clip if config.clip_sample else None)
     draws = "generator" in inspect.signature(scheduler.step).parameters
-    takes_variance = scheduler.config.get("variance_type") in LEARNT_VARIANCE
+    # A configuration keeps the keys of the scheduler from which it was made.
+    knows_variance = "variance_type" in inspect.signature(type(scheduler)).parameters
+    takes_variance = knows_variance and config.variance_type in LEARNT_VARIANCE
     scaled = getattr(scheduler, "scale_model_input", lambda x, timestep: x)
 
     def solve(network: Network, noise: Tensor, generators: list[torch.Generator]) -> Tensor:

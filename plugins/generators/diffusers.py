@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from harness.cache.pretrained import hub_folder
+from harness.cache.hub import hub_folder
 from harness.cache.state import digest
 from harness.contracts import Context, Fitted, PathOrHubName, State, Training, hookimpl
 from harness.errors import InputError
 from harness.toolkit import frozen, initialising
 
-from ._diffusion import Denoiser, Diffusion, require_images, shares_for
+from ._diffusion import Denoiser, Diffusion, require_channels, require_images, shares_for
 from ._schedulers import process_of, scheduler_from, solver_of
 
 PARTS = {
@@ -78,7 +78,9 @@ class Diffusers(Diffusion):
         side = network.config.sample_size
         if not side:
             raise InputError("its network's configuration has no sample_size")
-        shape = network.config.in_channels, *([side] * 2 if isinstance(side, int) else side)
+        channels = network.config.in_channels
+        require_channels(channels, network.config.out_channels or channels)
+        shape = channels, *([side] * 2 if isinstance(side, int) else side)
 
         def predict(x: Tensor, timesteps: Tensor, classes: Tensor | None) -> Tensor:
             output: Tensor = network(x, timesteps, class_labels=classes).sample

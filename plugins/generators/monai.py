@@ -1,5 +1,6 @@
 import json
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +15,17 @@ from harness.errors import InputError
 from harness.suites.validation import Checked
 from harness.toolkit import frozen, initialising
 
-from ._diffusion import Denoiser, Diffusion, Network, Process, Solver, require_images, shares_for
+from ._diffusion import (
+    Denoiser,
+    Diffusion,
+    Network,
+    Process,
+    Solver,
+    ddim,
+    require_channels,
+    require_images,
+    shares_for,
+)
 
 
 class Configuration(Checked):
@@ -102,6 +113,7 @@ class MONAI(Diffusion):
         if config.network.get("spatial_dims") != 2 or config.network.get("with_conditioning"):
             raise InputError("only networks in 2D, without cross-attention, can be read")
         network = _loaded("DiffusionModelUNet", config.network, state["weights"], context)
+        require_channels(network.in_channels, network.out_channels)
         channels = (config.autoencoder or config.network).get("in_channels", 1)
         shape = require_images((channels, state["size"], state["size"]))
         black, white = config.range
@@ -130,29 +142,22 @@ class MONAI(Diffusion):
 
 def _process_and_solver(config: Configuration, steps: int) -> tuple[Process, Solver]:
     own = _made("schedulers", config.scheduler, config.scheduler_arguments)
-    count, is_flow = own.num_train_timesteps, config.scheduler == "RFlowScheduler"
+    count = own.num_train_timesteps
     if steps > count:
         raise InputError(f"steps must be at most its scheduler's {count} timesteps")
-    process, stepper = Process("data less noise", count), own
-    if not is_flow:
+    if config.scheduler != "RFlowScheduler":
         process = Process(str(own.prediction_type), count, own.alphas_cumprod)  # type: ignore[arg-type]
-        # MONAI's DDPM scheduler cannot skip timesteps. Its latents must not be clipped as pixels.
-        clip = own.clip_sample and config.autoencoder is None
-        given = {"prediction_type": own.prediction_type, "clip_sample": clip}
-        stepper = _made("schedulers", "DDIMScheduler", {"num_train_timesteps": count, **given})
-        stepper.alphas_cumprod, stepper.clip_sample_values = own.alphas_cumprod, config.range
+        # Latents must not be clipped as pixels are.
+        clip = config.range if own.clip_sample and config.autoencoder is None else None
+        return process, ddim(process, torch.linspace(count - 1, 0, steps).round().long(), clip)
 
     def solve(network: Network, x: Tensor, generators: list[torch.Generator]) -> Tensor:
-        stepper.set_timesteps(
-            steps, **({"input_img_size_numel": x[0, 0].numel()} if is_flow else {})
-        )
-        timesteps = stepper.timesteps.tolist()
-        for now, then in zip(timesteps, [*timesteps[1:], 0], strict=True):
-            output = network(x, torch.tensor(now))[:, : x.shape[1]]
-            x = stepper.step(output, now, x, *([then] if is_flow else []))[0]
+        own.set_timesteps(steps, input_img_size_numel=x[0, 0].numel())
+        for now, then in pairwise([*own.timesteps.tolist(), 0]):
+            x = own.step(network(x, torch.tensor(now))[:, : x.shape[1]], now, x, then)[0]
         return x
 
-    return process, solve
+    return Process("data less noise", count), solve
 
 
 def _loaded(name: str, arguments: dict[str, Any], weights: State, context: Context) -> Any:

@@ -14,7 +14,7 @@ from monai.inferers import DiffusionInferer
 from monai.networks import nets, schedulers
 from safetensors.torch import load_file, save_file
 
-from harness.cache.pretrained import hub_folder
+from harness.cache.hub import hub_folder
 from harness.conformance.checklist import small_split
 from harness.contracts import Context, Request, Training
 from harness.errors import InputError
@@ -31,12 +31,12 @@ MONAI_UNET = {
 }
 
 
-def unet(channels=1, side=32, **more):
+def unet(channels=1, side=32, gives=None, **more):
     torch.manual_seed(0)
     blocks = {"down_block_types": ["DownBlock2D"] * 2, "up_block_types": ["UpBlock2D"] * 2}
     small = {"block_out_channels": [8, 16], "layers_per_block": 1, "norm_num_groups": 4}
     return diffusers.UNet2DModel(
-        side, channels, channels, add_attention=False, **blocks | small | more
+        side, channels, gives or channels, add_attention=False, **blocks | small | more
     )
 
 
@@ -112,12 +112,11 @@ def test_samples_are_those_of_the_librarys_pipeline(plugin, name):
 
 
 @pytest.mark.parametrize("name", ["DDIMScheduler", "RFlowScheduler"])
-def test_samples_are_those_of_monais_inferer(plugin, name):
-    network, scheduler = stirred(nets.DiffusionModelUNet(**MONAI_UNET)), getattr(schedulers, name)()
-    generator, request = (
-        plugin("generator", "monai", **monai_files(network, name), steps=4),
-        Request(3, SHAPE),
-    )
+def test_samples_are_those_of_monais_inferer_where_it_takes_every_timestep(plugin, name):
+    network, few = stirred(nets.DiffusionModelUNet(**MONAI_UNET)), {"num_train_timesteps": 4}
+    files = monai_files(network, name, scheduler_arguments=few)
+    generator, request = plugin("generator", "monai", **files, steps=4), Request(3, SHAPE)
+    scheduler = getattr(schedulers, name)(**few)
     scheduler.set_timesteps(4)
     theirs = DiffusionInferer(scheduler).sample(
         request.noise(range(3)), network, scheduler, verbose=False
@@ -125,6 +124,58 @@ def test_samples_are_those_of_monais_inferer(plugin, name):
     assert torch.allclose(
         generator.sample(fitted(generator), request, CONTEXT), theirs.clamp(-1, 1), atol=1e-3
     )
+
+
+@pytest.mark.parametrize("steps", [10, 300, 600])
+@pytest.mark.parametrize("spacing", ["monai", "leading", "linspace", "trailing"])
+def test_ddim_keeps_each_sample_at_the_level_of_noise_that_its_network_is_told(
+    plugin, spacing, steps
+):
+    """If all data is one image, the right sample at each level is a known mixture with it."""
+    if spacing == "monai":
+        files = monai_files(nets.DiffusionModelUNet(**MONAI_UNET), "DDPMScheduler")
+        generator = plugin("generator", "monai", **files, steps=steps)
+    else:
+        path = saved(unet(), diffusers.DDIMScheduler(timestep_spacing=spacing))
+        generator = plugin("generator", "diffusers", path=path, steps=steps)
+    denoiser, noises, told = generator.denoiser(fitted(generator), CONTEXT), [], []
+
+    def flawless(x, timestep):
+        alpha = denoiser.process.alphas[timestep]
+        noises.append((x - 0.5 * alpha.sqrt()) / (1 - alpha).sqrt())
+        told.append(int(timestep))
+        return noises[-1]
+
+    made = denoiser.solve(flawless, Request(1, SHAPE).noise(range(1)), [])
+    assert len(told) == steps and told[0] >= 900
+    assert all(torch.allclose(each, noises[0], atol=0.01) for each in noises)
+    assert made.mean() == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize("library", ["diffusers", "monai"])
+def test_a_network_that_takes_more_channels_than_it_gives_is_refused(plugin, library):
+    if library == "monai":
+        arguments = MONAI_UNET | {"in_channels": 3}
+        files = monai_files(nets.DiffusionModelUNet(**arguments))
+        config = json.loads(files["config"].read_text()) | {"network": arguments}
+        files["config"].write_text(json.dumps(config))
+    else:
+        files = {"path": saved(unet(3, gives=1), diffusers.DDPMScheduler())}
+    with pytest.raises(InputError, match="takes 3 channels and gives 1"):
+        fitted(plugin("generator", library, **files))
+
+
+def test_ddim_leaves_out_a_learnt_variance_that_its_configuration_inherited(plugin):
+    network = unet(gives=2).eval()
+    parent = diffusers.DDPMScheduler(variance_type="learned_range")
+    scheduler = diffusers.DDIMScheduler.from_config(parent.config)
+    generator = plugin("generator", "diffusers", path=saved(network, scheduler), steps=2)
+    x = Request(2, SHAPE).noise(range(2))
+    scheduler.set_timesteps(2)
+    for t in scheduler.timesteps:
+        x = scheduler.step(network(x, t).sample[:, :1], t, x).prev_sample
+    made = generator.sample(fitted(generator), Request(2, SHAPE), CONTEXT)
+    assert torch.allclose(made, x.clamp(-1, 1), atol=1e-4)
 
 
 def test_a_latent_model_is_sampled_and_attacked_through_its_autoencoder(plugin):
