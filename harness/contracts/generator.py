@@ -12,7 +12,7 @@ from .context import Context
 from .images import Training
 from .plugin import Plugin
 from .record import State, record
-from .seeds import derive
+from .seeds import derive, distinct_seeds
 from .space import Weights
 
 
@@ -42,7 +42,8 @@ class Request:
 
     def generators(self, indices: range) -> list[torch.Generator]:
         """One for each image, for a sampler that draws more noise as it goes."""
-        return [torch.Generator().manual_seed(derive(self.seed, index)) for index in indices]
+        seeds = distinct_seeds(self.seed, max(self.count, max(indices, default=0) + 1))
+        return [torch.Generator().manual_seed(seeds[index]) for index in indices]
 
     def classes(self, indices: range, shares: Tensor) -> Tensor:
         """A class for each of these images, drawn with these `shares`, whatever the batching."""
