@@ -20,7 +20,7 @@ class Pieces(Attack):
     explanation = "What share of the released images hold a crop or a patch of a training image?"
 
     def score(self, target: Target, context: Context) -> ReleaseScores:
-        # Here, so that only a run with this attack waits for OpenCV and faiss to load.
+        # Here, so that only a run with this attack waits for OpenCV to load.
         from harness.toolkit.pieces import PieceSearch, as_grey
 
         assert target.release is not None

@@ -1,5 +1,8 @@
+import sys
+
 import cv2
 import numpy as np
+import psutil
 import pytest
 import torch
 
@@ -78,3 +81,30 @@ def test_the_plugin_scores_a_patch_above_every_reference_image(plugin):
     found = plugin("attack", "pieces").score(Target(suspects, to_images(release.pixels)), Context())
     assert found.patients[0] == 7
     assert found.scores[0] > 0.9 > LOWEST_BAR > max(found.scores[1], *found.reference_scores)
+
+
+@pytest.mark.parametrize("query", [REAL[0][:16, :16], REAL[0]], ids=["tiny", "large"])
+def test_images_too_small_for_any_point_give_no_piece(query):
+    assert PieceSearch(list(REAL[:, :16, :16]), np.arange(12)).pieces(query) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads a process's libraries from /proc")
+def test_no_process_loads_both_torch_and_faiss_and_the_index_ends_with_its_search():
+    before = set(psutil.Process().children())
+    search = PieceSearch(list(REAL), np.arange(12))
+    (child,) = set(psutil.Process().children()) - before
+    libraries = " ".join(each.path for each in child.memory_maps())
+    assert "faiss" in libraries and "libtorch" not in libraries
+    assert "faiss" not in sys.modules
+    del search
+    child.wait(10)
+
+
+def test_an_index_that_dies_is_an_error_and_never_an_empty_answer():
+    before = set(psutil.Process().children())
+    search = PieceSearch(list(REAL), np.arange(12))
+    for child in set(psutil.Process().children()) - before:
+        child.kill()
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="holds the index ended"):
+            search.pieces(REAL[0])

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any, NamedTuple
 
-import faiss
 import numpy as np
 import numpy.typing as npt
+import torch
 
+from .faiss_process import FaissProcess
 from .keypoints import FIRST_LEVEL, LENGTH, Points
 
 Ints = npt.NDArray[np.int64]
@@ -52,10 +52,8 @@ class PointIndex:
         noise = np.random.default_rng(0).normal(0, LENGTH**-0.5, (LEAST_TO_TRAIN, LENGTH))
         vectors = np.concatenate([vectors, noise[len(vectors) :]], dtype=np.float32)
         bits = int(np.clip(round(math.log(1 + count / A_LIST, 4)), 1, MOST_BITS))
-        self.index = faiss.index_factory(LENGTH, f"IMI2x{bits},PQ{LENGTH // 2}x4fs")
-        for clustering in (self.index.pq.cp, faiss.downcast_index(self.index.quantizer).pq.cp):
-            clustering.niter, clustering.min_points_per_centroid = 8, 1
-        self.index.train(vectors)
+        self.index, self.size = FaissProcess(torch.get_num_threads()), 0
+        self.index.call("train", f"IMI2x{bits},PQ{LENGTH // 2}x4fs", vectors)
 
     def add(self, points: Points, images: Ints) -> None:
         """`images` says whose each point is."""
@@ -69,16 +67,18 @@ class PointIndex:
         ids = np.zeros(len(images), np.int64)
         for values, size in zip(fields, SHAPE, strict=True):
             ids = ids * size + values.astype(np.int64).clip(0, size - 1)
-        self.index.add_with_ids(points.vectors, ids)
+        self.size += len(ids)
+        self.index.call("add", points.vectors, ids)
 
     def nearest(self, points: Points, count: int, without: Sequence[int] = ()) -> Hits:
         """Among the points of all patients but those `without`."""
         span = math.prod(SHAPE[1:])
         ranges = (span * self.sorted_patients.searchsorted([each, each + 1]) for each in without)
-        barred = [faiss.IDSelectorRange(*each.tolist()) for each in ranges]
-        selector = faiss.IDSelectorNot(reduce(faiss.IDSelectorOr, barred)) if barred else None
-        options = faiss.SearchParametersIVF(nprobe=PROBED, sel=selector)
-        distances, ids = self.index.search(points.vectors, count, params=options)
+        barred, shape = [each.tolist() for each in ranges], (len(points.places), count)
+        if self.size and shape[0]:  # Otherwise faiss crashes.
+            distances, ids = self.index.call("search", points.vectors, count, PROBED, barred)
+        else:
+            distances, ids = np.full(shape, np.inf, np.float32), np.full(shape, -1)
         rest, fields = np.maximum(ids, 0), []
         for size in reversed(SHAPE):
             rest, values = np.divmod(rest, size)

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import cv2
-import faiss
 import numpy as np
 import numpy.typing as npt
 import torch
@@ -64,8 +63,8 @@ class Laid(NamedTuple):
 
 
 def on_threads(function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-    """`map`, on as many threads as torch may use. OpenCV and faiss let them run side by side."""
-    pool = ThreadPoolExecutor(torch.get_num_threads(), "search", faiss.omp_set_num_threads, (1,))
+    """`map`, on as many threads as torch may use. In OpenCV and faiss they overlap."""
+    pool = ThreadPoolExecutor(torch.get_num_threads(), "search")
     try:
         yield from pool.map(function, items)
     finally:
