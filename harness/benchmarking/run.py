@@ -54,6 +54,7 @@ def bench(
     workers: int | None = None,
     gpus: Sequence[int] = (),
     scheduler: Any = None,
+    allow_unencrypted: bool = False,
     time_limit: float | None = None,
     isolation: bool = True,
     generator: str | None = None,
@@ -69,7 +70,9 @@ def bench(
     console = console or Console(stderr=True)
     files, out = [Path(each) for each in plugins], Path(out)
     data, cache, weights = (None if each is None else Path(each) for each in (data, cache, weights))
-    engine = Engine(files, workers, tuple(gpus), scheduler, time_limit, isolation)
+    engine = Engine(
+        files, workers, tuple(gpus), scheduler, time_limit, isolation, allow_unencrypted
+    )
     overrides = inputs.given_settings(
         seed,
         window=window,

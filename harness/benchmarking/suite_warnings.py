@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from ..results.strict import lacking_attacks
-from ..suites.registry import BUILT_IN, gives_way
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
 from ..suites.suite import Suite
 from .guarantees import voiding_gates
@@ -23,15 +22,6 @@ def _namesakes(suite: Suite) -> Iterator[str]:
         yield (
             f"the {kind} {name!r} is the one from {registry.plugins[kind, name].origin}, and "
             "not the built-in one of that name. Rename it if you want to use the built-in one"
-        )
-    used = {(each.plugin.kind, each.name) for each in methods} & registry.plugins.keys()
-    free = sorted(name for kind, name in used if gives_way(registry.plugins[kind, name]))
-    broken = dict.fromkeys(each.origin for each in registry.broken if each.origin != BUILT_IN)
-    if free and broken:
-        yield (
-            f"a package is broken ({', '.join(broken)}). If it has a plugin with one of these "
-            f"names, this run uses the built-in one in its place: {', '.join(free)}. "
-            "`harness plugins` shows the fault"
         )
 
 

@@ -80,10 +80,17 @@ def bench(
         str | None,
         typer.Option(
             metavar="ADDRESS",
-            help="Run on the Dask cluster at this address. Its workers must see the same cache "
-            "folder.",
+            help="Run on the Dask cluster at this tls:// address. Its workers must see the same "
+            "cache folder.",
         ),
     ] = None,
+    allow_unencrypted: Annotated[
+        bool,
+        typer.Option(
+            "--allow-unencrypted",
+            help="Accept a scheduler without TLS. Whoever can reach it can read the real images.",
+        ),
+    ] = False,
     time_limit: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="Stop any one call of a plugin that takes longer."),
@@ -126,6 +133,7 @@ def bench(
         workers=workers,
         gpus=_numbers(gpus),
         scheduler=scheduler,
+        allow_unencrypted=allow_unencrypted,
         time_limit=time_limit,
         isolation=not no_isolation,
         console=console if dry_run else terminal(errors=True),

@@ -53,6 +53,8 @@ class Broken:
 
     origin: str
     cause: str
+    name: str = ""
+    """The plugin's. It is empty if the whole package failed to load."""
 
 
 def modules_of(cls: type[Plugin]) -> list[str]:
@@ -93,8 +95,9 @@ class Registry:
 
     def find(self, kind: str, name: str) -> type[Plugin]:
         """The class that a suite means by `name`."""
-        if (kind, name) in self.plugins:
-            return self.plugins[kind, name].cls
+        if found := self.plugins.get((kind, name)):
+            self._refuse_a_stand_in(found)
+            return found.cls
         if (kind, name) in self._contested:
             raise InputError(self._contested[kind, name])
         message = unknown(kind, name, (each for of, each in self.plugins if of == kind))
@@ -102,6 +105,17 @@ class Registry:
             origins = ", ".join(dict.fromkeys(each.origin for each in self.broken))
             message += f". It may be in a broken package ({origins}): see `harness plugins`"
         raise InputError(message)
+
+    def _refuse_a_stand_in(self, found: Registered) -> None:
+        """A broken package cannot say which names it has, so it may have any that is free."""
+        for broken in self.broken if found.package == BUILT_IN else ():
+            is_claimed = broken.name == found.cls.name or (not broken.name and gives_way(found))
+            if is_claimed and broken.origin != BUILT_IN:
+                raise InputError(
+                    f"the {found.cls.kind} {found.cls.name!r} may mean a plugin of the package "
+                    f"{broken.origin}, which is broken ({broken.cause}), and the built-in one must "
+                    "not run in its place. Mend that package, or uninstall it"
+                )
 
     def _load(
         self, origin: str, package: str, load: Callable[[], object], registrar: str | None = None
@@ -111,19 +125,19 @@ class Registry:
         with self._set_aside(origin), watching(foreseen):
             classes = _classes(load())
         for each in classes:
-            with self._set_aside(origin):
+            with self._set_aside(origin, str(getattr(each, "name", ""))):
                 cls = well_declared(each)
                 self._add(Registered(cls, origin, package))
                 if registrar and not is_built_in(cls):
                     _registrars[cls] = registrar
 
     @contextmanager
-    def _set_aside(self, origin: str) -> Iterator[None]:
+    def _set_aside(self, origin: str, name: str = "") -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a stranger's code can raise anything
             named = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            self.broken.append(Broken(origin, f"{named}{error}"))
+            self.broken.append(Broken(origin, f"{named}{error}", name))
 
     def _add(self, new: Registered) -> None:
         kind, name = place = new.cls.kind, new.cls.name
@@ -141,7 +155,7 @@ class Registry:
                 f"the {kind} name {name!r} is claimed by both {first.origin} and {new.origin}. "
                 "Uninstall one, or rename it"
             )
-            self.broken.append(Broken(self.plugins.pop(place).origin, self._contested[place]))
+            self.broken.append(Broken(self.plugins.pop(place).origin, self._contested[place], name))
         if place in self._contested and new.package != A_FILE:
             raise InputError(self._contested[place])
         self.plugins[place] = new

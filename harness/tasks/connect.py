@@ -11,7 +11,6 @@ from typing import Any
 import dask.config
 import distributed
 import torch
-from distributed.comm.addressing import get_address_host, parse_address
 
 from ..cache.store import Store
 from ..errors import InputError
@@ -37,14 +36,6 @@ def _joined(engine: Engine, ready: ReadyTasks) -> Iterator[Cluster]:
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise InputError(f"{engine.scheduler}: cannot join this scheduler: {error}") from error
     with _leaving(client):
-        address = client.scheduler_info()["address"]
-        local = get_address_host(address) in (LOOPBACK, "localhost", "::1")
-        if parse_address(address)[0] != "tls" and not local:
-            warning = (
-                f"{address} has no TLS encryption, so whoever can reach it can read the patients' "
-                "images"
-            )
-            ready.activity.log(f"Warning: {warning}", "yellow")
         if not client.nthreads():
             ready.activity.log("Waiting for workers to join the scheduler")
         yield Cluster(client, engine, ready)

@@ -23,6 +23,7 @@ from .identity import code_identity
 from .messages import Job, Setup
 
 MOST_WORKERS = 256
+ENCRYPTED_OR_INTERNAL = "tls://", "wss://", "inproc://"
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,21 @@ class Engine:
     """An address, or a Dask cluster."""
     time_limit: float | None = None
     isolation: bool = True
+    allow_unencrypted: bool = False
 
     def __post_init__(self) -> None:
         if self.scheduler is not None and (self.workers is not None or self.gpus):
             raise InputError(
                 "--scheduler joins a cluster that is already running, so it cannot be used with "
                 "--workers or --gpus, which start one"
+            )
+        address = str(getattr(self.scheduler, "scheduler_address", self.scheduler))
+        is_open = self.scheduler is not None and not address.startswith(ENCRYPTED_OR_INTERNAL)
+        if is_open and not self.allow_unencrypted:
+            raise InputError(
+                f"{address}: without TLS, whoever can reach this scheduler can read the patients' "
+                "images, and so can other users of its machine. Give an address that begins with "
+                "tls://, as docs/workers.md shows, or else add --allow-unencrypted"
             )
         if self.workers is not None and not 1 <= self.workers <= MOST_WORKERS:
             raise InputError(f"--workers must be from 1 to {MOST_WORKERS}, not {self.workers}")

@@ -45,7 +45,9 @@ def test_a_clash_names_its_packages_and_breaks_nothing_else(monkeypatch):
     monkeypatch.syspath_prepend("site")
     registry = Registry()
     assert {each.origin for each in registry.broken} == {"one", "two", "three"}
-    assert registry.find("selector", "greedy").__module__.startswith("harness_plugins.")
+    assert registry.find("generator", "ddpm").__module__.startswith("harness_plugins.")
+    with pytest.raises(harness.InputError, match="package three, which is broken"):
+        registry.find("selector", "greedy")
     with pytest.raises(harness.InputError, match="claimed by both one and two"):
         registry.find("selector", "first")
 

@@ -7,7 +7,6 @@ import pytest
 
 import harness
 from harness.auditing.plan import piece_attack
-from harness.benchmarking.suite_warnings import suite_warnings
 from harness.results.labels import Described, labels
 from harness.suites.declarations import is_built_in
 from harness.suites.registry import RESERVED, Registry
@@ -58,13 +57,14 @@ def test_a_package_keeps_its_name_and_the_audit_keeps_its_own_attack(monkeypatch
     assert is_built_in(piece_attack().plugin)
 
 
-@pytest.mark.parametrize(("generator", "warned"), [("ddpm", True), ("otcfm", False)])
-def test_a_run_says_that_a_broken_package_may_have_had_the_name(monkeypatch, generator, warned):
+def test_a_built_in_plugin_never_stands_in_for_that_of_a_broken_package(monkeypatch, command):
     declare_package("my_ddpm")
     Path("site/my_ddpm.py").write_text("import a_library_that_is_missing\n")
     monkeypatch.syspath_prepend("site")
-    said = " ".join(suite_warnings(load_suite(write_suite(generators=[generator]), Registry())))
-    assert ("broken (mine)" in said and "in its place: ddpm" in said) == warned == bool(said)
+    status, _, errors = command("bench", write_suite(generators=["ddpm"]))
+    assert (status, "package mine, which is broken" in errors) == (2, True)
+    assert not Path("harness-results").exists()
+    assert load_suite(write_suite(generators=["otcfm"]), Registry()).cells  # Nobody else's name.
 
 
 def test_a_board_that_has_both_says_which_is_not_built_in():

@@ -79,14 +79,23 @@ def test_two_runs_share_a_cache_and_train_once(arguments, undisturbed):
 
 def test_a_scheduler_is_joined_and_left_running(cluster, few_patients):
     suite = write_suite(generators=["copy"])
-    results, _ = bench(suite, data=few_patients, cache="c", scheduler=cluster.scheduler_address)
+    options = {"data": few_patients, "cache": "c"}
+    for scheduler in (cluster, cluster.scheduler_address):
+        with pytest.raises(harness.InputError, match="without TLS"):
+            bench(suite, scheduler=scheduler, **options)
+    assert not Path("c").exists()
+    results, _ = bench(
+        suite, scheduler=cluster.scheduler_address, allow_unencrypted=True, **options
+    )
     assert results["rows"][0]["duplicates"] == 12
     assert len(cluster.scheduler.workers) == 1
 
 
 def test_a_worker_that_closes_ends_its_task_without_failing_it(cluster, arguments):
     """The worker is in this process, so its child is not ended by an exit."""
-    with started(*arguments, "--scheduler", cluster.scheduler_address) as run:
+    with started(
+        *arguments, "--scheduler", cluster.scheduler_address, "--allow-unencrypted"
+    ) as run:
         training = paused(run)
         cluster.sync(cluster.workers[0].close)
         wait_for(lambda: is_gone(training))
@@ -100,7 +109,8 @@ def test_a_worker_with_other_code_is_refused(cluster, few_patients, monkeypatch)
         lambda modules: code_identity(modules) | {"harness": "of the driver"},
     )
     with pytest.raises(harness.InputError, match="its code differs from the driver's, in harness"):
-        bench(write_suite(generators=["copy"]), data=few_patients, cache="c", scheduler=cluster)
+        suite = write_suite(generators=["copy"])
+        bench(suite, data=few_patients, cache="c", scheduler=cluster, allow_unencrypted=True)
 
 
 def test_a_gpu_slot_gets_its_card_and_no_cpu_stage(few_patients, monkeypatch):
@@ -160,6 +170,7 @@ def test_the_documented_slurm_recipe_runs(few_patients, monkeypatch):
         ({"workers": 0}, "--workers must be from 1"),
         ({"gpus": [500]}, "there is no GPU 500"),
         ({"workers": 2, "scheduler": "anywhere"}, "--scheduler joins a cluster"),
+        ({"scheduler": "127.0.0.1:8786"}, "without TLS"),
         ({"time_limit": 0}, "above 0 seconds"),
         ({"time_limit": 5, "isolation": False}, "neither workers nor a time limit"),
     ],
