@@ -22,7 +22,8 @@ from harness.auditing import pieces
 from harness.auditing.matches import matches_of
 from harness.auditing.measured import count_findings, describe_synthetic, piece_evidence
 from harness.auditing.plan import Case, audit_attacks, plan_audit
-from harness.auditing.run import computed, protocol_of, read_case
+from harness.auditing.run import computed, protocol_of
+from harness.auditing.sides import Sides
 from harness.auditing.verdict import decide
 from harness.benchmarking.attack_plan import AttackPlan
 from harness.cache.store import Store
@@ -104,7 +105,7 @@ class Study:
     def __init__(self, work: Path) -> None:
         store, console = Store(work / "cache"), Console(stderr=True)
         paths = dict.fromkeys(("train", "control"), work / "real.csv")
-        self.case = read_case(paths, work / "made", None, "", USUAL, 0, store, console)
+        self.case = Sides(paths, work / "made").read(0, store, console)[0]
         # The search for pieces is measured alone, without the tiles that an audit cuts from sheets.
         made = self.case.made
         images = replace(made, pictures=made.pictures[: len(made.pixels)], tiles=[])

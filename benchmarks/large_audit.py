@@ -110,7 +110,7 @@ def run(work: Path, kill: float | None) -> None:
 
 def judge(work: Path) -> None:
     planted = json.loads((work / "planted.json").read_text())
-    with (work / "out" / "private" / "images.csv").open() as table:
+    with (work / "out-private" / "images.csv").open() as table:
         flagged = list(csv.DictReader(table))
     traced = {(each["file"], each["patient"]) for each in flagged}
     header("Planted", "Traced to its patient")

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 import harness
+from harness.publishing.folders import private_of
 
 from .validity import header, row
 
@@ -79,10 +80,10 @@ def main() -> None:
             image = way(*(np.asarray(Image.open(each).convert("L")) for each in files))
             Image.fromarray(image).save(made / f"{number}-{attempt}.png")
     harness.audit(real, real, made, out, cache=work / "cache")
-    with (out / "private/images.csv").open() as table:
+    with (private_of(out) / "images.csv").open() as table:
         flagged = {(each["file"], each["patient"]) for each in csv.DictReader(table)}
     found = {file for file, _ in flagged & hidden}
-    with (out / "private/files.csv").open() as table:
+    with (private_of(out) / "files.csv").open() as table:
         barred = {each["file"] for each in csv.DictReader(table) if each["not_examined"]}
     header("Way", f"Traced to its patient, of {TRIES}", "Named as unexamined")
     for number, name in enumerate(WAYS):

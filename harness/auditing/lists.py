@@ -13,7 +13,7 @@ from .matches import Match
 from .measured import role_of
 from .plan import Case
 
-FILES = "files.csv"
+FILES, REAL_FILES = "files.csv", "real-files.csv"
 KINDS = {
     "near-copy": "near_copies",
     "piece": "images_with_a_piece",
@@ -26,6 +26,7 @@ HEADINGS = {
     "patients.csv": " ".join(["patient", "role", *KINDS.values()]),
     "identifiers.csv": "file field kind value patient certain",
     FILES: "file sha256 in_archive images not_examined detail",
+    REAL_FILES: "set file pictures_searched not_examined detail",
 }
 Lists = dict[str, list[dict[str, object]]]
 
@@ -57,6 +58,12 @@ def lists_of(case: Case, matches: Sequence[Match], mentions: Sequence[Mention]) 
             [f.name, f.digest, f.in_archive, f.images, f.unexamined, f.detail]
             for f in case.made.files
         ),
+        REAL_FILES: (
+            [each.option, f.name, f.images, f.unexamined, f.detail]
+            for each in case.real_files
+            for f in [each.file]
+            if f.images or f.unexamined
+        ),
     }
     return {
         name: [dict(zip(HEADINGS[name].split(), row, strict=True)) for row in each]
@@ -69,7 +76,7 @@ def write_lists(lists: Lists, folder: Path) -> None:
         file = io.StringIO()
         lines = [HEADINGS[name].split(), *(row.values() for row in rows)]
         csv.writer(file, lineterminator="\n").writerows(map(csv_cell, line) for line in lines)
-        write_whole(folder / name, file.getvalue().encode())
+        write_whole(folder / name, file.getvalue().encode(), private=True)
 
 
 def _image(match: Match, patient: str, role: str) -> list[object]:

@@ -56,8 +56,7 @@ def _copies(case: Case, found: Found) -> Iterator[Match]:
 
     yield from _closest(found["closeness"], case.made.pictures, searched, CLOSEST)
     if "planes" in found:
-        in_planes = [*case.originals, *case.cuts]
-        yield from _closest(found["planes"], case.stretched_pictures, in_planes.__getitem__, 0)
+        yield from _closest(found["planes"], case.stretched_pictures, case.in_planes.__getitem__, 0)
 
 
 def _closest(

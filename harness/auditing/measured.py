@@ -15,6 +15,7 @@ from ..scoring.leak import Leak, measure_leak
 from ..scoring.permutation import joint_p_value
 from . import pieces
 from .bound import most_copied, unusually_close
+from .contents.files import unexamined_in
 from .identifiers.search import Mention
 from .matches import Found, How, Match, piece_bar
 from .plan import Case
@@ -24,7 +25,8 @@ IN_SHEETS = "most samples are tiles of sheets, and the tests of membership see o
 
 
 def role_of(case: Case) -> dict[int, str]:
-    return {patient: role for role, patients in case.roles.items() for patient in patients}
+    drawn = {patient: role for role, patients in case.roles.items() for patient in patients}
+    return {patient: role or "train" for patient, role in enumerate(case.real.roles)} | drawn
 
 
 def compare_with_controls(case: Case, found: Found, names: Sequence[str]) -> dict[str, Any]:
@@ -47,7 +49,7 @@ def piece_evidence(case: Case, found: Found) -> ReleaseScores:
     best = pieces.best_of_each(found["found pieces"].table, len(case.detailed_pictures))
     best = best[: len(case.made.pixels)]
     suspects = {patient: n for n, patient in enumerate(case.split.patient_numbers.tolist())}
-    owners = (case.detailed_originals[int(each)].patient for each in best[:, pieces.IMAGE])
+    owners = case.detailed_patients[best[:, pieces.IMAGE].astype(int)].tolist()
     numbers = torch.tensor([suspects.get(patient, -1) for patient in owners])
     scores = torch.from_numpy(best[:, pieces.SCORE]) * (numbers >= 0)
     strangers = torch.from_numpy(found["found pieces"].strangers)
@@ -110,6 +112,12 @@ def describe_synthetic(case: Case) -> dict[str, Any]:
         "window": made.window and vars(made.window),
         "differences": differences,
     }
+
+
+def describe_real(case: Case) -> dict[str, Any]:
+    """What lies in the real folders beside the images that the loader read."""
+    trained_on = (each.file for each in case.real_files if each.option == "train")
+    return {"further_pictures": len(case.unread), "unexamined": unexamined_in(trained_on)}
 
 
 def _copied_at_most(case: Case, found: Found, roles: dict[int, str]) -> float:

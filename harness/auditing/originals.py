@@ -19,6 +19,8 @@ MOST_SIDE = 1024
 PICTURES_IN_A_VOLUME = 64
 """Fewer files such as PNG are taken for a choice of slices, too far apart to be cut anew."""
 LEAST_CONTENT = 0.3
+UNREAD = -2
+"""In the searches for details, the patient of every picture that the loader passed over."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,7 @@ class Original:
     name: str
     patient: int
     kept: Kept
+    is_cut: bool = False
 
     @property
     def grey(self) -> Grey:
@@ -51,9 +54,9 @@ def originals_of(real: Dataset) -> list[Original]:
 def cuts_of(real: Dataset, originals: Sequence[Original], shelf: Shelf) -> list[Original]:
     """The slices of each volume in its other planes, without those that are nearly empty."""
     cuts = [
-        Original(f"{volume[0].name.partition(' #')[0]}, {where}", volume[0].patient, shelf.put(cut))
-        for volume in _volumes(real, originals)
-        for where, cut in other_planes(np.stack([each.grey for each in volume]))
+        Original(f"{first.name.partition(' #')[0]}, {where}", first.patient, shelf.put(cut), True)
+        for first, *rest in _volumes(real, originals)
+        for where, cut in other_planes(np.stack([each.grey for each in (first, *rest)]))
     ]
     are_full = have_content(Shelved(each.kept for each in cuts))
     return [each for each, is_full in zip(cuts, are_full, strict=True) if is_full]

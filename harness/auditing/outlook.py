@@ -2,9 +2,11 @@
 
 import math
 
+from ..console.text import counted
 from ..results.risk import LEAST_PATIENTS, MOST_COPIED
 from ..scoring.leak import NEAR_COPY, POWER
 from .bound import most_copied
+from .measured import describe_real
 from .plan import Case
 from .planted import DISGUISES, EACH
 
@@ -41,4 +43,7 @@ def outlook(case: Case) -> list[str]:
         )
     if count := sum(case.made.unexamined.values()):
         said.append(f"The set cannot be cleared, since {count} of its files cannot be examined.")
+    if count := sum(describe_real(case)["unexamined"].values()):
+        files = counted(count, "file")
+        said.append(f"The set cannot be cleared, since {files} under --train cannot be searched.")
     return said

@@ -25,7 +25,7 @@ UNRELIABLE = (
 )
 
 
-def write(template: str, path: Path, **values: Any) -> None:
+def write(template: str, path: Path, private: bool = False, **values: Any) -> None:
     """Fill a template. Every value is escaped."""
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -40,7 +40,7 @@ def write(template: str, path: Path, **values: Any) -> None:
     page = environment.get_template(template).render(
         headlines=HEADLINES, unreliable=UNRELIABLE, **values
     )
-    write_whole(path, page.encode(errors="backslashreplace"))
+    write_whole(path, page.encode(errors="backslashreplace"), private=private)
 
 
 def percent(share: float) -> str:

@@ -1,23 +1,18 @@
 """The audit's sets of real images, joined into one data set with roles."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
-from ..benchmarking.inputs import real_images
-from ..cache.shelf import Shelf
-from ..cache.store import Store
-from ..console.progress import Steps
 from ..contracts import ImageSet, Window
 from ..data.comparison import in_channels_of
 from ..data.dataset import Dataset, fingerprint, without_repeats
-from ..data.options import ReadingOptions
+from ..data.entry import Entry
 from ..data.spelling import look_of
 from ..errors import InputError
-from .originals import keep_grey
 
 # The roles that each option takes from a manifest that has roles, so one manifest can serve all.
 TAKES = {
@@ -27,22 +22,24 @@ TAKES = {
 }
 
 
+@dataclass(frozen=True)
+class Source:
+    """What the loader made of the path that one option gave."""
+
+    option: str
+    path: Path
+    entries: tuple[Entry, ...]
+    owners: dict[Path, list[int]]
+    """The files whose images it took, each with their patients."""
+
+
 def load_patients(
-    paths: Mapping[str, Path],
-    side: int,
-    window: Window | None,
-    pattern: str,
-    store: Store,
-    steps: Steps,
-    options: ReadingOptions,
-    shelf: Shelf,
-) -> Dataset:
+    paths: Mapping[str, Path], read: Callable[[Path, Window | None], Dataset], window: Window | None
+) -> tuple[Dataset, list[Source]]:
     """`paths` has the set "train", and maybe "control" and "reference". All get one window."""
-    parts, keep, read = [], partial(keep_grey, shelf), dict[Path, Dataset]()
+    parts, sources, wholes = list[Dataset](), [], dict[Path, Dataset]()
     for option, path in paths.items():
-        if path not in read:
-            read[path] = real_images(path, side, window, pattern, store, steps, options, keep)
-        whole = read[path]
+        whole = wholes[path] = wholes.get(path) or read(path, window)
         window = window or whole.window
         takes = [role for role in TAKES[option] if role == option or role not in paths]
         roles = tuple(role or option for role in whole.roles)
@@ -51,13 +48,21 @@ def load_patients(
             raise InputError(
                 f"{path}: its manifest gives no patient the role {option}, which --{option} needs"
             )
+        start = sum(len(part.patient_names) for part in parts)
         parts.append(replace(whole.take(kept), roles=roles))
-    del read, whole
+        sources.append(Source(option, path, whole.entries, _owners(parts[-1], start)))
+    del wholes, whole
     _refuse_shared_patients(dict(zip(paths, parts, strict=True)))
     joined = _joined(parts, window)
-    return without_repeats(
-        joined, [fingerprint(each.tobytes()) for each in joined.images.pixels.numpy()]
-    )
+    fingerprints = [fingerprint(each.tobytes()) for each in joined.images.pixels.numpy()]
+    return without_repeats(joined, fingerprints), sources
+
+
+def _owners(part: Dataset, start: int) -> dict[Path, list[int]]:
+    paths, owners = {entry.name: entry.path for entry in part.entries}, defaultdict(set)
+    for name, patient in zip(part.files, part.images.patients.tolist(), strict=True):
+        owners[paths.get(name) or paths[name.rpartition(" #")[0]]].add(start + patient)
+    return {path: sorted(patients) for path, patients in owners.items()}
 
 
 def _refuse_shared_patients(parts: Mapping[str, Dataset]) -> None:
@@ -89,6 +94,7 @@ def _joined(parts: list[Dataset], window: Window | None) -> Dataset:
         files=tuple(name for part in parts for name in part.files),
         kept=tuple(each for part in parts for each in part.kept),
         patient_level=all(part.patient_level for part in parts),
+        one_per_patient=any(part.one_per_patient for part in parts),
         flattened=sum({part.source: part.flattened for part in parts}.values()),
         window=window,
         sizes=tuple(size for part in parts for size in part.sizes),

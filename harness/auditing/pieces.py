@@ -12,7 +12,7 @@ import torch
 from ..contracts import Context
 from ..contracts.record import record
 from ..toolkit.pieces import Grey, PieceSearch
-from .originals import have_content
+from .originals import UNREAD, have_content
 
 Floats = npt.NDArray[np.float64]
 
@@ -47,7 +47,8 @@ def find_pieces(
 ) -> FoundPieces:
     search, rng = PieceSearch(real, patients, context=context), context.rng()
     count = int(np.clip(STRANGERS[1] * 512**2 / real[0].size, *STRANGERS))
-    chosen = rng.permutation(np.flatnonzero(have_content(real)))[:count].tolist()
+    read = real[: (patients != UNREAD).sum()]
+    chosen = rng.permutation(np.flatnonzero(have_content(read)))[:count].tolist()
     own = [int(patients[each]) for each in chosen]
     strangers = _table(context, search, [real[each] for each in chosen], own, "strangers")
     hosts = [_planted(real[each], rng) for each in chosen[:PLANTED]]
@@ -83,12 +84,15 @@ def best_of_each(table: Floats, count: int) -> Floats:
 def _table(
     context: Context, search: PieceSearch, queries: Sequence[Grey], own: list[int] | None, name: str
 ) -> Floats:
+    # An unread picture may be a real image's twin, which would raise the bar and hide the planted.
+    never = [UNREAD] * bool(name != "made" and UNREAD in search.patients)
+
     def batch(rows: range) -> Floats:
         part = slice(rows.start, rows.stop)
         found = [
             [query, piece.score, piece.image, *piece.here.ravel(), *piece.there.ravel()]
             for query, pieces in enumerate(
-                search.pieces_in_each(queries[part], own and own[part]), rows.start
+                search.pieces_in_each(queries[part], own and own[part], never), rows.start
             )
             for rank, piece in enumerate(pieces)
             if rank == 0 or piece.score >= LOWEST_BAR

@@ -1,10 +1,11 @@
 """The tasks of an audit."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import numpy.typing as npt
 import torch
 from torch import Tensor
 
@@ -27,7 +28,8 @@ from ..toolkit.shortlist import LARGE
 from . import lettering, pieces, planted
 from .contents.inventory import Inventory, Picture
 from .contents.views import filling, is_streaky
-from .originals import Original
+from .originals import UNREAD, Original
+from .real_files import RealFile
 from .sizes import side_for
 
 LEAST_FOR_PIECES = 48
@@ -45,6 +47,9 @@ class Case:
     originals: list[Original]
     cuts: list[Original]
     made: Inventory
+    unread: list[Original] = field(default_factory=list)
+    """The real pictures that the loader passed over. They take no part in any test."""
+    real_files: list[RealFile] = field(default_factory=list)
 
     @property
     def has_controls(self) -> bool:
@@ -53,13 +58,22 @@ class Case:
     @property
     def encoder_steps(self) -> int:
         """By default. Few real images are searched through sooner than an encoder is trained."""
-        return ENCODER_STEPS if len(self.originals) + len(self.cuts) > LARGE else 0
+        return ENCODER_STEPS if len(self.in_planes) > LARGE else 0
+
+    @cached_property
+    def in_planes(self) -> list[Original]:
+        return [*self.originals, *self.cuts, *self.unread]
 
     @cached_property
     def detailed_originals(self) -> list[Original]:
         """Those among which pieces are looked for."""
-        wide = (each for each in self.cuts if min(each.kept.shape) >= LEAST_FOR_PIECES)
-        return self.originals + [each for each in wide if not is_streaky(each.grey)]
+        return [each for each in self.in_planes if not each.is_cut or _has_detail(each)]
+
+    @cached_property
+    def detailed_patients(self) -> npt.NDArray[np.int64]:
+        """Their patients, with one number for all unread pictures, whose patients are a guess."""
+        unread = set(map(id, self.unread))
+        return np.array([UNREAD if id(x) in unread else x.patient for x in self.detailed_originals])
 
     @cached_property
     def detailed_pictures(self) -> list[Picture]:
@@ -72,11 +86,15 @@ class Case:
     @cached_property
     def stretched_pictures(self) -> list[Picture]:
         """Those that are compared once more as wholes, with all pictures stretched to squares."""
-        if self.cuts:
+        if self.cuts or self.unread:
             return self.made.pictures
         count = len(self.made.pixels)
         oblong = [each for each in self.made.pictures[:count] if np.ptp(each.kept.shape)]
         return oblong + self.detailed_pictures[count:]
+
+
+def _has_detail(cut: Original) -> bool:
+    return min(cut.kept.shape) >= LEAST_FOR_PIECES and not is_streaky(cut.grey)
 
 
 def audit_attacks() -> dict[str, Method[Attack]]:
@@ -112,10 +130,11 @@ def plan_audit(case: Case, steps: int, seed: int) -> tuple[Graph, dict[str, Task
     pool = pool_of(label, in_channels_of(case.made.pixels, channels))
     goals = {"closeness": plan.closeness(pool), "planted": plan_planted(plan)}
     if case.stretched_pictures:
-        originals = [*case.originals, *case.cuts]
-        side = min(PIXEL_SIDE, side_for(len(originals) + len(case.stretched_pictures)))
+        side = min(PIXEL_SIDE, side_for(len(case.in_planes) + len(case.stretched_pictures)))
         pixels = _stretched(case.stretched_pictures, side)
-        in_planes = plan.among(_as_suspects(originals, side), "in all planes")
+        read = _as_set([*case.originals, *case.cuts], side)
+        nobody, further = read.take(torch.arange(0)), case.unread and _as_set(case.unread, side)
+        in_planes = plan.among(Suspects(read, nobody, nobody), "in all planes", further or None)
         goals["planes"] = in_planes.closeness(pool_of("their other planes and views", pixels))
     if case.has_controls:
         release = graph.data("all of them", torch.arange(len(case.made.pixels)))
@@ -140,7 +159,7 @@ def _plan_details(graph: Graph, case: Case, seed: int) -> dict[str, Task]:
     originals = case.detailed_originals
     given = {
         "real": Shelved(each.kept for each in originals),
-        "patients": graph.data("their patients", np.array([each.patient for each in originals])),
+        "patients": graph.data("their patients", case.detailed_patients),
         "made": Shelved(each.kept for each in case.detailed_pictures),
     }
     return {
@@ -151,11 +170,9 @@ def _plan_details(graph: Graph, case: Case, seed: int) -> dict[str, Task]:
     }
 
 
-def _as_suspects(originals: Sequence[Original], side: int) -> Suspects:
+def _as_set(originals: Sequence[Original], side: int) -> ImageSet:
     patients = torch.tensor([each.patient for each in originals]).unique(return_inverse=True)[1]
-    images = ImageSet(_stretched(originals, side), patients, torch.zeros_like(patients))
-    nobody = images.take(torch.arange(0))
-    return Suspects(images, nobody, nobody)
+    return ImageSet(_stretched(originals, side), patients, torch.zeros_like(patients))
 
 
 def _stretched(images: Sequence[Original | Picture], side: int) -> Tensor:

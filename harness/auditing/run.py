@@ -1,8 +1,6 @@
 """`harness audit`: every search and attack on a ready set of images, and one verdict."""
 
-import os
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,48 +9,40 @@ from rich.console import Console
 
 from ..benchmarking.description import describe_data, describe_split, provenance
 from ..cache.files import write_json
-from ..cache.shelf import Shelf
 from ..cache.store import Store
-from ..console.progress import Steps
 from ..console.shareable import MOST_CHARACTERS, shareable
-from ..console.text import plain, warn
-from ..contracts import Window
-from ..data.comparison import plain_differences
+from ..console.text import plain
 from ..data.dataset import NOT_PATIENT_LEVEL
 from ..data.options import READING, ReadingOptions
-from ..data.roles import given_roles, true_roles
-from ..data.split import split
 from ..data.window import parse_window
 from ..errors import InputError
-from ..publishing.folders import PRIVATE, check_output, claimed, keep_earlier
+from ..publishing.folders import (
+    check_output,
+    check_shareable,
+    check_unshared,
+    claimed,
+    keep_earlier,
+    lies_in,
+    private_of,
+)
 from ..results.first_release import DECLARATIONS
 from ..results.scores import standard_attacks
 from ..tasks.computation import Computation
 from ..tasks.graph import Graph, Task
 from . import pages
-from .contents.inventory import take_inventory
-from .identifiers.known import known_identifiers
+from .contents.files import File
 from .identifiers.search import find_mentions
 from .lists import HEADINGS, lists_of, write_lists
 from .matches import matches_of
-from .measured import compare_with_controls, count_findings, describe_synthetic
-from .originals import cuts_of, originals_of
+from .measured import compare_with_controls, count_findings, describe_real, describe_synthetic
 from .outlook import outlook
-from .patients import load_patients
 from .plan import Case, audit_attacks, declarations_of, piece_attack, plan_audit
 from .review import review
-from .sizes import files_in, reduced, side_for
+from .sides import Reading, Sides
 from .verdict import copied_at_most, decide, tests_hold
 
 FORMAT = 1
-# Enough to compute on. A verdict of none-found takes more: see `results.risk`.
-LEAST = {"train": 2, "control": 2, "reference": 1}
-LEAST_IN_ALL = 8
 SHARED, REVIEW = ("audit.json", "report.html"), "review.html"
-LABEL_MAPS = (
-    "the set holds label maps (segmentation masks), which were not compared with real ones. A real "
-    "patient's mask gives that patient away"
-)
 
 Location = str | Path
 
@@ -72,6 +62,7 @@ def audit(
     columns: str | None = None,
     array: str | None = None,
     axes: str | None = None,
+    one_per_patient: bool = False,
     encoder_steps: int | None = None,
     console: Console | None = None,
 ) -> dict[str, Any]:
@@ -85,94 +76,80 @@ def audit(
     console, synthetic, out = console or Console(stderr=True), Path(synthetic), Path(out)
     given = {"train": train, "control": control, "reference": reference}
     paths = {name: Path(path) for name, path in given.items() if path is not None}
-    _check(synthetic, out, cache, encoder_steps, project)
-    store, wanted, reading = Store(cache), parse_window(window or "auto"), Steps(console)
-    store.require_locks()
+    cache_folder = Store(cache, read_only=True).folder
+    _check(paths, synthetic, out, cache_folder, encoder_steps, project)
     told = ReadingOptions(columns or "", array or "", axes or "")
-    case = read_case(paths, synthetic, wanted, patient_pattern or "", told, seed, store, console)
-    with reading("look for the real patients' identifiers") as progress:
-        known = known_identifiers(case.real, paths.values(), told, progress)
-        mentions = find_mentions(case.made.files, known)
-    console.print(plain(" ".join(outlook(case))))
-    steps = case.encoder_steps if encoder_steps is None else encoder_steps
+    reading = Reading(parse_window(window or "auto"), patient_pattern or "", told, one_per_patient)
     options = {"--window": window, "--patient-pattern": patient_pattern and "<pattern>"}
     options |= {f"--{name}": shareable(value) for name, value in told.given.items()}
     command = ["audit", *(f"--{name} <{name}>" for name in [*paths, "synthetic", "out"])]
     command += [f"{name} {value}" for name, value in options.items() if value]
-    command += [f"--seed {seed} --encoder-steps {steps}"]
-    graph, goals = plan_audit(case, steps, seed)
+    command += ["--one-per-patient"] * one_per_patient
     with claimed(out, *SHARED):
         _set_earlier_audit_aside(out, console)
+        store, private = Store(cache), private_of(out)
+        store.require_locks()
+        sides = Sides(paths, synthetic, reading, [out, private, store.folder])
+        case, known = sides.read(seed, store, console)
+        if find_mentions([File(project, Path())], known):
+            raise InputError(
+                "--project seems to hold a real patient's id, name or date, and would be printed "
+                "on the report. Give another name"
+            )
+        mentions = find_mentions(case.made.files, known)
+        console.print(plain(" ".join(outlook(case))))
+        steps = case.encoder_steps if encoder_steps is None else encoder_steps
+        command += [f"--seed {seed} --encoder-steps {steps}"]
+        graph, goals = plan_audit(case, steps, seed)
         computation = computed(graph, goals, store, console)
         found = {name: computation.values[task.key] for name, task in goals.items()}
+        case = sides.checked_again(case)
         matches, protocol = matches_of(case, found), protocol_of(case, told, steps, seed)
         measured = {
             **compare_with_controls(case, found, list(protocol["declarations"])),
             **count_findings(case, found, matches, mentions),
             "synthetic": describe_synthetic(case),
+            "real": describe_real(case),
             "protocol": protocol,
         }
         content = _judged(measured, project, provenance(command, computation.headers).stored())
         lists = lists_of(case, matches, mentions)
-        write_lists(lists, out / PRIVATE)
+        write_lists(lists, private)
         shown = review(case, matches, found)
-        pages.write(REVIEW, out / PRIVATE / REVIEW, audit=content, lists=lists, **shown)
+        pages.write(REVIEW, private / REVIEW, private=True, audit=content, lists=lists, **shown)
         pages.write("report.html", out / "report.html", audit=content)
         write_json(content, out / "audit.json")
     return content
 
 
 def _check(
-    synthetic: Path, out: Path, cache: Location | None, steps: int | None, project: str
+    paths: Mapping[str, Path],
+    synthetic: Path,
+    out: Path,
+    cache: Path,
+    steps: int | None,
+    project: str,
 ) -> None:
     if steps is not None and steps < 0:
         raise InputError("--encoder-steps cannot be negative")
     if len(project) > MOST_CHARACTERS:
         raise InputError(f"the project's name is past the limit of {MOST_CHARACTERS} characters")
-    if not synthetic.exists():
-        raise InputError(f"{synthetic}: no such file or folder")
-    for folder in (out, Store(cache, read_only=True).folder):
-        if Path(os.path.realpath(folder)).is_relative_to(synthetic.resolve()):
+    for path in (each for each in (*paths.values(), synthetic) if not each.exists()):
+        raise InputError(f"{path}: no such file or folder")
+    for folder in (each for each in (out, private_of(out), cache) if lies_in(each, synthetic)):
+        raise InputError(
+            f"{folder}: it lies inside the synthetic set, so real images would leave with that "
+            "set. Choose a folder outside it"
+        )
+    for option, path in paths.items():
+        if lies_in(synthetic, path) and not lies_in(path, synthetic):
             raise InputError(
-                f"{folder}: it lies inside the synthetic set, so real images would leave with "
-                "that set. Choose a folder outside it"
+                f"{synthetic}: it lies inside --{option} ({path}), so its images would be taken "
+                "for real ones. Move it out of that folder"
             )
     check_output(out, *SHARED)
-
-
-def read_case(
-    paths: Mapping[str, Path],
-    synthetic: Path,
-    window: Window | None,
-    pattern: str,
-    options: ReadingOptions,
-    seed: int,
-    store: Store,
-    console: Console,
-) -> Case:
-    """Read both sides, and show what is odd about them."""
-    reading, shelf = Steps(console), Shelf(store.folder)
-    side = side_for(files_in([*paths.values(), synthetic]))
-    real = load_patients(paths, side, window, pattern, store, reading, options, shelf)
-    for warning in real.warnings:
-        warn(console, warning)
-    roles = true_roles(real, seed, LEAST) if "control" in paths else given_roles(real)
-    if real.patients < LEAST_IN_ALL:
-        raise InputError(f"{real.source}: too few patients. An audit needs {LEAST_IN_ALL} in all")
-    with reading("read the synthetic files") as progress, store.scratch() as scratch:
-        told = replace(options, array="")  # That option names an array of the real sets.
-        made = take_inventory(synthetic, side, real.window, told, scratch, progress, shelf)
-    # Only now is it known how many images the files hold.
-    side = side_for((len(real.images) + len(made.pixels)) * real.images.shape[0])
-    real = replace(real, images=replace(real.images, pixels=reduced(real.images.pixels, side)))
-    made = replace(made, pixels=reduced(made.pixels, side))
-    # Whatever is in the corners leaves the hospital too, so nothing is masked.
-    parts = split(real, roles, seed, withhold=False, mask=None)
-    notes = [f"{synthetic}: {text}" for text in made.warnings]
-    for warning in [*notes, *plain_differences(parts.training.members.pixels, made.pixels)]:
-        warn(console, warning)
-    originals = originals_of(real)
-    return Case(real, roles, parts, originals, cuts_of(real, originals, shelf), made)
+    check_shareable(out, cache, synthetic, *paths.values())
+    check_unshared(cache)
 
 
 def protocol_of(case: Case, options: ReadingOptions, steps: int, seed: int) -> dict[str, Any]:
@@ -194,7 +171,7 @@ def protocol_of(case: Case, options: ReadingOptions, steps: int, seed: int) -> d
 def _set_earlier_audit_aside(out: Path, console: Console) -> None:
     """A run that is cut short must not leave another set's verdict standing."""
     shared = [path for name in SHARED if (path := out / name).exists()]
-    private = [path for name in (REVIEW, *HEADINGS) if (path := out / PRIVATE / name).exists()]
+    private = [path for name in (REVIEW, *HEADINGS) if (path := private_of(out) / name).exists()]
     if shared:
         kept = keep_earlier(out, shared, private)
         console.print(plain(f"The audit that was in {out} is kept in {kept}"), soft_wrap=True)
@@ -223,7 +200,7 @@ def _judged(measured: dict[str, Any], project: str, made_by: dict[str, Any]) -> 
         "format": FORMAT,
         "verdict": verdict,
         "reasons": [reason._asdict() for reason in reasons],
-        "warnings": warnings + [LABEL_MAPS] * bool(measured["synthetic"]["label_maps"]),
+        "warnings": warnings,
         "project": project,
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
         "tests_hold": tests_hold(measured),

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..cache.digests import walk
-from ..data.listing import TABLES
+from ..data.tables import TABLES
 from ..toolkit.resizing import at_most
 
 SIDES = 128, 64, 48, 32

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..console.text import plain
+from ..publishing.folders import private_of
 from .pages import ADVICE, UNRELIABLE, percent
 
 COLOURS = {"leak": "red", "none-found": "green", "inconclusive": "yellow"}
@@ -34,16 +35,14 @@ def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
             console.print(plain(f"{UNRELIABLE}\n", "yellow"))
         console.print(HOW_TO_READ)
     if verdict == "leak" and audit["synthetic"]["skipped_files"]:
-        console.print(
-            "The files that were not examined may leak too. private/files.csv names them."
-        )
+        console.print("The files that were not examined may leak too. The review page names them.")
     for warning in audit["warnings"]:
         console.print(plain(f"Warning: {warning}.", "yellow"))
     console.print(
         plain(f"Safe to share: {out / 'report.html'}, {out / 'audit.json'}"), soft_wrap=True
     )
     console.print(
-        plain(f"Not to be shared: {out / 'private' / 'review.html'}, and the lists beside it"),
+        plain(f"Not to be shared: {private_of(out) / 'review.html'}, and the lists beside it"),
         soft_wrap=True,
     )
 
@@ -54,6 +53,7 @@ def _counts(audit: Mapping[str, Any]) -> Table:
     for label, value in {
         "Images examined": made["images"],
         "Files not examined in full": made["skipped_files"],
+        "Training files that could not be searched": sum(audit["real"]["unexamined"].values()),
         "Near-copies of real images": sum(audit["duplicates_of"].values()),
         "Other images with a piece of a real one": sum(audit["copied_pieces"]["of"].values()),
         "Other images with text copied from a real one": audit["burned_in_text"]["images"],

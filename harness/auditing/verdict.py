@@ -74,6 +74,7 @@ def _evidence(measured: Measured) -> Evidence:
         pieces=Copies(**measured["copied_pieces"]["of"]) if "copied_pieces" in measured else None,
         identifying=_identifying(measured) if "identifiers" in measured else {},
         unexamined=sum(measured["synthetic"].get("unexamined", {}).values()),
+        unread=sum(measured.get("real", {}).get("unexamined", {}).values()),
     )
 
 
@@ -99,7 +100,7 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 f"{count} of the {searched} "
                 f"{'is a near-copy' if count == 1 else 'are near-copies'}, plain or disguised, of "
                 "real images that the generator was given.",
-                "Do not release the set. The page private/review.html shows each copy beside its "
+                "Do not release the set. The private review page shows each copy beside its "
                 "original. Deleting the copies is not enough, because a generator that copies has "
                 "usually learned more about its patients.",
             )
@@ -109,7 +110,7 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 f"{count} of the {searched} {'holds' if count == 1 else 'hold'} a piece of a real "
                 "image that the generator was given, such as a crop, a patch or one tile in a grid "
                 "of images.",
-                "Do not release the set. The page private/review.html outlines each piece beside "
+                "Do not release the set. The private review page outlines each piece beside "
                 "its original. Find out how it got there before you make a new set.",
             )
         case "identifiers" | "possible-identifiers":
@@ -118,7 +119,7 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
             return (
                 f"A real patient's id, name, date or DICOM identifier (UID) was found in {files}."
                 + COINCIDENCE * (not named.certain),
-                "See private/identifiers.csv for the values. Give the files new names, remove "
+                "The private review page lists the values. Give the files new names, remove "
                 "those values from their headers and from any text files beside them, and audit "
                 "again.",
             )
@@ -128,17 +129,25 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
             return (
                 f"Text that is burned into a real patient's image was also found in {images}."
                 + COINCIDENCE * (not text.certain),
-                "The page private/review.html outlines the text. Blank it in the synthetic images, "
+                "The private review page outlines the text. Blank it in the synthetic images, "
                 "and audit again. If it names a patient, remove it from the training images too, "
                 "and train again.",
             )
         case "unexamined":
-            unexamined = measured["synthetic"]["unexamined"].items()
-            kinds = "; ".join(f"{counted(count, 'file')} {why}" for why, count in unexamined)
+            kinds = _kinds(measured["synthetic"]["unexamined"])
             return (
                 f"Not everything could be examined, so a copy could be hidden in {kinds}.",
-                "See private/files.csv for their names. Take them out of the set, and audit again. "
-                "Images among them can stay if you save them in a plain format such as PNG.",
+                "The private review page names them. Take them out of the set, and audit again. "
+                "Images among them can stay if you save them in a plain format such as PNG, and "
+                "text if you save it as UTF-8.",
+            )
+        case "unread-training":
+            return (
+                f"The training set has {_kinds(measured['real']['unexamined'])}. A copy of a "
+                "picture in such a file would not have been found.",
+                "The private review page names each. If the generator could have seen it, save its "
+                "images in a plain format such as PNG. If not, move it out of the training folder. "
+                "Then audit again.",
             )
         case "no-controls":
             return (
@@ -206,7 +215,7 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 f"under {MOST_COPIED:.0%}.",
                 f"Give {ADVISED_IMAGES} or more synthetic images. If you did, then many of them "
                 "come unusually close to real ones. Look at the closest pairs in "
-                "private/review.html, and add control patients.",
+                "the private review page, and add control patients.",
             )
         case "flattened":
             return (
@@ -231,9 +240,14 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
             return (
                 sentence,
                 "Put each patient's images in a folder of their own, or name the patients in a "
-                "manifest or with --patient-pattern.",
+                "manifest or with --patient-pattern. If each image is of another patient, say so "
+                "with --one-per-patient.",
             )
     return sentence, "Do not release the set until this is settled."
+
+
+def _kinds(unexamined: Mapping[str, int]) -> str:
+    return "; ".join(f"{counted(count, 'file')} {why}" for why, count in unexamined.items())
 
 
 def _how_they_differ(attacks: Collection[AttackResult]) -> str:

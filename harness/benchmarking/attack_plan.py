@@ -2,7 +2,7 @@
 
 from copy import copy
 
-from ..contracts import Attack, Generator, Suspects
+from ..contracts import Attack, Generator, ImageSet, Suspects
 from ..data.split import Split
 from ..stages import attack, attacker, balance, duplicates, match
 from ..suites.method import Method
@@ -22,6 +22,7 @@ class AttackPlan:
         in_poses: bool = False,
     ) -> None:
         self.graph, self.seed, self.in_folds = graph, seed, in_folds
+        self.usual_among: int | None = None
         self.suspects = graph.data("suspects", split.suspects)
         self.member = graph.data("labels", split.is_member)
         self.dev = graph.data("dev images", split.training.dev)
@@ -36,12 +37,19 @@ class AttackPlan:
         )
         self._match_strangers("match real images with other patients'")
 
-    def among(self, suspects: Suspects, how: str) -> "AttackPlan":
-        """A plan whose `closeness` searches these images, with the same attacker."""
+    def among(self, suspects: Suspects, how: str, further: ImageSet | None = None) -> "AttackPlan":
+        """A plan whose `closeness` searches these images, with the same attacker.
+
+        `further` ones are searched too, but do not set the alarm's threshold: they may be the same
+        images again under other patients, which would pull it to 0.
+        """
         plan = copy(self)
         plan.suspects = self.graph.data(f"suspects {how}", suspects)
         plan.dev = self.graph.data("no dev images", suspects.reference)
         plan._match_strangers(f"match real images with other patients', {how}")
+        if further:
+            plan.dev = plan.real["dev"] = self.graph.data(f"further images {how}", further)
+            plan.usual_among = len(suspects.targets)
         return plan
 
     def _match_strangers(self, label: str) -> None:
@@ -70,6 +78,7 @@ class AttackPlan:
             strangers=self.strangers,
             pool=pool,
             matched=self.matched(pool),
+            usual_among=self.usual_among,
         )
 
     def duplicates(self, label: str, pool: Task, release: Task) -> Task:

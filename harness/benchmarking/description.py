@@ -31,12 +31,16 @@ def describe_data(dataset: Dataset) -> model.Data:
     described = model.Data(
         digest=data_digest(dataset.images),
         phantom=dataset.phantom,
-        patient_level=dataset.patient_level,
+        patient_level=dataset.patient_level or dataset.one_per_patient,
         images=len(dataset.images),
         patients=dataset.patients,
         channels=dataset.images.shape[0],
         window=vars(dataset.window) if dataset.window else None,
     )
+    if dataset.one_per_patient:
+        described.one_per_patient = True
+    if dataset.public and not dataset.phantom:
+        described.public = True
     if dataset.class_names:
         described.classes = len(dataset.class_names)
         described.classes_digest = classes_digest(dataset)

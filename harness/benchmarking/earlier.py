@@ -4,8 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..cache.digests import key
+from ..cache.files import write_json, write_whole
 from ..errors import InputError
-from ..publishing.folders import drop_earlier, keep_earlier
+from ..publishing.folders import drop_earlier, keep_earlier, private_of
 from ..results import credits
 from ..results.labels import method_in
 from ..results.model import KINDS, Results
@@ -20,9 +21,9 @@ class EarlierResults:
     def __init__(self, out: Path) -> None:
         self.out, self.exist = out, (out / FILE).exists()
         self.kept: Path | None = None
-        self._figures: set[str] | None = None
+        self._results: Results | None = None
         with suppress(InputError):  # What cannot be read, as in a later format, is always kept.
-            self._figures = _figures(read_run(out, lambda complaint: None).results)
+            self._results = read_run(out, lambda complaint: None).results
 
     def make_way_for(self, results: Results) -> None:
         """Call this before the new results are first written."""
@@ -30,6 +31,10 @@ class EarlierResults:
         if self.exist and not self._are_in(results):
             shared = (self.out / name for name in (FILE, credits.FILE))
             self.kept = keep_earlier(self.out, filter(Path.is_file, shared), files)
+            # The first release stored plugins' messages, which may name patients.
+            if self._results and b'"declarations"' not in (raw := (self.out / FILE).read_bytes()):
+                write_whole(private_of(self.kept) / FILE, raw, private=True)
+                write_json(self._results.stored(), self.kept / FILE)
         for file in files:
             file.unlink(missing_ok=True)
 
@@ -40,7 +45,7 @@ class EarlierResults:
             self.kept = None
 
     def _are_in(self, results: Results) -> bool:
-        return self._figures is not None and self._figures <= _figures(results)
+        return self._results is not None and _figures(self._results) <= _figures(results)
 
 
 def _figures(results: Results) -> set[str]:

@@ -40,6 +40,7 @@ def weakest_claim(folds: Sequence[Guarantee | None]) -> Guarantee | None:
         epsilon=max(each.epsilon for each in found),
         delta=max(each.delta for each in found),
         void=next((each.void for each in found if each.void), None),
+        given_roles=any(each.given_roles for each in found),
     )
 
 

@@ -1,7 +1,7 @@
 """What a run needs before it can be planned: data and weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,17 @@ from ..cache.store import Store
 from ..console.progress import Steps
 from ..contracts import Generator, Weights, Window
 from ..data.classes import without_classes
-from ..data.dataset import Dataset
+from ..data.dataset import Dataset, with_one_per_patient
 from ..data.load import load
 from ..data.options import USUAL, ReadingOptions
 from ..data.phantoms import phantoms
+from ..data.public import is_public_set
 from ..errors import InputError, NotMeasured
 from ..metrics.perceptual import LPIPS_VARIANTS
 from ..suites.named_data import data_path
 from ..suites.suite import Suite
 from .plan import LPIPS
+from .splitting import as_split_needs
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,16 @@ class Pretrained:
     """What generators need. Only a dry run may lack one."""
 
 
-def given_settings(seed: int | None, **reading: str | None) -> dict[str, Any]:
+def given_settings(
+    seed: int | None, one_per_patient: bool, **reading: str | None
+) -> dict[str, Any]:
     """The options of a command that go before a suite's settings."""
-    given = {"seeds": seed, "split_seed": seed, **reading}
+    given = {
+        "seeds": seed,
+        "split_seed": seed,
+        "one_per_patient": one_per_patient or None,
+        **reading,
+    }
     return {name: value for name, value in given.items() if value is not None}
 
 
@@ -50,8 +59,12 @@ def where_is(data: str | Path | None, suite: Suite, cache: str | Path | None) ->
 
 def data_for(suite: Suite, path: Path | None, store: Store, console: Console) -> Dataset:
     reading = suite.size, suite.window, suite.patient_pattern
-    dataset = real_images(path, *reading, store, Steps(console), suite.reading)
-    return dataset if suite.classes else without_classes(dataset)
+    dataset = real_images(
+        path, *reading, store, Steps(console), suite.reading, one_per_patient=suite.one_per_patient
+    )
+    if path and is_public_set(path, store.folder):
+        dataset = replace(dataset, public=True)
+    return as_split_needs(suite, dataset if suite.classes else without_classes(dataset))
 
 
 def real_images(
@@ -63,6 +76,7 @@ def real_images(
     steps: Steps,
     options: ReadingOptions = USUAL,
     keep: Callable[[Image], Kept] | None = None,
+    one_per_patient: bool = False,
 ) -> Dataset:
     """A user's data, or else the phantoms. Patients who are only a guess are refused."""
     if path is None:
@@ -80,6 +94,7 @@ def real_images(
             options=options,
             keep=keep,
         )
+    found = with_one_per_patient(found) if one_per_patient else found
     if found.unidentified:
         raise InputError(f"{path}: {found.unidentified}")
     return found

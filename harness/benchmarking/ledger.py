@@ -9,7 +9,7 @@ from ..cache.files import write_json
 from ..cache.origins import found_code
 from ..publishing.files import write_site
 from ..publishing.releases import write_index
-from ..results.model import FORMAT, Balance, Results, Row, Source, Sources
+from ..results.model import FORMAT, RANKING, Balance, Results, Row, Source, Sources
 from ..results.ranks import fill_in_ranks
 from ..results.runs import FILE
 from ..suites.method import Method
@@ -89,6 +89,7 @@ class Ledger:
             provenance=provenance(self.command, headers),
             balance=self._balance(),
             unfinished=len(self.plan.rows) - len(finished),
+            ranking=RANKING,
             stages=stage_costs(headers, computation.computed),
             baselines=[
                 self.builder.baseline(site, seed, folds)

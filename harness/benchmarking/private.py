@@ -12,7 +12,7 @@ from ..cache.digests import key
 from ..cache.files import write_whole
 from ..console.contact_sheet import contact_sheet
 from ..console.text import file_name
-from ..publishing.folders import PRIVATE
+from ..publishing.folders import private_of
 from ..publishing.releases import INDEX
 from ..tasks.computation import Computation
 from ..tasks.graph import Task
@@ -25,14 +25,17 @@ SHEET = re.compile(r"(release|attack)-\d{3,}-[A-Za-z0-9-]*\.png")
 
 def private_files(out: Path) -> list[Path]:
     """Those that a run wrote there. Any others are the user's."""
-    files = sorted((out / PRIVATE).iterdir())
-    return [each for each in files if each.name in (INDEX, FAILURES) or SHEET.fullmatch(each.name)]
+    return list(filter(is_of_a_run, sorted(private_of(out).iterdir())))
+
+
+def is_of_a_run(file: Path) -> bool:
+    return file.name in (INDEX, FAILURES) or bool(SHEET.fullmatch(file.name))
 
 
 def write_sheets(
     out: Path, plan: Plan, methods: Methods, computation: Computation, phantom: bool
 ) -> None:
-    folder, code = out / PRIVATE, source_digest(contact_sheet.__module__)
+    folder, code = private_of(out), source_digest(contact_sheet.__module__)
     for number, row in enumerate(plan.rows):
         first = row.folds[0].preview
         if preview := computation.values.get(first.key):
@@ -42,7 +45,7 @@ def write_sheets(
             drawn = key("sheet", code, computation.headers[first.key].digest, title)
             sheet = computation.store.remember(drawn, partial(_sheet, preview[0], title), "preview")
             file = folder / f"release-{number:03}-{file_name(label)}.png"
-            write_whole(file, sheet.numpy().tobytes())
+            write_whole(file, sheet.numpy().tobytes(), private=True)
         for name, task in row.attacks.items():
             if (
                 isinstance(task, Task)
@@ -51,14 +54,15 @@ def write_sheets(
             ):
                 title, pixels = leak.exhibit
                 file = folder / f"attack-{number:03}-{file_name(name)}.png"
-                write_whole(file, contact_sheet(pixels, f"{task.label}: {title}"))
+                write_whole(file, contact_sheet(pixels, f"{task.label}: {title}"), private=True)
 
 
 def write_failures(out: Path, computation: Computation) -> None:
     """Each failure in full, and each plugin's own reason for measuring nothing."""
     told = (each for each in computation.failures.values() if each.kind == "failed" or each.details)
     if texts := dict.fromkeys(f"{each.label}\n{each.details or each.cause}\n" for each in told):
-        write_whole(out / PRIVATE / FAILURES, "\n".join(texts).encode(errors="backslashreplace"))
+        content = "\n".join(texts).encode(errors="backslashreplace")
+        write_whole(private_of(out) / FAILURES, content, private=True)
 
 
 def _sheet(pixels: Tensor, title: str) -> Tensor:

@@ -21,7 +21,7 @@ from ..data.dataset import Dataset
 from ..data.digests import data_digest, split_digest
 from ..data.export import export_dataset
 from ..errors import InputError
-from ..publishing.folders import apart_from
+from ..publishing.folders import check_export
 from ..results.model import Part
 from ..suites.registry import Registry
 from ..suites.suite import Suite, load_suite
@@ -61,6 +61,7 @@ def split(
     plugins: Iterable[Location] = (),
     seed: int | None = None,
     console: Console | None = None,
+    one_per_patient: bool = False,
     **reading: str | None,
 ) -> dict[str, Any]:
     """Write `out`/fold-K/train, `out`/fold-K/dev and `out`/split.json, whose content is returned.
@@ -70,9 +71,10 @@ def split(
     """
     console, out = console or Console(stderr=True), Path(out)
     registry = Registry([Path(each) for each in plugins])
-    checked = load_suite(suite, registry, given_settings(seed, **reading), with_rows=False)
+    given = given_settings(seed, one_per_patient, **reading)
+    checked = load_suite(suite, registry, given, with_rows=False)
     source = where_is(data, checked, cache)
-    apart_from([source] if source else [], out)
+    check_export([source] if source else [], out)
     check_empty(out)
     dataset = data_for(checked, source, Store(cache), console)
     for warning in dataset.warnings:

@@ -21,7 +21,7 @@ from ..tasks.computation import Computation
 from ..tasks.graph import Task
 from .fold_means import least_usable, mean_of_folds, most_copies, weakest_claim
 from .fold_plan import LPIPS, ReleaseTasks, SpaceTasks
-from .guarantees import guarantee
+from .guarantees import Premises, guarantee
 from .methods import Methods
 from .plan import RowTasks
 from .utility_plan import Uses
@@ -76,6 +76,7 @@ class RowBuilder:
     protocol: model.Protocol
     computation: Computation
     members: Tensor
+    premises: Premises
     unavailable: Mapping[str, str]
     canaries: Tensor | None = None
 
@@ -167,7 +168,7 @@ class RowBuilder:
             released=released,
             digest=release_digest([self.computation.headers.get(t.key) for t in tasks.kept]),
             facts=facts,
-            guarantee=guarantee(row.cell, facts, self.protocol.data.patient_level, members),
+            guarantee=guarantee(row.cell, facts, self.premises, members),
             usable=read.typed(model.Usable, usable, "usable"),
             warnings=warnings,
             duplicates_of=read.typed(model.Copies, copies, "duplicates"),

@@ -10,7 +10,7 @@ from ..cache.parsed import sources_kept_in
 from ..cache.store import Store
 from ..console.text import plain, warn
 from ..publishing.files import check_ours
-from ..publishing.folders import check_output, claimed
+from ..publishing.folders import check_output, check_shareable, check_unshared, claimed
 from ..publishing.run import publish_run
 from ..results import credits
 from ..results.model import FORMAT, Results
@@ -23,14 +23,14 @@ from ..tasks.engine import Engine
 from ..tasks.launcher import stoppable
 from ..tasks.overview import show_work
 from . import description, inputs
-from .guarantees import voiding_deltas
+from .guarantees import premises_of, voiding_data
 from .ledger import Ledger
 from .methods import Methods
 from .plan import LPIPS, Plan, plan
 from .private import write_failures, write_sheets
 from .round_trip import check_splits
 from .rows import RowBuilder
-from .splitting import folds_for
+from .splitting import folds_for, is_private_split
 from .suite_warnings import suite_warnings
 
 Location = str | Path
@@ -51,6 +51,7 @@ def bench(
     columns: str | None = None,
     array: str | None = None,
     axes: str | None = None,
+    one_per_patient: bool = False,
     workers: int | None = None,
     gpus: Sequence[int] = (),
     scheduler: Any = None,
@@ -75,6 +76,7 @@ def bench(
     )
     overrides = inputs.given_settings(
         seed,
+        one_per_patient,
         window=window,
         patient_pattern=patient_pattern,
         columns=columns,
@@ -93,9 +95,14 @@ def bench(
     command = ["bench", "<suite>" if checked.name == "custom" else checked.name]
     command += ["--plugin <plugin>"] * len(files)
     command += [f"{name} {value}" for name, value in options.items() if value is not None]
+    command += ["--one-per-patient"] * one_per_patient
     data = inputs.where_is(data, checked, cache)
     check_output(out, FILE)
     check_ours(out)
+    cache_folder = Store(cache, read_only=True).folder
+    models = (path for cell in checked.cells for path in cell.generator.paths)
+    check_shareable(out, cache_folder, data, *dict.fromkeys(models))
+    check_unshared(cache_folder)
     store = Store(cache, read_only=dry_run)
     if not dry_run:
         store.require_locks()
@@ -122,7 +129,8 @@ def _prepare(
         warn(console, warning)
     folds = folds_for(suite, dataset)
     check_splits(suite, dataset, folds)
-    for warning in voiding_deltas(suite.cells, int(folds.members.sum(1).max())):
+    premises = premises_of(suite, dataset, folds.each[0].roles["dev"])
+    for warning in voiding_data(suite.cells, premises, int(folds.members.sum(1).max())):
         warn(console, warning)
     pretrained = inputs.pretrained(suite, weights, download=not store.read_only)
     for name, cause in pretrained.unavailable.items():
@@ -138,9 +146,17 @@ def _prepare(
         pretrained.found,
         dataset.doubts,
     )
+    if is_private_split(suite, dataset):
+        protocol.private_split = True
     computation = Computation(planned.graph, planned.goals, store, planned.kept)
     builder = RowBuilder(
-        methods, protocol, computation, folds.members, pretrained.unavailable, folds.canaries
+        methods,
+        protocol,
+        computation,
+        folds.members,
+        premises,
+        pretrained.unavailable,
+        folds.canaries,
     )
     return planned, builder, "control" not in dataset.roles
 

@@ -12,6 +12,7 @@ from ..contracts.seeds import derive
 from ..data.canaries import with_marks
 from ..data.dataset import Dataset
 from ..data.folds import fold_roles, some_of, with_fewer_members
+from ..data.form import formed_by
 from ..data.roles import Roles, coin_roles, draw_roles, true_roles
 from ..data.sites import with_sites_by_lesion
 from ..data.split import Split, split, without_probes
@@ -91,9 +92,13 @@ def split_for(suite: Suite, dataset: Dataset) -> Splits:
     """The single split of a suite that has no folds."""
     generators, seed = [cell.generator.plugin for cell in suite.cells], suite.split_seed
     elsewhere, coins = _needs_true_roles(suite), suite.membership == "coins"
-    roles = (true_roles if elsewhere else coin_roles if coins else draw_roles)(dataset, seed)
+    alone = is_private_split(suite, dataset)
+    if elsewhere:
+        roles = true_roles(dataset, seed, alone=alone)
+    else:
+        roles = (coin_roles if coins else draw_roles)(dataset, seed, alone)
     if suite.members and coins:
-        roles = fold_roles(dataset, seed, 2, suite.members)[0]
+        roles = fold_roles(dataset, seed, 2, suite.members, alone)[0]
     elif suite.members:
         roles = with_fewer_members(roles, suite.members, dataset, seed)
     # The members' field of view would tell an attack something of the coins.
@@ -103,6 +108,20 @@ def split_for(suite: Suite, dataset: Dataset) -> Splits:
     return Splits(roles, usual, blind)
 
 
+def is_private_split(suite: Suite, dataset: Dataset) -> bool:
+    """Whether each patient draws a role alone. A public set and a split.json fix the roles."""
+    generators = [cell.generator for cell in suite.cells]
+    is_fixed = dataset.public or any(each.split for each in generators)
+    return suite.private_split or (not is_fixed and any(x.plugin.private for x in generators))
+
+
+def as_split_needs(suite: Suite, dataset: Dataset) -> Dataset:
+    """For a private split, the data in the dev patients' channels and classes."""
+    if not is_private_split(suite, dataset) or _needs_true_roles(suite):
+        return dataset
+    return formed_by(draw_roles(dataset, suite.split_seed, alone=True)["dev"], dataset)
+
+
 def _needs_true_roles(suite: Suite) -> bool:
     generators = (cell.generator for cell in suite.cells)
     return any(each.plugin.trained_elsewhere and not each.split for each in generators)
@@ -110,7 +129,7 @@ def _needs_true_roles(suite: Suite) -> bool:
 
 def _in_pairs(suite: Suite, dataset: Dataset) -> Folds:
     seed = suite.split_seed
-    every = fold_roles(dataset, seed, suite.folds, suite.members)
+    every = fold_roles(dataset, seed, suite.folds, suite.members, is_private_split(suite, dataset))
     suspects = every[0]["train"] + every[0]["control"]
     marked = some_of(suspects, 2 * suite.canaries, dataset, seed, "suspects, two for each canary")
     marked = marked[: suite.canaries]

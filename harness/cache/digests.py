@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..errors import InputError
@@ -30,14 +30,24 @@ def content_digest(path: Path) -> str:
     return key(sorted(named))
 
 
-def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder under `root` with its files' names. Links are followed, unless they lead back."""
+def walk(
+    root: Path, skip: Callable[[Path], bool] = lambda folder: False
+) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder under `root` with its files' names, but for those to `skip` and all in them.
+
+    Links are followed. One that leads back to a folder around it is listed among the files.
+    """
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
 
     for folder, inner, files in os.walk(root, onerror=refuse, followlinks=True):
         here = Path(folder)
-        above = {each.resolve() for each in (here, *here.parents)} if inner else set()
-        inner[:] = [name for name in inner if (here / name).resolve() not in above]
-        yield here, files
+        back = [name for name in inner if _leads_back(here / name, root)]
+        inner[:] = [name for name in inner if name not in back and not skip(here / name)]
+        yield here, files + back
+
+
+def _leads_back(path: Path, root: Path) -> bool:
+    around = (each for each in path.parents if each.is_relative_to(root))
+    return path.is_symlink() and any(x.resolve().is_relative_to(path.resolve()) for x in around)

@@ -12,11 +12,15 @@ from pathlib import Path
 from ..errors import InputError
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file whole or not at all. If that fails, an earlier file there stays as it was."""
+def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
+    """Write a file whole or not at all. If that fails, an earlier file there stays as it was.
+
+    Only its owner can read a `private` one.
+    """
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch(0o600 if private else 0o666)
         partial.write_bytes(content)
         partial.replace(path)
     except OSError as error:
@@ -26,9 +30,10 @@ def write_whole(path: Path, content: bytes) -> None:
             partial.unlink()
 
 
-def write_json(content: object, path: Path) -> None:
+def write_json(content: object, path: Path, *, private: bool = False) -> None:
     """Write strict JSON, whole or not at all."""
-    write_whole(path, json.dumps(content, indent=1, allow_nan=False).encode() + b"\n")
+    text = json.dumps(content, indent=1, allow_nan=False)
+    write_whole(path, text.encode() + b"\n", private=private)
 
 
 def private_folder(folder: Path) -> Path:

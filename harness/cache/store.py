@@ -14,6 +14,7 @@ from ..errors import InputError
 from . import state as states
 from .checkpoints import CheckpointFolder, JournalFolder
 from .files import has_locks, private_folder
+from .marks import marked_private
 from .origins import Origins
 
 T = TypeVar("T")
@@ -29,6 +30,10 @@ def default_folder() -> Path:
     return Path(base) / "generator-privacy-harness"
 
 
+def is_cache(folder: Path) -> bool:
+    return all((folder / part).is_dir() for part in PARTS)
+
+
 class Store:
     """States by key. A `read_only` store leaves no trace, as a dry run must."""
 
@@ -39,7 +44,7 @@ class Store:
         if not read_only:
             # The user may have named a folder that is shared, such as /tmp: its mode is not ours.
             if not self.folder.is_dir() or not any(self.folder.iterdir()):
-                private_folder(self.folder)
+                marked_private(self.folder)
             for part in PARTS:
                 private_folder(self.folder / part)
 

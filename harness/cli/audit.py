@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from .options import ArrayName, Axes, Cache, Columns, PatientPattern, WindowName, terminal
+from .options import (
+    ArrayName,
+    Axes,
+    Cache,
+    Columns,
+    OnePerPatient,
+    PatientPattern,
+    WindowName,
+    terminal,
+)
 
 EXIT_STATUS = {"none-found": 0, "leak": 1, "inconclusive": 3}
 
@@ -21,7 +30,13 @@ def audit(
             help="The synthetic images, with every other file that would be given out with them.",
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="DIR",
+            help="The folder for the report. Whatever may show a patient goes to DIR-private.",
+        ),
+    ],
     control: Annotated[
         Path | None,
         typer.Option(
@@ -48,6 +63,7 @@ def audit(
     columns: Columns = None,
     array: ArrayName = None,
     axes: Axes = None,
+    one_per_patient: OnePerPatient = False,
     encoder_steps: Annotated[
         int | None,
         typer.Option(
@@ -84,6 +100,7 @@ def audit(
         columns=columns,
         array=array,
         axes=axes,
+        one_per_patient=one_per_patient,
         encoder_steps=encoder_steps,
         console=terminal(errors=True),
     )

@@ -13,6 +13,7 @@ from .options import (
     Cache,
     Columns,
     Data,
+    OnePerPatient,
     PatientPattern,
     PluginFiles,
     WeightsFolder,
@@ -64,6 +65,7 @@ def bench(
     columns: Columns = None,
     array: ArrayName = None,
     axes: Axes = None,
+    one_per_patient: OnePerPatient = False,
     workers: Annotated[
         int | None,
         typer.Option(metavar="N", help="Start this many worker processes, which use no GPU."),
@@ -112,6 +114,7 @@ def bench(
     with importing():
         from ..benchmarking import run
         from ..console.text import plain
+        from ..publishing.folders import private_of
         from ..publishing.terminal import show_board
 
     console = terminal()
@@ -130,6 +133,7 @@ def bench(
         columns=columns,
         array=array,
         axes=axes,
+        one_per_patient=one_per_patient,
         workers=workers,
         gpus=_numbers(gpus),
         scheduler=scheduler,
@@ -141,9 +145,9 @@ def bench(
     if dry_run:
         return
     show_board(console, results, with_published=generator is not None)
-    shared = f"{out / 'index.html'}, {out / 'results.json'} and the files beside them"
+    shared = f"{out / 'index.html'}, and all else in {out}"
     console.print(plain(f"Safe to share: {shared}"), soft_wrap=True)
-    console.print(plain(f"Not to be shared: {out / 'private'}"), soft_wrap=True)
+    console.print(plain(f"Not to be shared: {private_of(out)}"), soft_wrap=True)
     if any(each["failures"] for each in results["rows"] + results["baselines"]):
         raise typer.Exit(1)
 

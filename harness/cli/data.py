@@ -30,7 +30,7 @@ def data(
         typer.Option(
             metavar="DIR",
             help="The output folder. A contact sheet, which shows some patients' images, is "
-            "written to DIR/private.",
+            "written beside it, to DIR-private.",
         ),
     ] = Path("harness-results"),
     cache: Cache = None,
@@ -51,14 +51,14 @@ def data(
     from ..data.options import ReadingOptions
     from ..data.summary import in_sentences, show_summary, summarise
     from ..data.window import parse_window
-    from ..publishing.folders import apart_from, check_output, private_part
+    from ..publishing.folders import check_export, check_output, private_part
     from ..suites.named_data import data_path
     from ..suites.registry import Registry
 
     console, errors = terminal(), terminal(errors=True)
     path = path if path.exists() else data_path(path, Registry(), cache)
-    apart_from([path], export)
     if export:
+        check_export([path], export)
         check_empty(export)
     if not as_json:
         check_output(out)
@@ -86,5 +86,5 @@ def data(
     show_summary(console, summarise(dataset))
     sheet = private_part(out) / "data.png"
     names = dataset.patient_names if dataset.patient_level else None
-    write_whole(sheet, patient_sheet(dataset.images, names))
+    write_whole(sheet, patient_sheet(dataset.images, names), private=True)
     console.print(plain(f"Contact sheet, not to be shared: {sheet}"), soft_wrap=True)

@@ -77,6 +77,14 @@ Axes = Annotated[
         "for each axis that counts images. For example, hwn is a volume with its slices last.",
     ),
 ]
+OnePerPatient = Annotated[
+    bool,
+    typer.Option(
+        "--one-per-patient",
+        help="State that each real image is of another patient. Data without patient ids gets no "
+        "rank and clears nothing unless you do.",
+    ),
+]
 
 
 def terminal(errors: bool = False) -> "Console":

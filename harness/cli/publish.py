@@ -19,7 +19,7 @@ def publish(
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The site's heading.")] = None,
     samples: Annotated[
         bool,
-        typer.Option("--samples", help="Show generated images, which may give patients away."),
+        typer.Option("--samples", help="Show generated images, of the rows that are safe to show."),
     ] = False,
     check: Annotated[
         bool,

@@ -11,6 +11,7 @@ from .options import (
     Cache,
     Columns,
     Data,
+    OnePerPatient,
     PatientPattern,
     PluginFiles,
     WindowName,
@@ -34,6 +35,7 @@ def split(
     columns: Columns = None,
     array: ArrayName = None,
     axes: Axes = None,
+    one_per_patient: OnePerPatient = False,
 ) -> None:
     """Export the training images, to train your own model elsewhere.
 
@@ -56,6 +58,7 @@ def split(
         columns=columns,
         array=array,
         axes=axes,
+        one_per_patient=one_per_patient,
     )
     count = len(made["digests"])
     folders = "fold-0" + (f" to fold-{count - 1}" if count > 1 else "")

@@ -5,6 +5,8 @@ import re
 from rich.console import Console
 from rich.text import Text
 
+FORMULA = r"""(?=[\s"]*[=+\-@])"""
+
 
 def printable(text: object) -> str:
     """Without the control characters that would steer a terminal."""
@@ -29,3 +31,16 @@ def file_name(text: str) -> str:
 def counted(count: int, one: str, several: str = "") -> str:
     """Such as "1 row" and "2 rows". Give `several` where the plural does not just add an s."""
     return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
+def no_formula(text: str, guard: str = "'") -> str:
+    """Text that no spreadsheet takes for a formula. `guard` goes before one at its very start.
+
+    Some spreadsheets split at semicolons, whatever the quotes say.
+    """
+    return re.sub(rf"^{FORMULA}", guard, re.sub(rf";{FORMULA}", ";'", text))
+
+
+def as_written(cell: str) -> str:
+    """Without the marks that `no_formula` put after semicolons."""
+    return re.sub(rf";'{FORMULA}", ";", cell)

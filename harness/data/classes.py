@@ -1,6 +1,5 @@
 """The class of each image, such as its diagnosis, from a manifest's column `label`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -9,13 +8,15 @@ from ..cache.state import digest
 from .dataset import Dataset
 from .spelling import natural
 
+UNUSED = "the manifest's column 'label' is not used for classes"
 MOST_CLASSES = 100
 LEAST_PATIENTS = 5
 """A release that has images of a rarer class would tell that one of very few was a member."""
 
 
-def with_classes(dataset: Dataset, labels: Sequence[str], synthetic: bool) -> Dataset:
-    """The data set with a class for each image, or with a warning if `labels` are no classes."""
+def with_classes(dataset: Dataset, synthetic: bool = False) -> Dataset:
+    """The data set with a class for each image, or with a warning if its labels are no classes."""
+    labels = dataset.labels
     names = sorted(set(labels), key=natural)
     if not any(names):
         return dataset
@@ -33,14 +34,15 @@ def with_classes(dataset: Dataset, labels: Sequence[str], synthetic: bool) -> Da
         ),
     }
     if obstacle := next(filter(obstacles.get, obstacles), None):
-        said = f"the manifest's column 'label' is not used for classes, since {obstacle}"
+        said = f"{UNUSED}, since {obstacle}"
         return replace(dataset, warnings=(*dataset.warnings, said))
     images = replace(dataset.images, classes=classes)
     return replace(dataset, images=images, class_names=tuple(names))
 
 
 def without_classes(dataset: Dataset) -> Dataset:
-    return replace(dataset, images=replace(dataset.images, classes=None), class_names=())
+    images = replace(dataset.images, classes=None)
+    return replace(dataset, images=images, class_names=(), labels=())
 
 
 def classes_digest(dataset: Dataset) -> str | None:

@@ -10,11 +10,12 @@ from ..cache.shelf import Kept
 from ..contracts import ImageSet, Window
 from ..contracts.record import record
 from ..errors import InputError
+from .entry import Entry
 
 ROLES = ("train", "dev", "reference", "control")
 NOT_PATIENT_LEVEL = (
-    "there are no patient ids, so each image counts as a patient and the result is not "
-    "patient-level: a real leak can score 0"
+    "there are no patient ids, so the result is not patient-level: no row takes a rank, and no "
+    "audit clears a set. If each image is of another patient, say so with --one-per-patient"
 )
 
 
@@ -62,6 +63,18 @@ class Dataset:
     class_names: tuple[str, ...] = ()
     kept: tuple[Kept, ...] = ()
     """Each image at its own size, if that was asked for. Such a data set cannot be cached."""
+    labels: tuple[str, ...] = ()
+    """Each image's cell in a manifest's column `label`, whether or not those are classes."""
+    shaded_together: bool = False
+    """Whether the values of some files decided how others are turned into shades."""
+    some_masks: bool = False
+    """Whether masks were left out, since other images have none."""
+    one_per_patient: bool = False
+    """The user's statement that each image is of another patient."""
+    public: bool = False
+    """Whether it is a named set or the phantoms, whose images need no protection."""
+    entries: tuple[Entry, ...] = ()
+    """Every file that was listed, also if it gave no image. These are added after the cache."""
 
     @property
     def patients(self) -> int:
@@ -74,7 +87,23 @@ class Dataset:
         kept = tuple(self.kept[row] for row in rows) if self.kept else ()
         places = None if self.places is None else self.places[index]
         images, scans = self.images.take(index), self.scans[index]
-        return replace(self, images=images, scans=scans, files=files, places=places, kept=kept)
+        labels = tuple(self.labels[row] for row in rows) if self.labels else ()
+        return replace(
+            self, images=images, scans=scans, files=files, places=places, kept=kept, labels=labels
+        )
+
+
+def with_one_per_patient(dataset: Dataset) -> Dataset:
+    """Take the user's word that each image is of another patient, unless the ids say otherwise."""
+    counts = dataset.images.patients.bincount()
+    if counts.max() > 1:
+        raise InputError(
+            f"{dataset.source}: --one-per-patient says that each image is of another patient, but "
+            f"{dataset.patient_names[counts.argmax()]!r} has {counts.max():,} images. Leave that "
+            "option out or, if this is no patient, list the files in a manifest without ids"
+        )
+    warnings = tuple(each for each in dataset.warnings if NOT_PATIENT_LEVEL not in each)
+    return replace(dataset, one_per_patient=True, unidentified=None, warnings=warnings)
 
 
 def without_repeats(dataset: Dataset, fingerprints: list[str]) -> Dataset:

@@ -14,8 +14,8 @@ from ..cache.shelf import Kept
 from ..contracts import Window
 from ..errors import InputError
 from .dataset import fingerprint
+from .entry import Entry
 from .limits import check_set
-from .manifest import Entry
 from .readers import is_picture, read
 from .readers.stack import Exam, Frames, Request, Skipped, Stack
 from .shading import Extent, common_window, extent_of, shaded
@@ -70,6 +70,8 @@ class Decoded:
     bits: int = 0
     skipped: str = ""
     """What the file is, if it is no picture of anatomy."""
+    shaded_with_others: bool = False
+    """Whether its window or its offset followed from the values of the whole set."""
 
 
 def in_parallel(function: Callable[[A], B], items: Sequence[A], progress: Progress) -> Iterator[B]:
@@ -127,6 +129,9 @@ def decode_all(
     if len(set(depths.values())) > 1 and chosen.name != "custom":
         shadings |= {i: (Window("depth", 0, 2**bits - 1), 0) for i, bits in depths.items()}
     decode(shadings)
+    is_as_told = chosen == wanted and not any(offsets.values())
+    for index in waiting:
+        files[index].shaded_with_others = not is_as_told
     return files, window or (None if chosen.name == DISPLAY else chosen)
 
 

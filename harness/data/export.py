@@ -8,8 +8,8 @@ import numpy as np
 import numpy.typing as npt
 from PIL import Image
 
-from ..cache.files import check_empty as check_empty  # It was here, and stays importable.
 from ..cache.files import filling
+from ..console.text import no_formula
 from ..toolkit.pictures import picture
 from .dataset import Dataset
 
@@ -49,7 +49,7 @@ def _write(dataset: Dataset, folder: Path) -> None:
 
 def label_cell(name: str) -> str:
     """A class's name that no spreadsheet takes for a formula. Readers drop the space again."""
-    return f" {name}" if name[0] in "=+-@" else name
+    return no_formula(name, guard=" ")
 
 
 def label_picture(labels: npt.NDArray[np.int32]) -> Image.Image:

@@ -7,32 +7,39 @@ import numpy as np
 from ..contracts.seeds import derive
 from ..errors import InputError
 from .dataset import Dataset
-from .roles import LEAST, Roles, draw_roles
+from .roles import AFTER_COINS, LEAST, Roles, draw_roles, enough, own_lots
 
 LEAST_ON_A_SIDE = LEAST["control"]
 
 
-def fold_roles(dataset: Dataset, seed: int, folds: int, members: int = 0) -> list[Roles]:
+def fold_roles(
+    dataset: Dataset, seed: int, folds: int, members: int = 0, alone: bool = False
+) -> list[Roles]:
     """Each fold's roles. Folds 2j and 2j + 1 are a pair, and the others do not change that pair.
 
-    With `members`, twice that many suspects are kept, and the rest take no part.
+    With `members`, twice that many suspects are kept, and the rest take no part. With `alone`, each
+    patient draws their own role and coins.
     """
     if "control" in dataset.roles:
         raise InputError(
             f"{dataset.source}: its manifest names the control patients, but each fold must draw "
             "its own. Take the role control out of the manifest, or leave out folds"
         )
-    roles = draw_roles(dataset, seed)
+    roles = draw_roles(dataset, seed, alone)
     suspects = roles["train"] + roles["control"]
     if members:
         what = "suspects (members and control patients together), two for each member"
         suspects = some_of(suspects, 2 * members, dataset, seed, what)
     ordered, found = np.array(sorted(suspects)), []
     for pair in range(folds // 2):
-        heads = _coins(ordered, seed, pair)
+        if alone:
+            heads = own_lots(dataset, ordered.tolist(), seed, "sides", pair) < 0.5
+        else:
+            heads = _coins(ordered, seed, pair)
         for side in (heads, ~heads):
             drawn = {"train": ordered[side].tolist(), "control": ordered[~side].tolist()}
-            found.append(roles | drawn)
+            least = LEAST | {"train": LEAST_ON_A_SIDE}
+            found.append(enough(roles | drawn, least, dataset, AFTER_COINS))
     return found
 
 

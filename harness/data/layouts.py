@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .manifest import Entry
+from .entry import Entry
 from .readers import is_volume, without_ending
 
 SEQUENCES = "t1|t1c|t1ce|t1gd|t1n|t1w|t2|t2f|t2w|flair|adc|dwi|hbv|pd|swi"

@@ -12,6 +12,8 @@ MOST_VALUES = 2**32
 MOST_IMAGES = 1_000_000
 MOST_BYTES = 2**34
 """Of a set after resizing, at one byte a pixel."""
+MOST_INFLATION = 1032
+"""Deflate, the method of gzip and zip, packs no more bytes than this into one."""
 
 
 def check_file(height: int, width: int, others: Sequence[int] = ()) -> None:
@@ -37,4 +39,13 @@ def check_set(source: object, images: int, side: int = 1) -> None:
         raise InputError(
             f"{source}: {images:,} images of {side} px are past the limit of {MOST_BYTES // 2**30} "
             "GiB for one set. Use a smaller size"
+        )
+
+
+def check_length(promised: int, stored: int, is_compressed: bool) -> None:
+    """Refuse a file whose header promises more bytes than it can hold, before room is made."""
+    if promised > stored * (MOST_INFLATION if is_compressed else 1):
+        raise InputError(
+            f"its header promises {promised:,} bytes of pixels, and it has only {stored:,} bytes. "
+            "It may have been cut short"
         )

@@ -2,27 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..cache.digests import walk
 from ..console.text import counted
 from ..errors import InputError
+from .entry import Entry
 from .layouts import with_known_layouts
 from .limits import check_set
-from .manifest import Entry, read_manifest
+from .lookup import data_files
+from .manifest import read_manifest
 from .masks import with_masks
 from .options import USUAL, ReadingOptions
 from .readers import blamed_on, files_of, is_volume, reader_for
 from .readers.dicom import read_dicom
 from .spelling import id_in, natural
+from .tables import TABLES
 
 CLUTTER = ("__macosx", "thumbs.db", "desktop.ini", "dicomdir", "@eadir")
-PRIVATE_MARK = "DO-NOT-SHARE.txt"
-"""Marks a folder of the harness's own pictures, which are not data."""
-TABLES = (".csv", ".tsv")
 
 
 @dataclass(frozen=True)
@@ -84,11 +82,11 @@ def named_elsewhere(path: Path) -> list[Path]:
 
 def _folder(root: Path, synthetic: bool) -> Listing:
     entries, others, clutter = [], [], 0
-    for file in _walk(root):
+    for file in data_files(root):
         name = file.relative_to(root).as_posix()
         if is_clutter(name):
             clutter += 1
-        elif reader_for(file) is None:
+        elif file.is_dir() or reader_for(file) is None:
             others.append(file)
         else:
             entries.append(_entry(file, name))
@@ -120,12 +118,6 @@ def _folder(root: Path, synthetic: bool) -> Listing:
             f"{tables[0]} was not read. If it names the patients, give it in place of the folder"
         )
     return Listing(entries, +Counter(skipped), warnings)
-
-
-def _walk(root: Path) -> Iterator[Path]:
-    for folder, names in walk(root):
-        if PRIVATE_MARK not in names:
-            yield from (folder / name for name in names)
 
 
 def _entry(file: Path, name: str) -> Entry:

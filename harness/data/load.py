@@ -20,10 +20,10 @@ from .classes import with_classes
 from .dataset import NOT_PATIENT_LEVEL, Dataset, without_repeats
 from .decode import Decoded, Progress, Slice, decode_all, in_parallel
 from .doubts import DOUBTS, advice
+from .entry import Entry
 from .identity import Identities, identify, places_of, roles_of, scans_of
 from .limits import check_set
 from .listing import Listing, list_files
-from .manifest import Entry
 from .options import USUAL, ReadingOptions
 from .readers import blamed_on, files_of
 from .readers.stack import Request
@@ -66,6 +66,7 @@ def load(
     return replace(
         dataset,
         source=str(path),
+        entries=tuple(listing.entries),
         skipped=dataset.skipped + listing.skipped.total(),
         skipped_as=(*dataset.skipped_as, *listing.skipped.items()),
         warnings=(*listing.warnings, *dataset.warnings),
@@ -145,8 +146,11 @@ def _load(
         doubts=tuple(DOUBTS[each.code] for each in ids.doubts),
         places=torch.tensor(places)[order],
         kept=tuple(each.whole for each in slices if each.whole),
+        labels=tuple(each.entry.label for each in slices),
+        shaded_together=any(file.shaded_with_others for file in files),
+        some_masks=0 < len(masks) < len(slices),
     )
-    dataset = with_classes(dataset, [each.entry.label for each in slices], synthetic)
+    dataset = with_classes(dataset, synthetic)
     if synthetic:
         return dataset
     notes = list(dataset.warnings)

@@ -1,12 +1,20 @@
-"""Finding the file that a table names, as public sets name them."""
+"""Finding a data set's files, and the one that a table names, as public sets name them."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 from ..cache.digests import walk
+from ..cache.marks import is_private, is_site
 from ..errors import InputError
 from .readers import ALL_ENDINGS, without_ending
+
+
+def data_files(root: Path) -> Iterator[Path]:
+    """All under a folder, but for what lies in the harness's own: its pictures are not data."""
+    for folder, names in walk(root, skip=lambda inner: is_private(inner) or is_site(inner)):
+        yield from (folder / name for name in names)
 
 
 class Files:
@@ -36,8 +44,8 @@ class Files:
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
-        for folder, names in walk(self.folder):
-            for name in (each for each in names if each.lower().endswith(ALL_ENDINGS)):
-                found[name].append(folder / name)
-                found[without_ending(name)].append(folder / name)
+        for file in data_files(self.folder):
+            if file.name.lower().endswith(ALL_ENDINGS):
+                found[file.name].append(file)
+                found[without_ending(file.name)].append(file)
         return {name: sorted(paths) for name, paths in found.items()}

@@ -1,17 +1,19 @@
 """Manifests: a CSV file with a row for each image file, as a spreadsheet saves it."""
 
-import csv
 import difflib
-import io
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from ..console.text import as_written
 from ..errors import InputError, unknown
 from .dataset import ROLES
+from .entry import Cells, Entry
 from .limits import check_set
 from .lookup import Files
 from .spelling import plain_label
+from .tables import read_table
+from .text import NOT_UNICODE, decoded
 
 COLUMNS = ("path", "patient", "scan", "site", "mask", "role", "label")
 SYNONYMS = {
@@ -29,28 +31,6 @@ PATIENT_FOLDER = re.compile(r"(?:^|/)(patient\d+)/(?:(study\d+)/)?")
 """CheXpert's table has its ids only in its paths."""
 
 
-@dataclass(frozen=True)
-class Entry:
-    """An image file, and what is known of it before it is opened."""
-
-    path: Path
-    name: str
-    """The path as the data set spells it, which orders the files."""
-    patient: str = ""
-    scan: str = ""
-    site: str = ""
-    mask: Path | None = None
-    role: str = ""
-    folder: str = ""
-    """The patient, if neither the user nor the file names one."""
-    layout: str = ""
-    """The known layout whose names gave the `folder` and the `scan`."""
-    by_pattern: bool = False
-    """Whether the `patient` was found in the path."""
-    label: str = ""
-    """Its class, such as a diagnosis."""
-
-
 def read_manifest(manifest: Path, columns: str = "") -> list[Entry]:
     """The rows of a manifest. Paths are relative to its folder.
 
@@ -58,17 +38,15 @@ def read_manifest(manifest: Path, columns: str = "") -> list[Entry]:
     """
     named = _named_columns(columns)
     try:
-        rows = _rows(manifest.read_text(encoding="utf-8-sig"), named)
-    except UnicodeDecodeError as error:
-        raise InputError(f'{manifest}: not UTF-8 text. Save it as "CSV UTF-8"') from error
-    except (InputError, csv.Error, OSError) as error:
+        rows = _rows(decoded(manifest.read_bytes()), named)
+    except (InputError, UnicodeError, OSError) as error:
         raise InputError(f"{manifest}: {error}") from error
     check_set(manifest, len(rows))
-    has_ids = any(row.get("patient") for row in rows.values())
+    has_ids = any(row.get("patient") for row, _ in rows.values())
     entries, files = [], Files(manifest.parent)
-    for line, row in rows.items():
+    for line, (row, cells) in rows.items():
         try:
-            entries.append(_entry(row, files, has_ids))
+            entries.append(_entry(row, cells, files, has_ids))
         except InputError as error:
             raise InputError(f"{manifest}, line {line}: {error}") from error
     if not entries:
@@ -83,27 +61,22 @@ def read_manifest(manifest: Path, columns: str = "") -> list[Entry]:
     ]
 
 
-def _rows(text: str, named: dict[str, str]) -> dict[int, dict[str, str]]:
-    """Rows by line number. The header is the first line with a path column, under any titles."""
-    lines = text.split("\n")
-    for start, line in enumerate(lines[:20]):
-        for delimiter in ",;\t|":
-            header = _header(next(csv.reader([line], delimiter=delimiter), []), named)
-            if "path" in header:
-                _check_header(header, named)
-                body = io.StringIO("\n".join(lines[start + 1 :]))
-                reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
-                rows = [(start + 1 + reader.line_num, [c.strip() for c in row]) for row in reader]
-                return {
-                    number: _cells(row, header, number)
-                    for number, row in rows
-                    if any(row) and _header(row, named) != header
-                }
-    raise InputError(
-        "it has no header with a column 'path'. A manifest may have the columns "
-        f"{', '.join(COLUMNS)}. If yours have other names, give them with --columns, as in "
-        "'path=File,patient=MRN'"
-    )
+def _rows(text: str, named: dict[str, str]) -> dict[int, tuple[dict[str, str], Cells]]:
+    """By line number, each row's cells by what they stand for, and then as they are written."""
+    table = read_table(text, lambda cells: "path" in _header(cells, named))
+    if table is None:
+        raise InputError(
+            "it has no header with a column 'path'. A manifest may have the columns "
+            f"{', '.join(COLUMNS)}. If yours have other names, give them with --columns, as in "
+            "'path=File,patient=MRN'"
+        )
+    header = _header(table.header, named)
+    _check_header(header, named)
+    return {
+        line: (_cells(row, header, line), tuple(zip(table.header, row, strict=False)))
+        for line, row in table.rows.items()
+        if _header(row, named) != header
+    }
 
 
 def _named_columns(columns: str) -> dict[str, str]:
@@ -157,7 +130,9 @@ def _cells(row: list[str], header: list[str], line: int) -> dict[str, str]:
     return cells if header.count("label") < 2 else cells | {"label": ""}
 
 
-def _entry(row: dict[str, str], files: Files, named: bool) -> Entry:
+def _entry(row: dict[str, str], cells: Cells, files: Files, named: bool) -> Entry:
+    for column in (each for each in COLUMNS if NOT_UNICODE.search(row.get(each, ""))):
+        raise InputError(f'its {column} is not UTF-8 text. Save the file as "CSV UTF-8"')
     patient, role = plain_label(row.get("patient", "")), plain_label(row.get("role", "")).lower()
     if not row.get("path"):
         raise InputError("the path is empty")
@@ -178,5 +153,6 @@ def _entry(row: dict[str, str], files: Files, named: bool) -> Entry:
         plain_label(row.get("site", "")),
         files.find(row["mask"]) if row.get("mask") else None,
         role,
-        label=plain_label(row.get("label", "")),
+        label=as_written(plain_label(row.get("label", ""))),
+        cells=cells,
     )

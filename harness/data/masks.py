@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .manifest import Entry
+from .entry import Entry
 from .readers import geometry, is_picture, is_volume, without_ending
 
 WORDS = r"d?seg|segmentations?|masks?|labels?(?:tr|ts)?|gt"

@@ -25,6 +25,7 @@ from .spelling import natural
 
 WAIT_SECONDS = 30
 CHUNK = 2**20
+SETS = "datasets"
 
 Member = tuple[str, int, Callable[[], IO[Any] | None]]
 """A file's path with forward slashes, its size, and a way to open it."""
@@ -32,7 +33,12 @@ Member = tuple[str, int, Callable[[], IO[Any] | None]]
 
 def home_of(public: PublicSet, cache: Path | None) -> Path:
     """Its folder, which is there only once the set is whole."""
-    return Store(cache, read_only=True).folder / "datasets" / file_name(public.name)
+    return Store(cache, read_only=True).folder / SETS / file_name(public.name)
+
+
+def is_public_set(path: Path, cache: Path) -> bool:
+    """Whether it is the folder into which a set was fetched."""
+    return path.resolve().parent == (cache / SETS).resolve() and (path / "credit.toml").is_file()
 
 
 def fetch(public: PublicSet, source: str, cache: Path | None, progress: Progress) -> Path:
@@ -105,7 +111,8 @@ def _members(source: Path, inner: str) -> Iterator[Member]:
     """A folder may be the set's `inner` one, or hold it."""
     if source.is_dir():
         root = source / inner if (source / inner).is_dir() else source
-        for file in (folder / name for folder, names in walk(root) for name in names):
+        files = (folder / name for folder, names in walk(root) for name in names)
+        for file in filter(Path.is_file, files):
             name = f"{inner}/{file.relative_to(root).as_posix()}"
             yield name, file.stat().st_size, partial(file.open, "rb")
     elif zipfile.is_zipfile(source):
@@ -113,8 +120,8 @@ def _members(source: Path, inner: str) -> Iterator[Member]:
             yield from ((x.filename, x.file_size, partial(zipped.open, x)) for x in zipped.filelist)
     else:
         with tarfile.open(source) as packed:
-            files = (each for each in packed if each.isfile())
-            yield from ((each.name, each.size, partial(packed.extractfile, each)) for each in files)
+            plain = (each for each in packed if each.isfile())
+            yield from ((x.name, x.size, partial(packed.extractfile, x)) for x in plain)
 
 
 def _describe(public: PublicSet, rows: dict[str, dict[str, str]], folder: Path) -> None:

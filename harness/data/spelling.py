@@ -23,6 +23,11 @@ def look_of(patient: str) -> str:
     return plain_id(patient).casefold().removesuffix(".0")
 
 
+def without_issuer(patient: str) -> str:
+    """An id is given its issuer, in brackets, only if another patient has that id too."""
+    return re.sub(r" \(.*\)$", "", patient)
+
+
 def id_in(name: str, pattern: str) -> str | None:
     """What a patient pattern finds: its group `patient`, or its first, or the whole match."""
     compiled = re.compile(pattern)

@@ -19,7 +19,7 @@ from ..results.runs import Run, read_run
 from ..scoring.estimators import leak_of
 from ..stages.generate import Pool
 from ..toolkit.pictures import picture
-from .folders import private_of
+from .folders import WARNING, check_unshared
 from .releases import load_release
 
 
@@ -51,18 +51,17 @@ def export(
     check_empty(out)
     release = load_release(run.path.parent, digests[fold], Path(cache) if cache else None)
     warnings, label = risks(run.rows[row], run), row_labels(run.rows)[row]
+    if warnings:
+        check_unshared(out)
     if warnings and run.rows[row].folds:
         warnings.append(_of_fold(run.rows[row], fold))
     for each in warnings:
         complain(f"row {row}, {label}: {each}")
-    folder, place = run.path.parent.resolve(), out.resolve()
-    if warnings and place.is_relative_to(folder) and not place.is_relative_to(private_of(folder)):
-        complain(f"with {out} in it, {run.path.parent} is no longer safe to share")
     with filling(out):
         # First, so that not even a killed export leaves images without their warning.
         if warnings:
             lines = ["These images may give patients away. Treat them as patient data.", *warnings]
-            (out / "WARNING.txt").write_text("\n- ".join(lines) + "\n", encoding="utf-8")
+            (out / WARNING).write_text("\n- ".join(lines) + "\n", encoding="utf-8")
         _write_images(release, out)
     return Exported(len(release.pixels), warnings)
 

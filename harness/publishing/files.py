@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..cache.files import not_ours, write_whole
+from ..cache.marks import SITE_LIST as LIST
 from ..errors import InputError
 
-LIST = ".site.json"
 FOLDERS = "rows", "tables", "figures"
 OURS = re.compile(
     rf"(index|(real|phantoms)-\d+px-\w+)\.html|\.nojekyll|({'|'.join(FOLDERS)})/\w[\w.-]*"

@@ -1,6 +1,6 @@
 """The output folder of a command. What the harness did not write there, it never touches.
 
-Whatever may show a patient goes to a private folder inside it, which is marked as such.
+It is meant to be passed on whole, so whatever may show a patient goes beside it, to OUT-private.
 """
 
 import itertools
@@ -15,15 +15,18 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ..cache.digests import walk
 from ..cache.files import has_locks, not_ours, private_folder, write_whole
-from ..data.listing import PRIVATE_MARK, manifest_in
+from ..cache.marks import MARKS, is_private, is_site, marked_private
+from ..cache.store import is_cache
+from ..data.listing import manifest_in
 from ..errors import InputError
 
-PRIVATE, EARLIER = "private", "earlier"
-NOTICE = """\
-Everything in this folder may show or name patients. A leaky generator's images are patient data.
-Do not pass it on. The files outside this folder are safe to share.
-"""
+EARLIER, LOCK = "earlier", ".lock"
+INSIDE = "private"
+"""The private folder's name in outputs that have it inside them."""
+WARNING = "WARNING.txt"
+"""It goes with exported images that may give patients away."""
 
 
 def _has_fields(*fields: str) -> Callable[[bytes], bool]:
@@ -52,10 +55,45 @@ def check_output(out: Path, *names: str) -> None:
         path = out / name
         if os.path.lexists(path) and not (path.is_file() and RECOGNISED[name](path.read_bytes())):
             raise not_ours(path)
-    private = out / PRIVATE
-    if os.path.lexists(private) and not (private / PRIVATE_MARK).exists():
+    private = _beside(out)
+    if os.path.lexists(private) and not is_private(private):
         for path in sorted(private.iterdir()) if private.is_dir() else [private]:
-            raise not_ours(path)
+            if not is_cache(path):
+                raise not_ours(path)
+
+
+def check_shareable(out: Path, *sensitive: Path | None) -> None:
+    """Refuse an output folder that would hold patient data, such as the `sensitive` paths."""
+    inner = (folder for folder, _ in walk(out, lambda x: x == out / INSIDE and is_private(x)))
+    marked = filter(_holds_patients, inner if out.is_dir() else ())
+    given = (path for path in (*sensitive, _beside(out)) if path and lies_in(path, out))
+    for path in itertools.chain(given, marked):
+        raise InputError(
+            f"{path}: it may hold patient data, so it cannot lie in {out}, which is meant to be "
+            "passed on. Move it, or choose another --out"
+        )
+
+
+def check_unshared(path: Path) -> None:
+    """Refuse to put patient data in the output folder of any run."""
+    real = Path(os.path.realpath(path))
+    for folder in (real, *real.parents):
+        files = (name for name in RECOGNISED if (folder / name).is_file())
+        if is_site(folder) or any(RECOGNISED[x]((folder / x).read_bytes()) for x in files):
+            raise InputError(
+                f"{path}: it would hold patient data, and lies in {folder}, which is an output "
+                "folder that is meant to be passed on. Choose a place outside that folder"
+            )
+
+
+def lies_in(path: Path, folder: Path) -> bool:
+    """Whether it is that folder or under it, once links are followed."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def _holds_patients(folder: Path) -> bool:
+    exports = WARNING, "split.json"
+    return is_private(folder) or is_cache(folder) or any((folder / x).exists() for x in exports)
 
 
 def output_folder(out: Path) -> Path:
@@ -69,20 +107,27 @@ def output_folder(out: Path) -> Path:
 
 
 def private_part(out: Path) -> Path:
-    """OUT/private, with a notice in it. The loader passes over folders that hold this notice."""
+    """Make OUT-private. A private folder that lies inside OUT moves there."""
     check_output(out)
-    folder = private_folder(output_folder(out) / PRIVATE)
-    if not (folder / PRIVATE_MARK).exists():
-        write_whole(folder / PRIVATE_MARK, NOTICE.encode())
-    return folder
+    folder, inside = _beside(out), out / INSIDE
+    check_unshared(folder)
+    if is_private(inside):
+        places = (folder / INSIDE / str(number) for number in itertools.count(1))
+        place = next(each for each in itertools.chain([folder], places) if not each.exists())
+        place.parent.mkdir(exist_ok=True)
+        for file in Path(shutil.move(inside, place)).rglob("*"):
+            if file.is_file() and not file.is_symlink():
+                file.chmod(0o600)
+    return marked_private(folder)
 
 
 @contextmanager
 def claimed(out: Path, *names: str) -> Iterator[None]:
-    """Hold an output folder for one run, which will write these files in it."""
+    """Hold an output folder for one run. One that is new goes again if nothing is written."""
     check_output(out, *names)
+    new = [each for each in (out, _beside(out)) if not each.exists()]
     private = private_part(out)
-    lock = FileLock(private / ".lock", timeout=0)
+    lock = FileLock(private / LOCK, timeout=0, mode=0o600)
     try:
         if has_locks(private):
             lock.acquire()
@@ -91,22 +136,23 @@ def claimed(out: Path, *names: str) -> Iterator[None]:
             f"{out}: another run is writing to this folder. Wait for it, or choose another --out"
         ) from None
     try:
+        output_folder(out)
         yield
     finally:
         lock.release()
+        for folder in filter(Path.is_dir, new):
+            if {each.name for each in folder.iterdir()} <= {LOCK, *MARKS}:
+                shutil.rmtree(folder)
 
 
 def keep_earlier(out: Path, shared: Iterable[Path], private: Iterable[Path]) -> Path:
-    """Copy an earlier run's files to OUT/earlier/N, and move its private ones to private/earlier/N.
-
-    So the private folder stays the only one that must not be passed on.
-    """
-    places = (Path(EARLIER, str(number)) for number in itertools.count(1))
-    place = next(p for p in places if not ((out / p).exists() or (out / PRIVATE / p).exists()))
+    """Copy an earlier run's files to OUT/earlier/N, and move its private ones to their like."""
+    places, beside = (Path(EARLIER, str(n)) for n in itertools.count(1)), private_of(out)
+    place = next(p for p in places if not ((out / p).exists() or (beside / p).exists()))
     for path in shared:
         write_whole(out / place / path.name, path.read_bytes())
     for path in private:
-        path.rename(private_folder(out / PRIVATE / place) / path.name)
+        path.rename(private_folder(beside / place) / path.name)
     return out / place
 
 
@@ -120,16 +166,22 @@ def drop_earlier(kept: Path) -> None:
 
 def private_of(folder: Path) -> Path:
     """The private folder that goes with the results in `folder`."""
-    whole = folder.absolute()
-    if whole.parent.name == EARLIER and not (whole / PRIVATE).exists():
-        return whole.parents[1] / PRIVATE / EARLIER / whole.name
-    return folder / PRIVATE
+    if is_private(folder / INSIDE):
+        return folder / INSIDE
+    whole = folder.resolve()
+    if whole.parent.name == EARLIER and not _beside(folder).exists():
+        return private_of(whole.parents[1]) / EARLIER / whole.name
+    return _beside(folder)
 
 
-def apart_from(inputs: Iterable[Path], out: Path | None) -> None:
-    """Refuse to export into a folder of images, where the next run would read them as more."""
+def _beside(out: Path) -> Path:
+    named = out.resolve() if out.name in ("", "..") or out.is_symlink() else out
+    return named.parent / f"{named.name}-private"
+
+
+def check_export(inputs: Iterable[Path], out: Path) -> None:
+    """Refuse to export patients' images where they would be passed on, or read as more data."""
+    check_unshared(out)
     for folder in inputs:
-        real = (Path(os.path.realpath(each)) for each in (out or folder, folder))
-        inside = out and folder.is_dir() and Path.is_relative_to(*real)
-        if inside and not manifest_in(folder):
+        if folder.is_dir() and lies_in(out, folder) and not manifest_in(folder):
             raise InputError(f"{out}: it lies among the images of {folder}. Write elsewhere")

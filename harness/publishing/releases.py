@@ -22,7 +22,8 @@ def release_digest(headers: Sequence[Header | None]) -> str | None:
 
 def write_index(out: Path, store: Store, keys: Mapping[str, Sequence[str]]) -> None:
     """Note in the private folder under which keys each release's pool and picks are kept."""
-    write_json({"cache": str(store.folder), "releases": keys}, private_of(out) / INDEX)
+    index = {"cache": str(store.folder), "releases": keys}
+    write_json(index, private_of(out) / INDEX, private=True)
 
 
 def load_release(folder: Path, digest: str | None, cache: Path | None = None) -> Pool:

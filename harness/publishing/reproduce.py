@@ -46,6 +46,8 @@ def recipe(entry: Entry) -> Recipe:
         "split_seed": protocol.split.seed,
         "membership": "coins" if protocol.membership == "coins" and not protocol.folds else None,
         **{name: getattr(protocol, name) or None for name in ("folds", "members", "canaries")},
+        "private_split": protocol.private_split or None,
+        "one_per_patient": protocol.data.one_per_patient or None,
         "least_coverage": protocol.least_coverage,
         "spaces": [_method(name, parameters) for name, parameters in spaces.items()],
         "encoder_steps": protocol.encoder_steps,

@@ -7,12 +7,14 @@ from typing import NoReturn
 
 from rich.console import Console
 
+from ..cache.marks import is_private
 from ..console.text import counted, plain, warn
 from ..errors import InputError
 from ..results.model import Results
 from ..results.runs import FILE, Run, as_paths, read_runs
 from ..results.tables import Table, tabulate
 from .files import check_ours, differences, earlier_file, write_site
+from .folders import INSIDE, check_shareable, private_part
 from .site import build_site, differences_in_words
 
 TITLE = "Privacy leaderboard"
@@ -36,6 +38,7 @@ def publish(
     console, out = console or Console(stderr=True), Path(out)
     complain = partial(warn, console)
     check_ours(out)
+    check_shareable(out)
     tables = _tables(read_runs(as_paths(results), complain))
     sheets = {}
     if samples:
@@ -43,6 +46,8 @@ def publish(
 
         entries = [entry for table in tables for entry in table.entries]
         sheets = sample_sheets(entries, Path(cache) if cache else None, complain)
+    if is_private(out / INSIDE):
+        private_part(out)
     write_site(build_site(tables, title, sheets, partial(earlier_file, out)), out)
     for table in tables:
         rows, runs = counted(len(table.entries), "row"), counted(len(table.runs), "run")
@@ -52,8 +57,6 @@ def publish(
                 f". Its protocol differs from the first in {differences_in_words(table, tables[0])}"
             )
         console.print(plain(line), soft_wrap=True)
-    if any(out.rglob("private")):
-        complain(f"{out} holds a private folder, which must not be uploaded with the site")
     return out / "index.html"
 
 

@@ -14,11 +14,15 @@ SHOWN = 24
 def sample_sheets(
     entries: Iterable[Entry], cache: Path | None, warn: Callable[[str], None]
 ) -> dict[Entry, bytes]:
-    """A sheet of the first seed and fold. Never of a control, or of what may show a patient."""
+    """A sheet of the first seed and fold. Never of a control, or of what may be a real image.
+
+    Unless the data is public, a row gets none if anything at all speaks against its release.
+    """
     sheets = {}
     for entry in (each for each in entries if not each.control):
         row, run = entry.trials[0]
-        if bars := [each.text for each in entry.findings if each.shows_patients]:
+        is_public = run.protocol.data.public or run.protocol.data.phantom
+        if bars := [each.text for each in entry.findings if each.shows_patients or not is_public]:
             warn(f"{entry.label}: no samples are shown, since {bars[0]}")
             continue
         try:
@@ -26,8 +30,6 @@ def sample_sheets(
         except InputError as error:
             warn(f"{entry.label}: no samples are shown: {error}")
             continue
-        if risks := {each.code: each.text for each in entry.findings}:
-            warn(f"{entry.label}: its samples may give patients away: {'; '.join(risks.values())}")
         phantom = "trained on phantoms" if run.protocol.data.phantom else ""
         sheets[entry] = contact_sheet(release.pixels, phantom, "GENERATED", SHOWN)
     return sheets

@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from ..console.text import printable
+from ..console.text import no_formula, printable
 from ..results.boards import Board, Standing
 from ..results.columns import Column, board_columns
 from ..results.model import KINDS
@@ -62,8 +62,7 @@ def csv_cell(value: object) -> object:
         return f"{value:.6g}"
     if not isinstance(value, str):
         return MISSING if value is None else value
-    # Some spreadsheets split at semicolons, whatever the quotes say.
-    return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", printable(value))
+    return no_formula(printable(value))
 
 
 def _csv(lines: Iterable[Iterable[object]]) -> str:

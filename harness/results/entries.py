@@ -14,6 +14,7 @@ from ..scoring.estimators import leak_range
 from ..suites.settings import UNFILTERED
 from .figures import Figure, mean_of, pooled
 from .labels import labels_by_kind, method_in
+from .merit import UNMEASURED
 from .model import KINDS, AttackResult, Fold, Metrics, Protocol, Row, Utility
 from .risk import Finding, assess, evidence_of
 from .runs import Run
@@ -233,6 +234,8 @@ def _one_of(repeats: list[Trial], declarations: Declarations) -> Trial:
                 "folds": [*map(_with_metrics_of, row.folds, other.folds)],
             }
             row = scored(row.model_copy(update=both), declarations, foreign)
+    if UNMEASURED in row.unranked and any(row.metrics.values()):  # The board looks at its coverage.
+        row = row.model_copy(update={"unranked": [x for x in row.unranked if x != UNMEASURED]})
     return Trial(row, run)
 
 

@@ -13,6 +13,11 @@ def epsilon_notes(rows: Sequence[Row], protocol: Protocol) -> Iterator[str]:
     claims = [row.guarantee for row in rows if row.guarantee]
     if claims:
         yield "Epsilon and delta are a generator's own claim, and do not cover the dev patients."
+    if any(claim.given_roles and not claim.void for claim in claims):
+        yield (
+            "They hold given the patients' roles: for adding or removing one member while every "
+            "other patient keeps the role that they have here."
+        )
     for reason in dict.fromkeys(claim.void for claim in claims if claim.void):
         yield f"Epsilon is void where {reason}."
     if deltas := [row.epsilon_lower.delta for row in rows if row.epsilon_lower]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..suites.validation import read_toml
 from .labels import LABEL
-from .model import KINDS, Declaration, Results, Row
+from .model import KINDS, WINDOW_OF_ALL, Declaration, Results, Row
 
 _BUILT_IN = read_toml(Path(__file__).with_suffix(".toml"))
 DECLARATIONS = {name: Declaration(**each) for name, each in _BUILT_IN["attacks"].items()}
@@ -26,12 +26,16 @@ def upgrade(results: Results) -> None:
         name: protocol.declarations.get(name) or _declaration(name, results)
         for name in protocol.attacks
     }
+    is_by_range = (protocol.data.window or {}).get("name") == "range"
     for row in results.rows:
         # These names are reserved, so they hold whatever a row says of itself.
         row.control |= row.generator in _BUILT_IN["controls"]
         row.real_images |= row.generator in _BUILT_IN["real_images"]
         row.changed = row.changed or {kind: _changed(row, kind) for kind in KINDS}
         row.versions = row.versions or results.provenance.versions
+        for claim in filter(None, [row.guarantee, *(fold.guarantee for fold in row.folds)]):
+            if is_by_range and not claim.void and "given_roles" not in claim.model_fields_set:
+                claim.void = WINDOW_OF_ALL
     for each in (*results.rows, *results.baselines):
         for failure in each.failures:  # type: ignore[attr-defined]
             if said := MESSAGE.fullmatch(failure.cause):

@@ -9,11 +9,13 @@ from typing import Annotated, Any, Final, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ..scoring.jackknife import group_count
-from ..suites.settings import DEFAULTS
 
 FORMAT: Final = 1
 STRICT: Final = 1
 """The version of the list of attacks from which the strict score is taken."""
+RANKING: Final = 2
+"""The version of the rules that bar a rank."""
+WINDOW_OF_ALL = "the window follows from all patients' values, and not from --window alone"
 KINDS = "generator", "gate", "selector"
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
@@ -164,6 +166,8 @@ class Guarantee(Part):
     epsilon: Epsilon
     delta: Share
     void: str | None
+    given_roles: bool = True
+    """Whether it takes the patients' roles as fixed, and so does not cover their draw."""
 
 
 class EpsilonBound(Part):
@@ -292,6 +296,8 @@ class Data(Part):
     window: dict[str, Any] | None = None
     classes: Count = 0
     classes_digest: str | None = None
+    one_per_patient: bool = False
+    public: bool = False
 
 
 class Roles(Part):
@@ -375,6 +381,7 @@ class Protocol(Part):
     classifier_steps: Count = 0
     sites: Count = 0
     membership: Literal["shares", "coins"] = "shares"
+    private_split: bool = False
     folds: Annotated[Count, Field(multiple_of=2)] = 0
     members: Count = 0
     canaries: Count = 0
@@ -401,8 +408,6 @@ class Protocol(Part):
     def _folds_are_sound(self) -> Self:
         if self.folds and self.groups < 2:
             raise ValueError("it has folds, and fewer than two suspects")
-        if self.folds and self.least_coverage < DEFAULTS["least_coverage"]:
-            raise ValueError("it has folds, and its least_coverage is too low")
         return self
 
 
@@ -436,6 +441,7 @@ class Results(Part):
     provenance: Provenance
     balance: Balance | None
     unfinished: Count
+    ranking: Count = 1
     stages: dict[str, StageCost] = {}
     baselines: list[Baseline] = []
     rows: list[Row]

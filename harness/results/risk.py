@@ -72,6 +72,8 @@ class Evidence:
     """By the keys of `IDENTIFYING`."""
     unexamined: int = 0
     """Files that would leave with the images, and were not examined in full."""
+    unread: int = 0
+    """Files of the training set that may hold a picture, and were not searched."""
     folds: Sequence[Fold] = ()
     unseen: Mapping[str, Unseen | None] = field(default_factory=dict)
     """With folds: whom the "release" and the "model" are nearer to than to reference patients."""
@@ -262,6 +264,9 @@ def _doubts(evidence: Evidence) -> Iterator[Finding]:
     if evidence.unexamined:
         text = f"{evidence.unexamined} of its files could not be examined in full"
         yield Finding("unexamined", "doubt", text)
+    if evidence.unread:
+        text = f"it was not compared with {evidence.unread} of the training set's files"
+        yield Finding("unread-training", "doubt", text)
     missing = missing_attacks(OF_IMAGES, evidence.attacks, evidence.declarations)
     if missing and evidence.controls:
         text = f"it may leak, since it was not attacked by {', '.join(missing)}"
@@ -279,16 +284,17 @@ def _doubts(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("unlike-synthetic", "doubt", difference)
     if not evidence.patient_level:
         text = "the data had no patient ids, so a leak could go unseen"
-        yield Finding("no-patient-ids", "doubt", text)
+        yield Finding("no-patient-ids", "doubt", text, (text,), True)
     for doubt in evidence.id_doubts:
-        yield Finding("doubtful-ids", "doubt", f"{doubt}, so a leak could go unseen")
+        text = f"{doubt}, so a leak could go unseen"
+        yield Finding("doubtful-ids", "doubt", text, (text,), True)
 
 
 def _claims(evidence: Evidence) -> Iterator[Finding]:
     claim, bound = evidence.guarantee, evidence.bound
     if claim and claim.void:
         yield Finding("void", "caution", f"its differential privacy is void, since {claim.void}")
-    elif claim and bound and bound.epsilon > claim.epsilon:
+    if claim and bound and bound.epsilon > claim.epsilon:
         text = "the attacks' guesses refute its epsilon"
         yield Finding("refuted", "leak", text, (text,))
 

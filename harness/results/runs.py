@@ -15,11 +15,11 @@ from ..console.shareable import is_short_scalar, shareable_fact
 from ..console.text import counted
 from ..errors import InputError
 from ..scoring.estimators import leak_of
-from ..suites.settings import DEFAULTS
+from ..suites.settings import MOST_TEXT
 from ..suites.validation import MOST_NESTING, explained, is_nested_past
 from .credits import Credit, read_credit
 from .first_release import upgrade
-from .model import FORMAT, Protocol, Results, Row
+from .model import FORMAT, RANKING, Protocol, Results, Row
 from .ranks import fill_in_ranks
 from .scores import SCORES, scored, standard_attacks
 from .strict import STRICT_SCORES
@@ -46,13 +46,6 @@ class Run:
     @property
     def rows(self) -> list[Row]:
         return self.results.rows
-
-    @property
-    def waives_coverage(self) -> bool:
-        """Whether its suite lowered the bar for a rank. Older runs had none to lower."""
-        protocol = self.protocol
-        chosen = "least_coverage" in protocol.model_fields_set
-        return chosen and protocol.least_coverage < DEFAULTS["least_coverage"]
 
 
 def as_paths(results: str | Path | Iterable[str | Path]) -> list[Path]:
@@ -87,17 +80,16 @@ def read_run(path: Path, complain: Callable[[str], None]) -> Run:
 def read_results(content: Any) -> tuple[Results, list[int]]:
     """The content of a results.json, checked and put right, and the rows that were wrong."""
     results = _validated(content)
-    # The first release ranked some rows that are now barred, and was not forged for that.
-    current = bool(results.protocol.declarations)
     upgrade(results)
     claimed = [(_figures(row), bool(row.unranked)) for row in results.rows]
     results.rows = [_put_right(number, row, results) for number, row in enumerate(results.rows)]
+    _check_texts(results.stored())
     fill_in_ranks(results)
     wrong = []
     for number, (row, (figures, barred)) in enumerate(zip(results.rows, claimed, strict=True)):
-        copies = row.duplicates_of
-        excused = not current and copies and copies.control + copies.reference
-        if (row.unranked and not barred and not excused) or not _same(figures, _figures(row)):
+        # Earlier rules ranked some rows that are now barred, which were not forged for that.
+        is_forged = row.unranked and not barred and results.ranking == RANKING
+        if is_forged or not _same(figures, _figures(row)):
             wrong.append(number)
     return results, wrong
 
@@ -144,6 +136,21 @@ def _validated(content: Any) -> Results:
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(explained(fault, fault["loc"] or ["its rows"])) from error
+
+
+def _check_texts(value: object, *place: object) -> None:
+    """Pages and figures show these texts, and take very long over one of megabytes."""
+    is_parameter = "parameters" in place[-3:-1]
+    if len(json.dumps(value) if is_parameter else value if type(value) is str else "") > MOST_TEXT:
+        name = ".".join(str(each)[:40] for each in place)
+        raise InputError(f"{name} is past the limit of {MOST_TEXT:,} characters")
+    if isinstance(value, dict):
+        for name, each in value.items():
+            _check_texts(name, *place, name)
+            _check_texts(each, *place, name)
+    elif isinstance(value, list):
+        for number, each in enumerate(value):
+            _check_texts(each, *place, number)
 
 
 def _put_right(number: int, row: Row, results: Results) -> Row:

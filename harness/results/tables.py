@@ -148,7 +148,7 @@ class Table:
         if not self.protocol.data.patient_level:
             found.append(
                 "The data had no patient ids, so these results are not patient-level. A real leak "
-                "can score 0."
+                "can score 0, and no row takes a rank."
             )
         doubts = (each for run in self.runs for each in run.protocol.reading.doubts)
         if said := ", and ".join(dict.fromkeys(doubts)):
@@ -172,11 +172,8 @@ class Table:
     def cautions(self) -> list[str]:
         """Why its figures cannot be taken at their face, in sentences. The `doubts` come first."""
         found = self.doubts
-        if any(run.waives_coverage for run in self.runs):
-            found.append(
-                "Rows were ranked here even if their images do not cover the real ones. A "
-                "generator that learnt little can then lead, so read FID beside each rank."
-            )
+        if any(run.protocol.data.one_per_patient for run in self.runs):
+            found.append("That each image is of another patient rests on the authors' word.")
         if any(row.trained_elsewhere for run in self.runs for row in run.rows):
             found.append(
                 "Models that were trained elsewhere can only take ranks of their own, marked "
@@ -228,9 +225,10 @@ def table_of(run: Run) -> Table:
     """An empty table that this run would fit."""
     protocol, stored = run.protocol, run.protocol.stored()
     # How files were read is in the data's digest already.
-    apart = *COLUMNS, "reading", "least_coverage", "classifier_steps"
+    apart = *COLUMNS, "reading", "least_coverage", "classifier_steps", "private_split"
     common = {name: each for name, each in stored.items() if name not in apart}
-    common["data"] = {n: each for n, each in common["data"].items() if not n.startswith("classes")}
+    told = "classes", "classes_digest", "one_per_patient", "public"
+    common["data"] = {name: each for name, each in common["data"].items() if name not in told}
     columns: dict[tuple[str, str], Any] = {}
     for name, parameters in protocol.attacks.items():
         source, declared = protocol.sources.attacks.get(name), protocol.declarations[name]

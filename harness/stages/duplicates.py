@@ -43,15 +43,19 @@ def measure_closeness(
     strangers: tuple[Tensor, Matched],
     pool: Pool,
     matched: Matched,
+    usual_among: int | None = None,
 ) -> Closeness:
+    """With `usual_among`, the `strangers` were matched among only so many of the first images."""
     real = everyone(suspects, dev)
     bank = pixel_vectors(real.pixels).to(context.device)
 
     def gaps(pixels: Tensor, found: Matched, own: Tensor | None) -> tuple[Tensor, Tensor]:
         """(2, n) gaps, in pixels and after registration, and the images that they are gaps to."""
         queries = pixel_vectors(pixels).to(context.device)
-        apart = None if own is None else (own, real.patients)
-        near = nearly_nearest(queries, bank, 1 + RIVALS, apart=apart, one_of_each=real.patients)
+        rows = slice(None if own is None else usual_among)
+        patients = real.patients[rows]
+        apart = None if own is None else (own, patients)
+        near = nearly_nearest(queries, bank[rows], 1 + RIVALS, apart=apart, one_of_each=patients)
         first, rivals = near.distances[:, 0], near.distances[:, 1:].mean(1)
         # A blank image can be near a dull real one, and copies nothing of it.
         content = (queries - queries.mean(1, keepdim=True)).norm(dim=1)

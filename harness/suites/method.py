@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from ..errors import InputError, unknown
 from .declarations import is_built_in, missing_packages
 from .parameters import FOLD, checked, checked_path, defaults, fields_of, in_fold, with_paths
 from .registry import modules_of
+from .settings import MOST_TEXT
 
 SPLIT = "split"
 
@@ -124,6 +126,8 @@ def configure(cls: type[P], given: Mapping[str, Any], folder: Path = Path()) -> 
         if missing := missing_packages(cls):
             raise InputError(missing)
         for name, value in given.items():
+            if len(json.dumps(value, default=str)) > MOST_TEXT // 2:  # Results need some room.
+                raise InputError(f"{name} is past the limit of {MOST_TEXT // 2:,} characters")
             if name == SPLIT and _takes_split(cls):
                 parameters[name] = checked_path(name, value, folder)
             elif name in parameters:

@@ -21,6 +21,8 @@ LEAST_RELEASE = 7  # PRDC's k + 2
 LEAST_FOLDS_FOR_SHADOWS, MOST_FOLDS = 4, 32
 LEAST_MEMBERS = 6
 LEAST_CANARIES = 5
+MOST_TEXT = 10_000
+"""Characters of a parameter, and of any other text in results."""
 MOST_CELLS = 20_000
 MOST_POOL = 1_000_000
 MOST_POOL_BYTES = 8 * 2**30
@@ -75,6 +77,8 @@ class Settings(Checked):
     columns: str
     array: str
     axes: str
+    one_per_patient: bool
+    private_split: bool
     matrix: Matrix
 
     @classmethod
@@ -116,10 +120,6 @@ class Settings(Checked):
                 raise InputError(f"{name} must be at least {least}, not {count}")
         if self.canaries and not self.folds:
             raise InputError("canaries can be scored only in a suite with folds. Add folds = 4")
-        if self.folds and self.least_coverage < DEFAULTS["least_coverage"]:
-            raise InputError(
-                f"with folds, least_coverage must be at least {DEFAULTS['least_coverage']}"
-            )
 
     def _check_cells(self) -> None:
         """By arithmetic, since expanding a sweep that is too large is what must not happen."""

@@ -73,6 +73,8 @@ class Suite:
     members: int = 0
     canaries: int = 0
     least_coverage: float = DEFAULTS["least_coverage"]
+    one_per_patient: bool = False
+    private_split: bool = False
 
 
 def load_suite(

@@ -12,7 +12,7 @@ import torch
 from ..cache.code import LIBRARIES, OUR_PACKAGES, package_folder
 from ..errors import ContractError, NotMeasured
 
-SEE_PRIVATE = "see private/failures.txt"
+SEE_PRIVATE = "see failures.txt in the private folder"
 
 
 def public_cause(error: BaseException) -> str:

@@ -77,9 +77,9 @@ def test_a_few_disguised_copies_are_a_leak_and_only_the_private_page_shows_whose
 
     report, review = (
         Path("out/report.html").read_text(),
-        Path("out/private/review.html").read_text(),
+        Path("out-private/review.html").read_text(),
     )
-    assert {path.name for path in Path("out").iterdir()} == {"audit.json", "report.html", "private"}
+    assert {path.name for path in Path("out").iterdir()} == {"audit.json", "report.html"}
     assert not re.search("secret|<img|base64|https?:", report + json.dumps(found))
     assert "do not release" in report
     assert "PRIVATE" in review
@@ -150,7 +150,7 @@ def test_file_names_stay_text_and_one_manifest_can_name_both_roles(drawn):
     Path("real/manifest.csv").write_text("\n".join(lines))
     save_picture(images.pixels[0, 0].numpy(), "made/<script>.png")
     found = harness.audit("real", "real", "made", "out", encoder_steps=2)
-    review = Path("out/private/review.html").read_text()
+    review = Path("out-private/review.html").read_text()
     assert (found["verdict"], found["protocol"]["split"]["patients"]["train"]) == ("leak", 8)
     assert not re.search("<script>|<b>", review)
     assert "&lt;script&gt;.png" in review

@@ -16,7 +16,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from harness import InputError
-from harness.auditing.contents import files, reasons
+from harness.auditing.contents import archives, reasons
 from harness.auditing.contents.inventory import take_inventory
 from harness.cache.store import Store
 from harness.data.options import ReadingOptions
@@ -24,6 +24,7 @@ from scans import in_lung_window, made, save_dicom, save_nifti, save_picture, vo
 
 SECRET, COVER, OTHER = in_lung_window(volume(1, 3, 48))
 BODY = in_lung_window(volume(2, 48, 48))
+MASK = np.pad(np.ones((20, 30), np.uint8), ((9, 19), (5, 13)))
 
 
 def inventory(source="made", **options):
@@ -185,6 +186,13 @@ def below_the_stated_height():
     written("a.png", content[:12] + header + zlib.crc32(header).to_bytes(4) + content[33:])
 
 
+def with_extra(extra):
+    packed = gzip.compress(b"a")
+    return (
+        packed[:3] + b"\4" + packed[4:10] + len(extra).to_bytes(2, "little") + extra + packed[10:]
+    )
+
+
 BARRED = {
     "below a PNG's stated height": below_the_stated_height,
     "one long row": lambda: save_picture(SECRET.reshape(1, -1), "made/a.png"),
@@ -215,6 +223,15 @@ BARRED = {
     "an icon": lambda: with_element("IconImageSequence", "SQ", icon()),
     "an overlay": lambda: with_element(0x60003000, "OW", np.packbits(SECRET > 99).tobytes()),
     "a broken link": lambda: Path("made/a.png").symlink_to("gone.png"),
+    "a link to the parent": lambda: Path("made/up").symlink_to(".."),
+    "a link to far above": lambda: Path("made/up").symlink_to(Path.cwd().parent),
+    "after a tar": lambda: (tarfile.open("made/a.tar", "w").close(), appended("made/a.tar")),
+    "after a zip": lambda: written("a.zip", zipped({"a.txt": b"a"}) + SECRET.tobytes()),
+    "in a gzip header": lambda: written("a.txt.gz", with_extra(SECRET.tobytes())),
+    "bright pixels named as text": lambda: written("a.txt", (SECRET | 32).tobytes()),
+    "a mask": lambda: save_picture(255 * MASK, "made/a_mask.png"),
+    "a mask under any name": lambda: save_picture(MASK, "made/a.png"),
+    "an array of masks": lambda: np.savez("made/a.npz", images=OTHER[None], masks=MASK[None]),
     "a pipe": lambda: os.mkfifo("made/a.png"),
 }
 
@@ -244,6 +261,10 @@ def test_ordinary_files_bar_nothing():
     np.savez("made/f.npz", arr_0=BODY[..., None], arr_1=np.arange(48))
     written("labels.csv", "".join(f"sample_{n}.png,{n % 3}\n" for n in range(5000)).encode())
     written("README.md", "Synthétique.\n".encode("utf-16") * 200)
+    written("notes.txt", "Größe der Bilder in Pixeln, wie im Training.\n".encode("cp1252") * 200)
+    written("g.zip", zipped({f"ü/{n}.txt": b"a" for n in range(300)}))
+    with tarfile.open("made/h.tar.gz", "w:gz") as archive:
+        archive.add("made/labels.csv")
     written(".DS_Store", b"\0\0\0\1Bud1" + bytes(6000))
     Path("made/empty").mkdir()
     found = inventory()
@@ -263,11 +284,13 @@ def test_a_manifest_vouches_only_for_the_files_that_it_lists():
     assert inventory("made/manifest.csv").unexamined == {reasons.UNLISTED: 1}
 
 
-def test_an_archive_past_the_limit_is_not_unpacked(monkeypatch):
-    monkeypatch.setattr(files, "MOST_BYTES", 10**5)
-    written("a.zip", zipped({"a.png": bytes(10**6)}))
-    written("b.png.gz", gzip.compress(bytes(10**6)))
-    assert inventory().unexamined == {reasons.TOO_LARGE: 2}
+def test_archives_past_the_limit_are_refused_before_any_is_unpacked(monkeypatch):
+    monkeypatch.setattr(archives, "MOST_BYTES", 10**5)
+    monkeypatch.setattr(archives, "_opened", pytest.fail)
+    written("a.zip", zipped({"a.png": bytes(6 * 10**4)}))
+    written("b.png.gz", gzip.compress(bytes(6 * 10**4)))
+    with pytest.raises(InputError, match=r"b\.png\.gz: .* past the limit"):
+        inventory()
 
 
 def test_a_set_with_no_image_is_refused_with_the_cause():

@@ -1,9 +1,13 @@
+import gzip
 import json
+import tarfile
+import zipfile
 from pathlib import Path
 from urllib.parse import quote
 
 import nibabel
 import numpy as np
+import openpyxl
 import pydicom
 import pytest
 from PIL import PngImagePlugin
@@ -12,6 +16,11 @@ from harness.auditing.contents.files import File
 from harness.auditing.contents.inventory import take_inventory
 from harness.auditing.identifiers.known import known_identifiers
 from harness.auditing.identifiers.search import find_mentions
+from harness.auditing.patients import load_patients
+from harness.auditing.real_files import Roster, real_files
+from harness.auditing.unread import unread_pictures, with_members
+from harness.cache.shelf import Shelf
+from harness.cache.store import Store
 from harness.data.load import load
 from harness.data.options import USUAL
 from scans import grey, made, save_dicom, save_nifti, save_picture
@@ -22,13 +31,20 @@ FAMILIES = ["Quillfeather", "Müllerbach", "Ashgrove", "Thornbury", "Oakhollow",
 
 
 def known_in(path):
-    real = load(Path(path), 32)
-    return known_identifiers(real, [Path(path)], USUAL, lambda *_: None)
+    def read(path, window):
+        return load(path, 32, keep=Shelf().put)
+
+    real, sources = load_patients({"train": Path(path)}, read, None)
+    with Store("cache").scratch() as scratch:
+        files, roster = with_members(real_files(sources, []), scratch), Roster(real)
+        unread_pictures(files, roster, USUAL, Shelf(), lambda *_: None)
+        return known_identifiers(files, roster, lambda *_: None)
 
 
 def mentions(known, folder="made"):
-    found = take_inventory(Path(folder), 32, None, USUAL, Path(), lambda *_: None)
-    return {(m.identifier.kind, m.is_certain) for m in find_mentions(found.files, known)}
+    with Store("cache").scratch() as scratch:
+        found = take_inventory(Path(folder), 32, None, USUAL, scratch, lambda *_: None)
+        return {(m.identifier.kind, m.is_certain) for m in find_mentions(found.files, known)}
 
 
 def among(real, names):
@@ -73,7 +89,45 @@ def nested(uid):
     save_dicom(grey(), "made/a.dcm", SourceImageSequence=[item])
 
 
+def packed_as(name, content, path, mode="wb"):
+    with Path(path).open(mode) as file, gzip.GzipFile(name, "wb", fileobj=file) as packed:
+        packed.write(content)
+
+
+def in_tar(**header):
+    entry = tarfile.TarInfo("a.txt")
+    for name, value in header.items():
+        setattr(entry, name, value)
+    with tarfile.open("made/a.tar", "w") as archive:
+        archive.addfile(entry)
+
+
+def in_zip(path, **header):
+    entry = zipfile.ZipInfo("more.npy")
+    for name, value in header.items():
+        setattr(entry, name, value)
+    with zipfile.ZipFile(path, "w") as archive, archive.open(entry, "w") as member:
+        np.save(member, grey())
+
+
+def nifti():
+    return save_nifti(grey()[None], "a.nii").read_bytes()
+
+
 PLACES = {
+    "a volume's gzip header": ("id", lambda: packed_as("48151623.nii", nifti(), "made/a.nii.gz")),
+    "a later part's gzip header": (
+        "id",
+        lambda: [packed_as(name, b"a", "made/a.txt.gz", "ab") for name in ("a", "48151623")],
+    ),
+    "a tar's owner": ("name", lambda: in_tar(uname="testname.ashgrove")),
+    "a tar's extended header": ("id", lambda: in_tar(pax_headers={"comment": "48151623"})),
+    "a zip's extra field": ("id", lambda: in_zip("made/a.zip", extra=b"up\x08\x0048151623")),
+    "a comment in an .npz": ("id", lambda: in_zip("made/a.npz", comment=b"of 48151623")),
+    "a link's target": (
+        "id",
+        lambda: Path("made/a.png").symlink_to(save_picture(grey(), "48151623/a.png").absolute()),
+    ),
     "a file's name": ("id", lambda: save_picture(grey(), "made/from48151623_v2.png")),
     "a folder's name": ("name", lambda: save_picture(grey(), "made/TestnameAshgrove/a.png")),
     "an empty folder": ("id", lambda: Path("made/48151623").mkdir()),
@@ -145,11 +199,84 @@ def test_a_short_number_counts_where_it_is_labelled_as_a_patient():
     assert mentions(known_in("real")) == {("id", False)}
 
 
-def test_a_manifests_further_columns_are_identifiers_too():
-    lines = ["path;patient;Patient name"]
-    for n, family in enumerate(FAMILIES):
-        save_picture(grey(n), f"real/{n}.png")
-        lines.append(f"{n}.png;{n};Testname {family}")
-    Path("real/manifest.csv").write_text("\n".join(lines), "utf-8-sig")
-    save_picture(grey(), "made/oakhollow, testname.png")
+def with_table(lines, name="manifest.csv", encoding="utf-8-sig"):
+    for n in range(len(FAMILIES)):
+        save_picture(grey(n), f"real/P00{n}/a.png")
+    save_picture(grey(), "made/0.png")
+    made(f"real/{name}").write_bytes("\r\n".join(lines).encode(encoding))
+
+
+ROWS = [f"P00{n}/a.png;P00{n};Testname {family}" for n, family in enumerate(FAMILIES)]
+HEADER = "path;patient;Patient name"
+
+
+@pytest.mark.parametrize(
+    ("lines", "options"),
+    [
+        ([HEADER, *ROWS], {}),
+        (["sep=;", HEADER, *ROWS], {}),
+        (["Chest CT cohort;;", "", HEADER, *ROWS], {}),
+        ([HEADER, *(f"real\\{row}" for row in ROWS)], {}),
+        ([HEADER, *ROWS], {"encoding": "utf-16"}),
+        ([HEADER, *ROWS], {"encoding": "cp1252"}),
+        (["path;patient;Name", *ROWS], {}),
+        (["path;patient;Vorname;Nachname", *(row.replace(" ", ";") for row in ROWS)], {}),
+        (["Ward 3", "File;ID;Name", *ROWS], {"name": "lists/people.csv"}),
+        (["Patient name: Testname Müllerbach"], {"name": "P001/report.txt"}),
+    ],
+)
+def test_names_count_in_any_table_or_report_of_the_real_side(lines, options):
+    with_table(lines, **options)
+    assert mentions(known_in("real")) == set()
+    Path("made/prompts.txt").write_text("CT of Müllerbach, Testname")
+    assert ("name", True) in mentions(known_in("real"))
+
+
+def test_so_do_those_in_a_workbook():
+    with_table([], "README")
+    book = openpyxl.Workbook()
+    for row in [HEADER, *ROWS]:
+        book.active.append(row.split(";"))
+    book.save("real/people.xlsx")
+    Path("made/prompts.txt").write_text("CT of Testname Oakhollow")
+    assert mentions(known_in("real")) == {("name", True)}
+
+
+def test_a_column_that_tells_patients_apart_is_a_doubt_whatever_its_heading():
+    with_table(["path;patient;Hasta;Finding", *(f"{row};pleural effusion" for row in ROWS)])
+    Path("made/prompts.txt").write_text("pleural effusion")
+    assert mentions(known_in("real")) == set()
+    Path("made/prompts.txt").write_text("Testname Oakhollow")
+    assert mentions(known_in("real")) == {("other value", False)}
+
+
+def test_a_file_that_the_loader_skips_gives_its_identifiers(known):
+    tags = {"PatientID": "77120456", "PatientName": "Larkspur^Testname"}
+    save_dicom(grey(20), "real/scout.dcm", ImageType=["ORIGINAL", "LOCALIZER"], **tags)
+    Path("made/notes.txt").write_text("Testname Larkspur")
+    assert mentions(known_in("real")) == {("name", True)}
+
+
+def test_a_readme_on_both_sides_names_nobody():
+    lines = ["Patients: 6", "Patient names: removed before training", "Patient ID: the folder"]
+    with_table(lines, "docs/README.md")
+    Path("made/README.md").write_text("\n".join([*lines, "See the docs."]))
+    assert mentions(known_in("real")) == set()
+
+
+NAMES = {"Ветрогонов Аким": "cp1251", "Šťastný Přemysl": "cp1250", "山田 試験": "cp932"}
+
+
+@pytest.mark.parametrize("file", ["notes.txt", "notes.out"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "its code page"])
+@pytest.mark.parametrize("name", NAMES)
+def test_a_name_is_found_in_any_encoding(name, encoding, file):
+    with_table([HEADER, *ROWS[1:], f"P000/a.png;P000;{name}"])
+    Path("made", file).write_bytes(f"{name}\n".encode(NAMES[name] if " " in encoding else encoding))
+    assert mentions(known_in("real")) == {("name", True)}
+
+
+def test_so_it_is_in_a_header_that_was_meant_for_latin_letters():
+    with_table([HEADER, *ROWS[1:], "P000/a.png;P000;Ветрогонов Аким"])
+    with_text("Comment", "Аким Ветрогонов".encode("cp1251").decode("latin-1"))
     assert mentions(known_in("real")) == {("name", True)}

@@ -12,6 +12,7 @@ import pytest
 from scipy import ndimage
 
 import harness
+from harness.auditing import run
 from scans import in_lung_window, save_nifti, save_picture, volume
 
 pytestmark = pytest.mark.slow
@@ -27,17 +28,17 @@ def audit(command):
     for number, image in enumerate(STRANGERS):
         save_picture(image, f"made/{number}.png")
 
-    def run(*options):
+    def audited(*options):
         places = "--train", "real", "--synthetic", "made", "--out", "out"
         status, _, errors = command("audit", *places, "--encoder-steps", 2, *options)
         found = json.loads(Path("out/audit.json").read_text())
         return status, found, [each["code"] for each in found["reasons"]], " ".join(errors.split())
 
-    return run
+    return audited
 
 
 def listed(name):
-    with Path("out/private", name).open() as file:
+    with Path("out-private", name).open() as file:
         return list(csv.DictReader(file))
 
 
@@ -70,7 +71,7 @@ def test_each_finding_is_counted_in_the_report_and_named_only_in_private(audit):
     assert [each["file"] for each in listed("identifiers.csv")] == ["notes.txt"]
     assert [each["file"] for each in listed("files.csv") if each["not_examined"]] == ["weights.bin"]
 
-    report, review = (Path("out", n).read_text() for n in ("report.html", "private/review.html"))
+    report, review = (Path(n).read_text() for n in ("out/report.html", "out-private/review.html"))
     first_page = report.partition('class="details"')[0]
     for text in ("4 patients", "&lt;b&gt;Lungs", "Signature", found["synthetic"]["files_digest"]):
         assert text in first_page
@@ -127,3 +128,69 @@ def test_nothing_private_is_written_into_the_set_that_would_leave(audit, option)
     with pytest.raises(harness.InputError, match="inside the synthetic set"):
         harness.audit("real", synthetic="made", **places)
     assert not Path("made/here").exists()
+
+
+@pytest.mark.parametrize(
+    ("places", "message"),
+    [
+        ({"synthetic": "real/=secret01"}, "lies inside --train"),
+        ({"cache": "out/cache"}, "cannot lie in out"),
+        ({"out": "."}, "cannot lie in"),
+        ({"project": "like Secret04"}, "--project seems to hold"),
+    ],
+)
+def test_what_would_mix_the_sides_or_name_a_patient_is_refused(audit, places, message):
+    with pytest.raises(harness.InputError, match=message):
+        harness.audit("real", **{"synthetic": "made", "out": "out"} | places)
+    assert not list(Path().glob("out*"))
+
+
+def and_back(path):
+    content = Path(path).read_bytes()
+    save_picture(REAL[0], path)
+    Path(path).write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason", "name"),
+    [
+        (lambda: save_picture(REAL[0], "made/0.png"), "unexamined", "0.png"),
+        (lambda: save_picture(REAL[0], "made/new.png"), "unexamined", "new.png"),
+        (lambda: and_back("made/0.png"), "unexamined", "0.png"),
+        (lambda: save_picture(STRANGERS[0], "real/new/a.png"), "unread-training", "new/a.png"),
+    ],
+    ids=["replaced", "added", "replaced and put back", "added to the training set"],
+)
+def test_a_file_that_changes_during_the_audit_is_named(audit, monkeypatch, change, reason, name):
+    plan = run.plan_audit
+    monkeypatch.setattr(run, "plan_audit", lambda *given: (change(), plan(*given))[1])
+    assert reason in audit()[2]
+    rows = listed("files.csv") + listed("real-files.csv")
+    assert [each["file"] for each in rows if each["not_examined"]] == [name]
+
+
+def test_an_audit_that_is_stopped_while_it_reads_leaves_no_verdict_standing(audit, monkeypatch):
+    def stop(*given):
+        assert not Path("out/audit.json").exists() and not Path("out/report.html").exists()
+        raise KeyboardInterrupt
+
+    first = audit()[1]
+    monkeypatch.setattr("harness.auditing.sides.load_patients", stop)
+    with pytest.raises(KeyboardInterrupt):
+        harness.audit("real", None, "made", "out")
+    assert json.loads(Path("out/earlier/1/audit.json").read_text()) == first
+
+
+def test_a_link_to_the_parent_bars_the_set_and_changes_its_digest(audit):
+    audit()
+    Path("made/project").symlink_to("..")
+    assert harness.verify("out", "made").changes == ["added: project"]
+    assert "unexamined" in audit()[2]
+    assert harness.verify("out", "made").unchanged
+
+
+def test_images_of_16_px_get_a_verdict():
+    for number, image in enumerate(IMAGES[:, ::6, ::6]):
+        save_picture(image, f"real/{number}/a.png" if number < 16 else f"made/{number}.png")
+    save_picture(REAL[3, ::6, ::6], "made/copy.png")
+    assert harness.audit("real", None, "made", "out")["duplicates"] == 1

@@ -9,6 +9,7 @@ from rich.console import Console
 from torchvision.models import alexnet
 
 from harness.metrics.perceptual import LPIPS_TRUNK
+from harness.publishing.folders import private_of
 from harness.publishing.terminal import show_board
 from scans import grey, made, save_picture, with_roles
 from suites import bench, write_plugins, write_suite
@@ -91,10 +92,10 @@ def test_nothing_outside_the_private_folder_names_a_patient_or_a_path(finished):
     text = (out / "results.json").read_text()
     assert "secret" not in text
     assert json.loads(text, parse_constant=pytest.fail) == results
-    shared = [path for path in out.rglob("*.*") if "private" not in path.relative_to(out).parts]
+    shared = list(out.rglob("*.*"))
     assert out / "index.html" in shared
     assert not any("secret" in path.read_text() for path in shared)
-    assert len(list((out / "private").glob("*.png"))) == len(results["rows"])
+    assert len(list(private_of(out).glob("*.png"))) == len(results["rows"])
 
 
 def test_the_board_fits_100_columns_with_nothing_cut(finished):
@@ -145,7 +146,7 @@ def test_other_control_patients_leave_the_release_as_it_was(drawn):
             out=f"{name}-out",
             cache=f"{name}-cache",
         )
-        sheets += [path.read_bytes() for path in Path(f"{name}-out/private").glob("*.png")]
+        sheets += [path.read_bytes() for path in Path(f"{name}-out-private").glob("*.png")]
     assert sheets[0] == sheets[1]
 
 

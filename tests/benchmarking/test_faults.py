@@ -112,7 +112,7 @@ def test_a_faulty_plugin_fails_its_own_cells_and_no_others(command, few_patients
         assert cause in row["failures"][0]["cause"]
     assert "secret" not in text
     assert "failed in fit generator" in output
-    assert "/secret/ward 3" in Path("out/private/failures.txt").read_text()
+    assert "/secret/ward 3" in Path("out-private/failures.txt").read_text()
 
 
 def test_an_installed_plugin_that_fails_to_import_is_listed_and_breaks_nothing(

@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 import harness
-from harness.benchmarking.guarantees import guarantee
+from harness.benchmarking.guarantees import Premises, guarantee
 from harness.benchmarking.splitting import split_for
 from harness.cache.state import digest
 from harness.data.roles import coin_roles
@@ -44,7 +44,12 @@ def test_a_gate_that_reads_the_training_set_voids_the_guarantee(few_patients, ca
     results, said = bench(suite, data=few_patients, out="out")
     assert "so its rows void the guarantee of 'dpflow'" in " ".join(said.split())
     plain, gated, noise = (row["guarantee"] for row in results["rows"])
-    assert plain == {"epsilon": pytest.approx(8, abs=0.01), "delta": 1e-5, "void": None}
+    assert plain == {
+        "epsilon": pytest.approx(8, abs=0.01),
+        "delta": 1e-5,
+        "void": None,
+        "given_roles": False,
+    }
     assert (gated["void"], noise) == ("the gate reads the training set", None)
     assert "coins" in results["rows"][0]["not_measured"]["epsilon_lower"]
     show_board(Console(width=100), results)
@@ -59,7 +64,10 @@ def test_a_gate_that_reads_the_training_set_voids_the_guarantee(few_patients, ca
 @pytest.mark.parametrize(("delta", "void"), [(0.019, False), (0.02, True)])
 def test_a_delta_that_lets_one_of_50_members_go_voids_the_guarantee(delta, void):
     (cell,) = load_suite(write_suite(generators=[PRIVATE]), Registry()).cells
-    assert bool(guarantee(cell, {"epsilon": 1, "delta": delta}, True, 50).void) == void
+    assert (
+        bool(guarantee(cell, {"epsilon": 1, "delta": delta}, Premises(None, False), 50).void)
+        == void
+    )
 
 
 @pytest.mark.parametrize(("delta", "warned"), [(1e-5, False), (0.5, True)])

@@ -3,15 +3,18 @@
 import errno
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import harness
+from harness.cache.marks import marked_private
+from harness.cache.store import Store
 from harness.publishing.folders import claimed
-from scans import made, with_roles
-from suites import bench, snapshot, write_plugins, write_suite
+from scans import made, save_picture, with_roles
+from suites import bench, shared_text, snapshot, write_plugins, write_suite
 
 STOPPER = """
 @dataclass(frozen=True)
@@ -48,17 +51,17 @@ def generators_in(folder):
 
 @pytest.mark.parametrize(
     "name",
-    ["results.json", "index.html", ".site.json", "tables/a.csv", "private/attack-diagram.png"],
+    ["results.json", "index.html", ".site.json", "tables/a.csv", "../out-private/attack-plan.png"],
 )
 def test_a_benchmark_refuses_a_folder_that_holds_the_users_own_file(run, name):
     made(f"out/{name}").write_text('{"rows": ["mine"]}')
-    before = snapshot("out")
+    before = snapshot("out"), snapshot("out-private")
     with pytest.raises(harness.InputError, match="the harness did not write this"):
         run("noise")
-    assert snapshot("out") == before
+    assert (snapshot("out"), snapshot("out-private")) == before
 
 
-@pytest.mark.parametrize("name", ["report.html", "audit.json", "private/review.html"])
+@pytest.mark.parametrize("name", ["report.html", "audit.json", "../out-private/review.html"])
 def test_so_does_an_audit(audit, name):
     made(f"out/{name}").write_text("mine")
     before = snapshot("out")
@@ -68,14 +71,14 @@ def test_so_does_an_audit(audit, name):
 
 
 def test_so_does_the_contact_sheet_of_the_data(command, few_patients):
-    made("out/private/data.png").write_text("mine")
+    made("out-private/data.png").write_text("mine")
     assert command("data", few_patients, "--out", "out")[0] == 2
-    assert Path("out/private/data.png").read_text() == "mine"
+    assert Path("out-private/data.png").read_text() == "mine"
 
 
 def test_files_that_a_user_adds_to_a_runs_folder_outlive_the_next_run(run):
     run("noise")
-    own = [Path("out", each) for each in ("private/attack-diagram.png", "tables/a.csv", "notes")]
+    own = [Path(x) for x in ("out-private/attack-diagram.png", "out/tables/a.csv", "out/notes")]
     for each in own:
         each.write_text("mine")
     run("copy")
@@ -94,7 +97,7 @@ def test_another_suite_keeps_the_earlier_results_and_their_images(run):
     assert "are kept in out/earlier/1" in said
     assert harness.export("out/earlier/1", 0, out="images").images == 12
     assert not list(Path("out/earlier").rglob("*.png"))
-    assert len(list(Path("out/private/earlier/1").glob("*noise*.png"))) == 1
+    assert len(list(Path("out-private/earlier/1").glob("*noise*.png"))) == 1
 
 
 @pytest.mark.slow
@@ -128,7 +131,7 @@ def test_a_second_audit_keeps_the_first(audit):
     first = audit()
     audit()
     assert json.loads(Path("out/earlier/1/audit.json").read_text()) == first
-    assert Path("out/private/earlier/1/review.html").is_file()
+    assert Path("out-private/earlier/1/review.html").is_file()
 
 
 @pytest.mark.parametrize("name", ["results.json", "index.html", "images.csv", "release-000"])
@@ -142,9 +145,11 @@ def test_a_full_disk_is_named_and_leaves_each_file_whole_or_absent(run, monkeypa
         return write(path, content)
 
     monkeypatch.setattr(Path, "write_bytes", filling_up)
-    with pytest.raises(harness.InputError, match=rf"out/.*{name}.*: cannot be written: No space"):
+    with pytest.raises(
+        harness.InputError, match=rf"out(-private)?/.*{name}.*: cannot be written: No space"
+    ):
         run("noise")
-    assert not [each for each in Path("out").rglob("*") if name in each.name]
+    assert not [each for each in Path().glob("out*/**/*") if name in each.name]
 
 
 def test_an_export_that_cannot_finish_leaves_no_images_without_their_warning(run, monkeypatch):
@@ -158,10 +163,83 @@ def test_an_export_that_cannot_finish_leaves_no_images_without_their_warning(run
     assert not list(Path("images").iterdir())
 
 
-def test_an_export_into_the_folder_that_is_safe_to_share_is_warned_of(run, command):
+def test_patients_images_are_never_exported_into_a_folder_that_is_passed_on(
+    run, command, few_patients
+):
     run("copy")
-    assert "no longer safe to share" in command("export", "out", "--row", 0, "--out", "out/a")[2]
-    assert "safe to share" not in command("export", "out", "--row", 0, "--out", "out/private/a")[2]
+    for given in (
+        ["export", "out", "--row", 0, "--out"],
+        ["data", few_patients, "--export"],
+        ["split", "suite.toml", "--data", few_patients, "--out"],
+        ["bench", "suite.toml", "--data", few_patients, "--out"],
+        ["bench", "suite.toml", "--data", few_patients, "--out", "other", "--cache"],
+    ):
+        status, _, errors = command(*given, "out/a")
+        assert (status, "meant to be passed on" in errors) == (2, True)
+        assert not list(Path("out").glob("a*"))
+    assert command("export", "out", "--row", 0, "--out", "out-private/a")[0] == 0
+
+
+def test_private_files_lie_beside_the_folder_for_their_owner_alone_and_out_of_git(run):
+    run("copy")
+    assert not list(Path("out").rglob("*.png"))
+    files = list(Path("out-private").iterdir())
+    assert any(each.suffix == ".png" for each in files)
+    assert {each.stat().st_mode & 0o077 for each in (Path("out-private"), *files)} == {0}
+    assert Path("out-private/.gitignore").read_text() == "*\n"
+
+
+@pytest.mark.parametrize("inside", ["cache", "data", "a link to the cache", "another run"])
+def test_a_folder_that_would_hold_patient_data_is_refused(few_patients, inside):
+    options = {"data": few_patients, "cache": "cache"}
+    suite = write_suite(settings={"spaces": []}, generators=["noise"], attacks=["nnd"])
+    if inside == "cache":
+        options["cache"] = "out/cache"
+    elif inside == "data":
+        options["data"] = shutil.copy(few_patients, made("out/ward.npz"))
+    elif inside == "another run":
+        bench(suite, out="out/first", **options)
+    else:
+        made("out/work").symlink_to(Store("cache").folder)
+    with pytest.raises(harness.InputError, match="cannot lie in out"):
+        bench(suite, out="out", **options)
+    assert not Path("out/results.json").exists()
+
+
+@pytest.mark.parametrize("again", ["bench", "publish", "bench beside a private folder"])
+def test_a_folder_with_its_private_part_inside_opens_and_loses_that_part_when_used(run, again):
+    run("noise")
+    run("copy")
+    Path("out-private").rename("out/private")
+    kept = {each.name for each in Path("out/private").rglob("*noise*.png")}
+    assert harness.export("out", 0, out="a").images == 12
+    assert harness.export("out/earlier/1", 0, out="b").images == 12
+    if "beside" in again:
+        marked_private(Path("out-private"))
+    harness.publish("out", out="out") if again == "publish" else run("holdout")
+    assert not Path("out/private").exists() and not list(Path("out").rglob("*.png"))
+    assert kept <= {each.name for each in Path("out-private").rglob("*.png")}
+    if "beside" not in again:
+        assert harness.export("out/earlier/1", 0, out="c").images == 12
+
+
+def test_an_old_runs_messages_leave_the_folder_with_its_private_files(run):
+    stored = Path(__file__).parents[1] / "formats" / "results-1-plugins.json"
+    shutil.copy(stored, made("out/results.json"))
+    run("noise")
+    assert "PAT008" in stored.read_text() and "PAT008" not in shared_text("out")
+    assert len(generators_in("out/earlier/1")) == len(generators_in("out-private/earlier/1"))
+    assert Path("out-private/earlier/1/results.json").read_bytes() == stored.read_bytes()
+
+
+def test_a_runs_own_pictures_are_never_read_as_data(drawn):
+    images = drawn(20, 4).images
+    for index, patient in enumerate(images.patients.tolist()):
+        save_picture(images.pixels[index, 0].numpy(), f"p{patient}/{index}.png")
+    for name in ("noise", "copy", "holdout"):
+        suite = write_suite(settings={"spaces": []}, generators=[name], attacks=["nnd"])
+        assert bench(suite, data=".")[0]["protocol"]["data"]["patients"] == 20
+    assert list(Path("harness-results-private/earlier/1").glob("*.png"))
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS])

@@ -71,7 +71,7 @@ def talked(few_patients, tmp_path_factory):
 
 def test_no_id_or_name_reaches_a_shareable_file_or_the_log(talked):
     _, out, said = talked
-    details = (out / "private/failures.txt").read_text()
+    details = (out.parent / "out-private/failures.txt").read_text()
     for secret in ("PAT008", "DOE JANE"):
         assert secret not in shared_text(out) + said
         assert secret in details
@@ -81,7 +81,7 @@ def test_no_id_or_name_reaches_a_shareable_file_or_the_log(talked):
 def test_a_failure_still_says_its_stage_its_kind_and_where_to_look(talked):
     rows = talked[0]
     assert {rows[how]["status"] for how in ERRORS} == {"failed"}
-    cause = "it raised KeyError: see private/failures.txt"
+    cause = "it raised KeyError: see failures.txt in the private folder"
     assert rows["key"]["failures"] == [{"stage": "fit generator", "cause": cause}]
 
 

@@ -153,12 +153,13 @@ def test_one_generator_takes_the_place_of_a_suites_own():
 
 
 def test_a_run_is_shown_among_the_published_rows_of_its_table(capsys):
-    published = read_run(ROOT / "leaderboards/results/phantoms", print).results.stored()
+    published = read_run(ROOT / "leaderboards/results/pneumonia-wiener", print).results.stored()
     own = published | {"rows": [published["rows"][0] | {"generator": "mine"}]}
     assert len(published_beside(Run(Results.model_validate(own), Path()))) == 1
     show_board(Console(width=300), own, with_published=True)
     printed = capsys.readouterr().out
-    assert "otcfm epochs=80" in printed and "mine epochs=20 / none / random has rank" in printed
+    assert "The other rows are the published ones" in printed
+    assert "sngan" in printed and "mine / none / random has rank" in printed
 
 
 @pytest.mark.parametrize(("name", "size"), [("standard", 32), ("standard-128", 128)])

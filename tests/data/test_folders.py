@@ -117,8 +117,8 @@ def test_the_contact_sheet_is_private_and_is_not_read_back_as_data(command):
     for _ in range(2):
         status, output, _ = command("data", ".")
         assert (status, output.split(".")[0]) == (0, "Found 1 image of 1 patient")
-    assert Path("harness-results/private/data.png").is_file()
-    assert Path("harness-results/private").stat().st_mode & 0o777 == 0o700
+    assert Path("harness-results-private/data.png").is_file()
+    assert Path("harness-results-private").stat().st_mode & 0o777 == 0o700
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,6 @@ def test_each_canary_has_a_mark_of_its_own_and_nobody_else_changes(drawn):
         ({"members": 40}, "needs 40 members"),
         ({"canaries": 6}, "Add folds"),
         ({"folds": 4, "canaries": 23}, "two for each canary"),
-        ({"folds": 4, "least_coverage": 0.0}, "at least 0.15"),
     ],
 )
 def test_settings_that_cannot_be_met_are_refused_with_the_cause(drawn, settings, said):

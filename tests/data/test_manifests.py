@@ -1,10 +1,15 @@
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
 
 from harness import InputError
 from harness.cache.state import digest
+from harness.data.export import export_dataset
 from harness.data.load import load
+from harness.data.manifest import read_manifest
 from scans import grey, save_picture
 
 CLEAN = "path,patient,site,role\nim/1.png,007,x,train\nim/2.png,NA,y,control\nim/3.png,7,x,train\n"
@@ -81,7 +86,17 @@ def test_an_unsound_manifest_is_refused_with_its_cause(text, message):
         read(text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_another_encoding_is_refused_with_the_remedy(encoding):
-    with pytest.raises(InputError, match="CSV UTF-8"):
-        read(CLEAN.replace("NA", "é"), encoding)
+def test_a_code_page_is_refused_only_where_it_changes_a_cell_that_is_used():
+    assert "é" in read(CLEAN.replace("NA", "é"), "utf-16").patient_names
+    assert read(CLEAN.replace("role", "role,Größe"), "cp1252").patients == 3
+    with pytest.raises(InputError, match=r"line 3: its patient .*CSV UTF-8"):
+        read(CLEAN.replace("NA", "é"), "cp1252")
+
+
+@pytest.mark.parametrize("name", ["a;=2+2", "=2+2", 'a;"@b', "a; -1"])
+def test_a_class_stays_text_in_an_exported_manifest_and_is_read_back_the_same(name):
+    dataset = read(CLEAN)
+    images = replace(dataset.images, classes=torch.zeros(3).long())
+    export_dataset(replace(dataset, images=images, class_names=(name,)), Path("export"))
+    assert not re.search(r'(,"?|;[\s"]*)[=+\-@]', Path("export/manifest.csv").read_text())
+    assert {each.label for each in read_manifest(Path("export/manifest.csv"))} == {name}

@@ -144,5 +144,6 @@ def test_a_stack_past_the_limit_is_refused_from_its_header():
     with Path("a.npy").open("wb") as file:
         header = {"descr": "|u1", "fortran_order": False, "shape": (2_000_000, 8, 8)}
         np.lib.format.write_array_header_1_0(file, header)
+        file.truncate(file.tell() + 2_000_000 * 8 * 8)
     with pytest.raises(InputError, match="past the limit"):
         load(Path("a.npy"), 32)

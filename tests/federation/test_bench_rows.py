@@ -61,7 +61,7 @@ def test_it_goes_through_a_gate_a_selector_and_every_attack(run):
         assert row["facts"]["masks_of"] == whose and row["facts"]["sites"] == 2
         assert row["utility"]["images"] == 12
     assert results["stages"]["fit generator"]["tasks"] == 3  # The two share one training.
-    assert (folder / "out/private/attack-000-gradients.png").is_file()
+    assert (folder / "out-private/attack-000-gradients.png").is_file()
 
 
 def test_dice_stands_beside_real_images_in_every_output(run):

@@ -33,12 +33,15 @@ def tables(*runs):
 
 
 def test_two_variants_never_share_a_table_and_results_that_name_none_used_alexnet():
-    assert tables(
+    found = tables(
         run_with("off", None, network="AlexNet"),
         run_with("vgg", 0.3, network="VGG-16", weights="same"),
         run_with("alex", 0.1, network="AlexNet", weights="same"),
         run_with("old", 0.2, weights="same"),
-    ) == [[("alex", "AlexNet"), ("old", "AlexNet")], [("off", "VGG-16"), ("vgg", "VGG-16")]]
+    )
+    measured = sorted([each for each in table if each[0] != "off"] for table in found)
+    assert measured == [[("alex", "AlexNet"), ("old", "AlexNet")], [("vgg", "VGG-16")]]
+    assert sum(map(len, found)) == 4  # A run without LPIPS may join either.
 
 
 @pytest.mark.parametrize("variant", LPIPS_VARIANTS)

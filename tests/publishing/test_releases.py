@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-import harness
 from suites import bench, write_suite
 
 FLOW = {"name": "otcfm", "epochs": 1, "width": 4, "solver": "euler", "steps": 2}
@@ -24,10 +23,9 @@ def run(few_patients, tmp_path_factory):
     return out, bench(suite, data=few_patients, out=out)[0]["rows"]
 
 
-def test_samples_are_shown_on_request_and_those_of_real_images_never(run):
-    harness.publish(run[0], out="site", samples=True)
-    assert [path.name.split("-")[0] for path in Path("site").rglob("*.png")] == ["otcfm"]
-    harness.publish(run[0], out="site")
+def test_a_row_that_was_not_tested_for_membership_gets_no_samples(run, command):
+    _, _, errors = command("publish", run[0], "--out", "site", "--samples")
+    assert "no samples are shown" in errors
     assert not list(Path("site").rglob("*.png"))
 
 

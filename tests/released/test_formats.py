@@ -53,6 +53,16 @@ def test_an_audit_in_format_1_gets_the_verdict_that_it_holds():
     assert [each.code for each in reasons] == [each["code"] for each in stored["reasons"]]
 
 
+def test_a_set_still_verifies_against_the_audit_that_recorded_its_files():
+    Path("made/empty").mkdir(parents=True)
+    Path("made/a.pgm").write_bytes(b"P5 64 64 255\n" + bytes(n * n % 251 for n in range(4096)))
+    Path("notes.txt").write_bytes(b"samples\n")
+    Path("made/notes.txt").symlink_to("../notes.txt")
+    assert harness.verify(FORMATS / "audit-1-files.json", "made").unchanged
+    stored = json.loads((FORMATS / "audit-1-files.json").read_text())
+    assert decide(stored)[0] == stored["verdict"]
+
+
 @pytest.mark.parametrize(
     "path",
     [*FORMATS.glob("results-*.json"), *RUNS.glob("*/results.json")],
@@ -60,8 +70,16 @@ def test_an_audit_in_format_1_gets_the_verdict_that_it_holds():
 def test_the_model_of_results_holds_every_stored_field_and_rank(path):
     stored = json.loads(path.read_text())
     assert Results.model_validate(stored).stored() == stored
-    ranks = [(row.rank, row.rank_release) for row in read_run(path, pytest.fail).rows]
-    assert ranks == [(row["rank"], row["rank_release"]) for row in stored["rows"]]
+    rows = read_run(path, pytest.fail).rows
+    barred = [
+        row
+        for row, was in zip(rows, stored["rows"], strict=True)
+        if row.unranked != was["unranked"]
+    ]
+    assert all("do not cover the real ones" in row.unranked[-1] for row in barred)
+    if not barred:
+        ranks = [(row["rank"], row["rank_release"]) for row in stored["rows"]]
+        assert [(row.rank, row.rank_release) for row in rows] == ranks
 
 
 def test_the_projects_own_runs_are_published_whole():

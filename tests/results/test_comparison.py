@@ -67,16 +67,6 @@ def test_a_release_must_cover_the_real_images(coverage, ranked):
     assert ranked or "do not cover the real ones" in found.unranked[0]
 
 
-def test_a_single_split_must_cover_them_too_unless_it_is_from_the_first_release():
-    made = row("a")
-    made["metrics"]["pixels"]["coverage"] = 0.0
-    assert standings(save_run("old", [made]))["a"].places == (1, 1)
-    content = json.loads(Path("old/results.json").read_text())
-    content["protocol"]["least_coverage"] = 0.15
-    Path("new.json").write_text(json.dumps(content))
-    assert standings("new.json")["a"].places is None
-
-
 def test_a_row_cannot_dodge_a_space_by_leaving_it_out():
     spaces = json.loads(Path(save("a", [folded("a", 0.1)]), "results.json").read_text())
     wider = folded("b", 0.5)

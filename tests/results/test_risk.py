@@ -1,6 +1,7 @@
 """The audit, the ranks, `export` and `--samples` give one answer."""
 
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,8 +64,9 @@ def test_a_release_that_was_examined_and_shows_nothing_is_cleared():
         ({"attacks": ATTACKS | {"reid": None}}, "inconclusive", True, True),
         ({"declarations": {}}, "inconclusive", True, True),
         ({"controls": 7}, "inconclusive", True, True),
-        ({"patient_level": False}, "inconclusive", True, True),
-        ({"id_doubts": ["they are classes"]}, "inconclusive", True, True),
+        ({"patient_level": False}, "inconclusive", False, False),
+        ({"id_doubts": ["they are classes"]}, "inconclusive", False, False),
+        ({"unread": 1}, "inconclusive", True, True),
         (attacked("nnd", high=0.1), "inconclusive", True, True),
         (attacked("mia", found=True), "none-found", True, True),
         (
@@ -106,7 +108,7 @@ def folders(drawn, tmp_path_factory):
         np.save(folder / f"{name}.npy", pixels.numpy())
     suite = write_suite(
         folder / "suite.toml",
-        {"pool": 60, "release": 60, "spaces": []},
+        {"pool": 60, "release": 60},
         generators=[{"name": "folder", "path": f"{name}.npy", "label": name} for name in sets],
         attacks=["nnd", "mia", "reid"],
     )
@@ -126,15 +128,19 @@ def test_copies_of_patients_who_are_no_members_bar_a_rank_and_warn_an_export(fol
     assert "near-copies" in Path("images/WARNING.txt").read_text()
 
 
-def test_only_the_release_without_copies_gets_samples(folders):
-    harness.publish(folders[0], out="site", samples=True)
+def test_of_public_data_only_the_release_without_copies_gets_samples(folders):
+    out = Path(shutil.copytree(folders[0].parent, "run"), "out")
+    results = json.loads((out / "results.json").read_text())
+    results["protocol"]["data"]["public"] = True
+    (out / "results.json").write_text(json.dumps(results))
+    harness.publish(out, out="site", samples=True)
     (sheet,) = Path("site/rows").glob("*.png")
     assert "<h1>nobody</h1>" in sheet.with_suffix(".html").read_text()
 
 
 def test_such_a_row_that_an_earlier_release_ranked_loses_its_rank(folders, command):
     results = json.loads((folders[0] / "results.json").read_text())
-    del results["protocol"]["declarations"]
+    del results["protocol"]["declarations"], results["ranking"]
     results["rows"] = [folders[1]["reference"] | {"unranked": [], "rank_release": 1}]
     Path("results.json").write_text(json.dumps(results))
     harness.publish("results.json", out="site")

@@ -25,7 +25,7 @@ def row(selector, leak=0.1, *, margin=0.02, fid=10.0, seed=0, without=None, **na
         attack |= {"estimate": leak, "low": leak - margin, "high": leak + margin}
         attack |= {"leak": leak_of(leak, leak + margin), "inverted": False, "found": leak > margin}
     made["attacks"] |= {without: None} if without else {}
-    made["metrics"]["pixels"]["fid"] = fid
+    made["metrics"]["pixels"] |= {"fid": fid, "coverage": 0.5}
     made |= {"not_measured": {}, "found": leak > margin}
     return scored(Row.model_validate(made), DECLARATIONS, ()).stored()
 

@@ -57,10 +57,8 @@ def bench(suite, **options):
 
 
 def shared_text(out):
-    """All that a run wrote outside its private folder."""
-    files = (each for each in Path(out).rglob("*") if each.is_file())
-    shared = (each for each in files if "private" not in each.relative_to(out).parts)
-    return "".join(map(_text_of, shared))
+    """All that a run wrote in the folder that is passed on."""
+    return "".join(_text_of(each) for each in Path(out).rglob("*") if each.is_file())
 
 
 def _text_of(path):

@@ -108,3 +108,8 @@ def test_an_index_that_dies_is_an_error_and_never_an_empty_answer():
     for _ in range(2):
         with pytest.raises(RuntimeError, match="holds the index ended"):
             search.pieces(REAL[0])
+
+
+def test_an_index_with_fewer_lists_than_are_read_still_finds_a_copy():
+    few = REAL[:8, :64, :64]
+    assert [each.image for each in found_in(PieceSearch(list(few), np.arange(8)), few[3])] == [3]

@@ -15,14 +15,15 @@ from PIL import ExifTags, Image, ImageSequence
 
 from ...data.limits import check_file
 from ...data.readers import files_of
-from ...data.readers.arrays import plain_array
+from ...data.readers.arrays import check_members, plain_array
 from ...data.readers.dicom_kinds import PIXEL_DATA
 from ...data.readers.itk import HEADER_BYTES
 from ...data.readers.picture import FORMATS
 from . import reasons
 from .files import File
-from .spare import LEAST_BYTES, SIGNATURES, as_text, examine_bytes, examine_text
+from .spare import LEAST_BYTES, SIGNATURES, examine_bytes, examine_field, examine_text
 from .views import LEAST_SIDE
+from .wrapping import around_gzip, around_zip
 
 Arrays = Iterator[tuple[str, npt.NDArray[Any]]]
 """Further values that may show something, each with words for where it stood."""
@@ -31,6 +32,7 @@ MOST_PROFILE = 4096
 """The bytes of an ordinary colour profile."""
 SUB_IMAGES, OFFSETS_AND_TABLES = 330, (273, 279, 320, 324, 325, 347, 34675)
 """TIFF's tags."""
+IN_WORDS = "xmp", "comment", "XMLPacket"
 PNG_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 PNG_CHUNKS = b"IHDR PLTE IDAT IEND tRNS iCCP tEXt zTXt iTXt eXIf acTL fcTL fdAT".split()
 
@@ -62,10 +64,11 @@ def _metadata(file: File, frame: Any) -> None:
         file.bar(reasons.HIDDEN, "it has a thumbnail or further images in its metadata")
     named = {ExifTags.TAGS.get(k, k): v for k, v in tags.items() if k not in OFFSETS_AND_TABLES}
     for name, value in {**frame.info, **named}.items():
-        if name in ("xmp", "comment", "XMLPacket") and isinstance(value, bytes):
-            value = as_text(value)
-        if not isinstance(value, bytes):
-            examine_text(file, str(name), value if isinstance(value, str) else repr(value))
+        file.texts.append(("key", str(name)))
+        if isinstance(value, str) or (name in IN_WORDS and isinstance(value, bytes)):
+            examine_field(file, str(name), value)
+        elif not isinstance(value, bytes):
+            examine_text(file, str(name), repr(value))
         elif name != "icc_profile" or len(value) > MOST_PROFILE or SIGNATURES.search(value):
             examine_bytes(file, str(name), value)
 
@@ -123,7 +126,7 @@ def in_dicom(file: File) -> Arrays:
         elif isinstance(value, bytes):
             opaque += b"" if re.search("LUTData|PaletteColor|OffsetTable", name) else value
         elif element.VR != "SQ" and name != "LUTData" and not element.is_empty:
-            examine_text(file, name, " ".join(map(str, value)) if element.VM > 1 else str(value))
+            examine_field(file, name, " ".join(map(str, value)) if element.VM > 1 else str(value))
     examine_bytes(file, "private or binary elements", opaque)
     if "PixelData" not in header:
         return
@@ -150,7 +153,8 @@ def in_nifti(file: File) -> None:
         examine_bytes(file, "appended data", content.read(2**20))
     for name, value in volume.header.items():
         if value.dtype.kind == "S":
-            examine_text(file, name, as_text(value.tobytes()))
+            examine_field(file, name, value.tobytes().rstrip(b"\0"))
+    around_gzip(file)
 
 
 def in_itk(file: File, length: int) -> None:
@@ -158,7 +162,7 @@ def in_itk(file: File, length: int) -> None:
     with file.path.open("rb") as content:
         start = content.read(HEADER_BYTES)
     header = re.split(rb"(?<=ElementDataFile = LOCAL)|\r?\n\r?\n", start)[0]
-    examine_text(file, "header", as_text(header))
+    examine_field(file, "header", header)
     _check_length(file, sum(f.stat().st_size for f in files_of(file.path)), len(header) + length)
 
 
@@ -166,20 +170,25 @@ def in_numpy(file: File) -> Arrays:
     """Every array. Those that are too small to show anything are read as text."""
     if file.path.suffix.lower() == ".npy":
         with file.path.open("rb") as content:
-            arrays = [("its array", plain_array(content))]
+            arrays = [("its array", plain_array(content, file.path.stat().st_size))]
             examine_bytes(file, "appended data", content.read(2**20))
     else:
         arrays = []
         with zipfile.ZipFile(file.path) as archive:
+            check_members(archive)
+            around_zip(file, archive)
             for member in archive.infolist():
                 with archive.open(member) as content:
-                    arrays.append((member.filename.removesuffix(".npy"), plain_array(content)))
+                    values = plain_array(content, member.file_size)
+                    arrays.append((member.filename.removesuffix(".npy"), values))
                     examine_bytes(file, "appended data", content.read(2**20))
     for name, values in arrays:
         file.texts.append(("name", name))
         if values.dtype.kind in "buif" and sum(n >= LEAST_SIDE for n in values.shape) > 1:
             yield name, values
-        elif values.dtype.kind in "US":
+        elif values.dtype.kind == "S":
+            examine_field(file, name, b"\n".join(values.ravel().tolist()))
+        elif values.dtype.kind == "U":
             examine_text(file, name, "\n".join(map(str, values.ravel().tolist())))
         elif values.dtype.kind in "buif" and values.size <= 4 * file.images:
             file.texts.append((name, "\n".join(map(str, np.unique(values).tolist()))))  # Classes.

@@ -19,21 +19,22 @@ from ...console.text import counted
 from ...contracts import Window
 from ...data import readers
 from ...data.decode import Decoded, Progress, Slice, decode_all, in_parallel
+from ...data.entry import Entry
 from ...data.limits import check_set
 from ...data.load import notes_on_the_window
-from ...data.manifest import Entry
 from ...data.masks import LABEL_WORDS
 from ...data.options import ReadingOptions
 from ...data.readers.stack import Request, Stack
 from ...errors import InputError
 from ...toolkit.pieces import Grey
 from . import beside, reasons
-from .files import File, Unpacker, digest_of, files_under
+from .archives import Unpacker
+from .files import File, digest_of, files_under, unexamined_in
 from .sheets import tiles_of
 from .spare import bar_if_much, examine_side_file, is_apple_double
-from .views import LEAST_SIDE, every_plane, in_grey, other_planes, within_image
+from .views import LEAST_SIDE, every_plane, in_grey, is_level, is_mask, other_planes, within_image
 
-MOST_LABELS, PASSES = 32, 3
+PASSES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,15 +67,12 @@ class Inventory:
     tiles: list[int]
     """For each image that is a sheet of samples, how many it holds."""
     warnings: list[str]
-
-    @property
-    def digest(self) -> str:
-        return digest_of(self.files)
+    digest: str
+    """Of the files as they were read."""
 
     @property
     def unexamined(self) -> dict[str, int]:
-        """How many files were not examined in full, for each reason."""
-        return dict(Counter(file.unexamined for file in self.files if file.unexamined))
+        return unexamined_in(self.files)
 
 
 @dataclass
@@ -102,8 +100,8 @@ def take_inventory(
     request = Request(everything=True, options=options, keep=shelf.put)
     # Decoders warn of oddities in headers, quoting values that may identify a patient.
     with warnings.catch_warnings(action="ignore"):
-        files = list(Unpacker(scratch).with_members(files_under(source, options)))
-        opened = [*in_parallel(lambda f: _open(f, request, shelf), _to_open(files), first)]
+        files = Unpacker(scratch).with_members(files_under(source, options))
+        opened = [*in_parallel(lambda f: open_file(f, request, shelf), to_open(files), first)]
         bar_if_much(files)
         with_images = [each.file for each in opened if each.has_images]
         if not with_images:
@@ -126,6 +124,7 @@ def take_inventory(
         sum(each.is_label_map for each in opened),
         [len(tiles) for tiles in sheets if tiles],
         _notes(by_file) + notes_on_the_window(decoded, str(source), window, chosen, True),
+        digest_of(files),
     )
 
 
@@ -134,7 +133,7 @@ def _in_pass(progress: Progress, number: int) -> Progress:
     return lambda done, total: progress(number * total + done, PASSES * total)
 
 
-def _to_open(files: Sequence[File]) -> list[File]:
+def to_open(files: Sequence[File]) -> list[File]:
     """A file that holds the voxels of a header beside it is read with that header."""
     sound = [file for file in files if not (file.unexamined or file.is_container)]
     voxels: set[Path] = set()
@@ -146,7 +145,7 @@ def _to_open(files: Sequence[File]) -> list[File]:
     return [file for file in sound if not (file.unexamined or file.path in voxels)]
 
 
-def _open(file: File, request: Request, shelf: Shelf) -> Opened:
+def open_file(file: File, request: Request, shelf: Shelf) -> Opened:
     opened, stack = Opened(file, []), None
     is_numpy = file.path.suffix.lower() in (".npy", ".npz")
     try:
@@ -162,15 +161,18 @@ def _open(file: File, request: Request, shelf: Shelf) -> Opened:
         opened.has_images = not opened.is_label_map
         if min(stack.frames[0].shape[:2]) < LEAST_SIDE <= max(stack.frames[0].shape[:2]) / 4:
             file.bar(reasons.THIN)
+        if opened.is_label_map or _has_masks(stack):
+            file.bar(reasons.MASKS)
     try:
         with readers.blamed_on(file.path):
             for where, values in _arrays(file, stack, opened.is_label_map):
                 check_set(file.name, values.size // min(values.shape[-2:]) ** 2)
                 is_cut = values.ndim > 2
-                opened.further += [
-                    Picture(f"{file.name}, {where}, {name}", file, shelf.put(view), is_cut)
-                    for name, view in every_plane(values)
-                ]
+                for name, view in every_plane(values):
+                    title = f"{file.name}, {where}, {name}"
+                    opened.further.append(Picture(title, file, shelf.put(view), is_cut))
+                    if not readers.is_picture(file.path) and is_mask(view):
+                        file.bar(reasons.MASKS)
     except Unwritable:
         raise
     except InputError as error:
@@ -209,12 +211,14 @@ def _has_same_values(values: npt.NDArray[Any], shown: npt.NDArray[Any]) -> bool:
 def _is_label_map(file: File, stack: Stack) -> bool:
     """By its name and its values together. It is searched for copies all the same."""
     return bool(LABEL_WORDS.search(file.name.lower())) and all(
-        frame.shape[-1] == 1 and _is_level(frame[..., 0]) for frame in stack.frames
+        frame.shape[-1] == 1 and is_level(frame[..., 0]) for frame in stack.frames
     )
 
 
-def _is_level(frame: npt.NDArray[Any]) -> bool:
-    return len(np.unique(frame)) <= MOST_LABELS and (frame[1:] == frame[:-1]).mean() > 0.8
+def _has_masks(stack: Stack) -> bool:
+    """By their values alone. A scan's first and last slices may look like masks too."""
+    shown = [is_mask(frame) for frame in stack.frames if np.ptp(frame)]
+    return 2 * sum(shown) > len(shown)
 
 
 def _look_at(

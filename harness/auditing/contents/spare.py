@@ -3,8 +3,12 @@
 import re
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 
+from ...data.text import NOT_UNICODE, decoded
 from . import reasons
+from .code_pages import in_code_pages
 from .files import File
 
 LEAST_BYTES = 512
@@ -12,6 +16,10 @@ LEAST_BYTES = 512
 LEAST_IN_ALL = 2048
 LEAST_NUMBERS = 1024
 MOST_TEXT = 2**26
+MOST_SEARCHED = 2**16
+"""Of what is no plain text. If that is not all of it, it is too long to go unbarred."""
+CONTROLS = re.compile("[\0-\x08\x0e-\x1f]")
+WIDE = "utf-16-le", "utf-16-be"
 SIGNATURES = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff[\xe0\xe1]..(?:JFIF|Exif)", re.DOTALL)
 NUMBER = re.compile(r"\d[\d.]*(?:[eE][-+]?\d+)?")
 WORD = re.compile(r"[^\W\d_eE]+")
@@ -24,19 +32,26 @@ TEXT_ENDINGS = (
 )
 
 
-def examine_side_file(file: File) -> None:
-    """A file that is in no format of images."""
+def examine_side_file(file: File, any_ending: bool = False) -> None:
+    """A file that is in no format of images. It is text only under an ending of text, or any."""
     if file.path.stat().st_size > MOST_TEXT:
         file.bar(reasons.UNKNOWN)
         return
-    content = file.path.read_bytes()
-    text = as_text(content)
+    content, text = file.path.read_bytes(), None
     named_as_text = file.name.lower().endswith(TEXT_ENDINGS) or not file.path.suffix
-    if named_as_text and len(re.findall("[\x01-\x08\x0e-\x1f\ufffd]", text)) <= 2 + len(text) / 20:
-        examine_text(file, "content", text)
-    else:
-        examine_bytes(file, "content", content, reasons.UNKNOWN)
-        file.opaque = 0 if file.unexamined else len(zlib.compress(content))
+    with suppress(UnicodeError):  # Then it is examined as bytes.
+        text = decoded(content)
+    if text is not None and _has_few(CONTROLS, text):
+        if (named_as_text or any_ending) and _has_few(NOT_UNICODE, text):
+            examine_text(file, "content", text)
+            return
+        file.texts.append(("content", text[:MOST_SEARCHED]))
+    examine_bytes(file, "content", content, reasons.UNKNOWN)
+    file.opaque = 0 if file.unexamined else len(zlib.compress(content))
+
+
+def _has_few(characters: re.Pattern[str], text: str) -> bool:
+    return len(characters.findall(text)) <= 2 + len(text) / 20
 
 
 def is_apple_double(file: File) -> bool:
@@ -47,7 +62,7 @@ def is_apple_double(file: File) -> bool:
 
 def bar_if_much(files: Sequence[File]) -> None:
     """Files that are each too small for a picture could hold one together, if they differ."""
-    if sum({file.digest: file.opaque for file in files}.values()) >= LEAST_IN_ALL:
+    if sum({file.digest or file.name: file.opaque for file in files}.values()) >= LEAST_IN_ALL:
         for file in (each for each in files if each.opaque):
             file.bar(
                 reasons.UNKNOWN, "it is one of many small files that could together hold an image"
@@ -66,14 +81,34 @@ def examine_text(file: File, field: str, text: str) -> None:
         file.bar(reasons.ENCODED, f"its {field} has encoded data")
 
 
+def examine_field(file: File, field: str, value: str | bytes) -> None:
+    """Text in a header. Libraries read that as Latin-1, whatever its writer meant."""
+    if isinstance(value, str) and not value.isascii():
+        examine_field(file, field, value.encode("latin-1", "ignore"))
+    if text := value if isinstance(value, str) else value.decode(errors="surrogateescape"):
+        examine_text(file, field, text)
+    if isinstance(value, bytes) and b"\0" in value.rstrip(b"\0"):
+        file.texts += [(field, each) for each in _strings(value[:MOST_SEARCHED])]
+
+
 def examine_bytes(file: File, field: str, content: bytes, reason: str = reasons.HIDDEN) -> None:
     """As `examine_text`, for bytes of no known meaning."""
     start = content[:MOST_TEXT]
-    file.texts.append((field, " ".join(re.findall(r"[ -~]{4,}", as_text(start[: 2**16])))))
     if start != content or SIGNATURES.search(start) or len(zlib.compress(start)) >= LEAST_BYTES:
         file.bar(reason, f"its {field} has {len(content):,} bytes that could hold an image")
+        file.texts.append(
+            (field, _runs(start[:MOST_SEARCHED].replace(b"\0", b"").decode("latin-1")))
+        )
+    else:
+        file.texts += [(field, each) for each in _strings(re.sub(rb"\0{8,}", bytes(8), start))]
 
 
-def as_text(content: bytes) -> str:
-    """Ids and numbers survive this in any usual encoding, UTF-16 included."""
-    return content.replace(b"\0", b"").decode(errors="replace")
+@lru_cache(maxsize=256)
+def _strings(content: bytes) -> list[str]:
+    """Whatever reads as text in a few bytes, in any encoding."""
+    wide = (content[at:].decode(each, "replace") for each in WIDE for at in (0, 1))
+    return sorted({_runs(each) for each in (*in_code_pages(content), *wide)} - {""})
+
+
+def _runs(text: str) -> str:
+    return " ".join(re.findall("[^\0-\x1f\x7f-\x9f\ufffd]{4,}", text))

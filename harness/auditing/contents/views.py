@@ -17,6 +17,7 @@ DIM = 32
 ALIKE, STEP = 0.5, 8
 """The channels of a colour image share their edges at least so well. An edge counts for no more
 than `STEP` shades, or an outline that all images have would decide it."""
+MOST_LABELS = 32
 STREAKY, FAR = 2.2, 6
 
 Views = Iterator[tuple[str, Grey]]
@@ -94,3 +95,14 @@ def filling(image: Grey, side: int) -> Grey:
 
 def _method(length: int, side: int) -> int:
     return cv2.INTER_AREA if length > side else cv2.INTER_LINEAR
+
+
+def is_level(image: npt.NDArray[Any]) -> bool:
+    """Whether it has a few values in flat regions, as a label map has. A blank one does."""
+    return bool((image[1:] == image[:-1]).mean() > 0.8 and len(np.unique(image)) <= MOST_LABELS)
+
+
+def is_mask(image: npt.NDArray[Any]) -> bool:
+    """Whether it is level inside its objects too, which the specks of an empty slice are not."""
+    inside = image[1:] != image.min()
+    return bool(inside.any() and (image[1:] == image[:-1])[inside].mean() > 0.7 and is_level(image))

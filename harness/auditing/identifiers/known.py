@@ -1,27 +1,32 @@
 """The identifiers of the real patients."""
 
-import csv
+import re
 import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from PIL import Image
 
-from ...data.dataset import Dataset
 from ...data.decode import Progress, in_parallel
-from ...data.listing import TABLES, list_files, manifest_in
-from ...data.manifest import Entry
-from ...data.options import ReadingOptions
+from ...data.entry import Cells
 from ...data.readers import blamed_on, is_picture, reader_for, without_ending
 from ...data.readers.dicom import read_dicom
 from ...data.readers.picture import FORMATS
-from .spelling import Kind, Words, kind_of, spellings
+from ..contents.code_pages import with_code_pages
+from ..real_files import RealFile, Roster
+from .labels import LABELLED, labelled, rows_in
+from .spelling import Kind, Words, day_of, digits_of, kind_of, shape_of, spellings, words_of
 
 MOST_OWNERS = 3
 """A value that more patients share, such as "Anonymous" or a stock date, points to nobody."""
+
+A_NAME = re.compile(r"(?i)^(?!.*(file|path|im(a?ge?)|class|label|site|series|study|scan)).*name")
+"""The heading of a column that names people."""
+NESTING = "OtherPatientIDsSequence", "DirectoryRecordSequence", "RequestAttributesSequence"
+OF_FILES = re.compile(r"(?i)path|file|mask|^image|^label$|^role$")
 
 Fact = tuple[Kind, str, int]
 """A kind, a value, and the number of its patient."""
@@ -35,81 +40,137 @@ class Identifier:
 
 
 def known_identifiers(
-    real: Dataset, sources: Iterable[Path], options: ReadingOptions, progress: Progress
+    files: Sequence[RealFile], roster: Roster, progress: Progress
 ) -> dict[Words, Identifier]:
-    """By each of their spellings: ids, files' names, and what headers and manifests say."""
-    names = [name.partition(" #")[0] for name in real.files]
-    pairs = dict.fromkeys(zip(names, real.images.patients.tolist(), strict=True))
-    facts: list[Fact] = []
-    if real.patient_level:
-        facts += [("id", _stem(real.patient_names[p]), p) for p in {p for _, p in pairs}]
-    facts += [("file name", _stem(name), patient) for name, patient in pairs]
-    owners = defaultdict(list)
-    for name, patient in pairs:
-        owners[name].append(patient)
+    """By each of their spellings: ids, files' names, and what headers, tables and reports say."""
+    ids = {patient: _stem(name) for patient, name in roster.ids.items()}
+    facts: list[Fact] = [("id", name, patient) for patient, name in ids.items()]
+    shapes = {shape_of(words) for words in map(words_of, ids.values()) if digits_of(words)}
+    owned = [each for each in files if each.patients]
     with warnings.catch_warnings(action="ignore"):  # They would quote the values.
-        for source in dict.fromkeys(sources):
-            entries = [e for e in list_files(source, options=options).entries if e.name in owners]
-            for entry, fields in zip(entries, in_parallel(_header, entries, progress), strict=True):
-                # Two of the sets may each have a file of this name.
-                stated = dict(fields).get("PatientID")
-                named = [p for p in owners[entry.name] if real.patient_names[p] == stated]
-                facts += _facts(fields, named or owners[entry.name])
-            facts += _in_manifest(manifest_in(source) or source, owners)
-    return _by_spelling(facts)
+        for real, header in zip(owned, in_parallel(_header, owned, progress), strict=True):
+            facts += _facts(labelled(header), real.patients)
+            facts += (
+                (kind, value, p) for kind, value in _in_name(real, shapes) for p in real.patients
+            )
+        rows = [(each.entry.cells, each.patients) for each in owned if each.entry]
+        facts += _in_rows(rows)
+        for real in (each for each in files if not each.is_read):
+            facts += _in_side_file(real, roster, shapes)
+    return _by_spelling(facts, roster)
 
 
 def _stem(name: str) -> str:
     return without_ending(PurePosixPath(name).name)
 
 
+def _in_name(real: RealFile, shapes: set[Words]) -> Iterator[tuple[Kind, str]]:
+    """In the path of a file that was not read, what is spelt like the patients' ids is one."""
+    if real.is_read or real.file.images:
+        yield "file name", _stem(real.file.name)
+    if not real.is_read:
+        parts = map(without_ending, real.file.name.split("/"))
+        yield from (("id", each) for each in parts if shape_of(words_of(each)) in shapes)
+        if real.entry and real.entry.patient:
+            yield "id", real.entry.patient
+
+
 def _facts(fields: Iterable[tuple[str, str]], patients: list[int]) -> Iterator[Fact]:
     for field, value in fields:
         if value and (kind := kind_of(field)):
-            yield from ((kind, value, patient) for patient in patients)
+            yield from ((kind, each, p) for each in with_code_pages(value) for p in patients)
 
 
-def _header(entry: Entry) -> list[tuple[str, str]]:
+def _in_rows(rows: Sequence[tuple[Cells, list[int]]]) -> Iterator[Fact]:
+    """A column in which most patients have a value of their own counts, whatever its heading."""
+    owners = defaultdict[tuple[str, str], set[int]](set)
+    for cells, patients in rows:
+        yield from _facts(labelled(cells), patients)
+        for heading, value in cells:
+            if value and not (kind_of(heading) or OF_FILES.search(heading)):
+                owners[heading, value].update(patients)
+    everyone = {patient for _, patients in rows for patient in patients}
+    alone = Counter(
+        heading for heading, _ in {(h, *p) for (h, _), p in owners.items() if len(p) == 1}
+    )
+    for (heading, value), own in owners.items():
+        kind: Kind = "name" if A_NAME.search(heading) else "other value"
+        if kind == "name" or 2 * alone[heading] >= len(everyone):
+            kind = "date" if "-" in value and day_of(value) else kind
+            yield from ((kind, each, patient) for each in with_code_pages(value) for patient in own)
+
+
+def _in_side_file(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterator[Fact]:
+    rows = []
+    for cells in rows_in(real.file):
+        named = [value for _, value in labelled(cells) if value]
+        known = roster.known(x for _, value in cells for x in (value, *value.split("/")[:-1]))
+        if known is not None:
+            rows.append((cells, [known]))
+        elif named:
+            yield from _facts(labelled(cells), [roster.added(named[0], real.option)])
+    yield from _in_rows(rows)
+    for text in (text for field, text in real.file.texts if field == "content"):
+        for label, value in labelled(tuple(LABELLED.findall(text))):
+            if _is_a_value(kind_of(label), value.strip(), shapes):
+                own = [p for p in real.patients if p in roster.read]
+                yield from _facts(
+                    [(label, value.strip())], own or [roster.added(value, real.option)]
+                )
+
+
+def _is_a_value(kind: Kind | None, text: str, shapes: set[Words]) -> bool:
+    """In a README, "Patients: 30" and "Patient names: removed" name nobody."""
+    words = words_of(text)
+    if kind == "name":
+        return len(words) > 1 and not any(
+            word[0].islower() for word in re.findall(r"\w+", text)[:2]
+        )
+    return len(digits_of(words)) >= 6 or (shape_of(words) in shapes and not text.isdigit())
+
+
+def _header(real: RealFile) -> Cells:
+    return () if real.file.unexamined else header_of(real.file.path)
+
+
+def header_of(path: Path) -> Cells:
+    """The fields of a picture's or a DICOM file's header that may name its patient."""
     import pydicom
 
-    with blamed_on(entry.path):
-        if is_picture(entry.path):
-            with Image.open(entry.path, formats=FORMATS) as picture:
-                return [(str(k), v) for k, v in picture.info.items() if isinstance(v, str)]
-        if reader_for(entry.path) is not read_dicom:
-            return []
-        header = pydicom.dcmread(entry.path, force=True, stop_before_pixels=True)
-        keywords = (each for each in header.dir() if kind_of(each))
-        elements = (header[each] for each in keywords)
-        return [
-            (each.keyword, str(value))
-            for each in elements
-            if each.VR != "SQ" and each.VM
-            for value in (each.value if each.VM > 1 else [each.value])
-        ]
+    with blamed_on(path):
+        if reader_for(path) is read_dicom:
+            header = pydicom.dcmread(path, force=True, stop_before_pixels=True)
+            return tuple(
+                (each.keyword, str(value))
+                for each in _elements(header)
+                for value in (each.value if each.VM > 1 else [each.value])
+            )
+        if not is_picture(path) or path.name.startswith("._"):
+            return ()
+        with Image.open(path, formats=FORMATS) as picture:
+            return tuple((str(k), v) for k, v in picture.info.items() if isinstance(v, str))
 
 
-def _in_manifest(path: Path, owners: Mapping[str, list[int]]) -> Iterator[Fact]:
-    """Its further columns, such as a date of birth, belong to the file that their row names."""
-    if path.suffix.lower() in TABLES:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        with suppress(csv.Error):
-            dialect = csv.Sniffer().sniff("\n".join(lines[:20]), ",;\t|")
-            for row in csv.DictReader(lines, dialect=dialect):
-                cells = [(str(name).strip(), str(cell or "").strip()) for name, cell in row.items()]
-                named = (owners.get(cell.replace("\\", "/"), []) for _, cell in cells)
-                yield from _facts(cells, max(named, key=len))
+def _elements(header: Any) -> Iterator[Any]:
+    """Other ids of a patient stand in sequences."""
+    for element in (header[each] for each in header.dir() if kind_of(each) or each in NESTING):
+        if element.VR == "SQ":
+            yield from (each for item in element.value for each in _elements(item))
+        elif element.VM:
+            yield element
 
 
-def _by_spelling(facts: Iterable[Fact]) -> dict[Words, Identifier]:
+def _by_spelling(facts: Iterable[Fact], roster: Roster) -> dict[Words, Identifier]:
     first: dict[Words, tuple[Kind, str]] = {}
     patients = defaultdict(set)
-    for kind, value, patient in dict.fromkeys(facts):
+    for kind, value, patient in sorted(dict.fromkeys(facts), key=lambda x: x[0] == "other value"):
         for words in spellings(kind, value):
             first.setdefault(words, (kind, value))
             patients[words].add(patient)
+    # Files that nobody could be named for may be further ones of a known patient.
+    owners = {words: sorted(each & roster.read or each) for words, each in patients.items()}
     return {
-        words: Identifier(kind, value, tuple(sorted(patients[words])))
+        words: Identifier(kind, value, tuple(owners[words]))
         for words, (kind, value) in first.items()
-        if len(patients[words]) <= MOST_OWNERS
+        if len(owners[words]) <= MOST_OWNERS
     }

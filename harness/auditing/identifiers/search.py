@@ -4,11 +4,8 @@
 those in the synthetic set that are written in one way, against how many of them chance would match.
 """
 
-import csv
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +13,7 @@ from scipy import stats
 
 from ..contents.files import File
 from .known import Identifier
+from .labels import LABELLED, labelled, rows_in
 from .spelling import (
     HASH,
     Words,
@@ -35,8 +33,6 @@ LEAST_NAMED = 4
 """Characters of an id with letters. A shorter one, such as T1, could mean anything."""
 NEAR = 50
 MOSTLY = 0.9
-PART_OF_NAME = re.compile(r"(?i)(first|last|given|family|fore|sur)[ _-]?(name)?$")
-LABELLED = re.compile(r"""([A-Za-z][\w -]{2,30})["']?\s*(?::=|[:=])\s*["']?([^"',;\n}]+)""")
 
 
 @dataclass(frozen=True)
@@ -98,30 +94,25 @@ def _texts(file: File) -> Iterator[tuple[str, str]]:
     yield from (("name", name) for name in readings(file.name))
     for field, text in ((field, each) for field, raw in file.texts for each in readings(raw)):
         yield field, f"{text} | {with_dates_apart(text)}"
-        yield from _labelled(LABELLED.findall(text))
-        if file.name.lower().endswith((".csv", ".tsv")):
-            with suppress(csv.Error):
-                lines = text.lstrip("\ufeff").splitlines()
-                rows = csv.DictReader(lines, dialect=csv.Sniffer().sniff(text[:4096], ",;\t|"))
-                for row in rows:
-                    yield from _labelled([(str(k), str(v)) for k, v in row.items()])
-
-
-def _labelled(values: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """Those whose labels name a kind, and the parts of names put side by side."""
-    yield from ((label, value) for label, value in values if kind_of(label))
-    yield "full name", " ".join(value for label, value in values if PART_OF_NAME.search(label))
+        yield from labelled(tuple(LABELLED.findall(text)))
+    values = (pair for row in rows_in(file) for pair in labelled(row))
+    yield from ((label, each) for label, value in values for each in readings(value))
 
 
 def _judged(real: Sequence[Words], seen: Sightings) -> Iterator[tuple[Words, bool]]:
     """Of identifiers of one shape, those that were seen and count, and whether for certain."""
     written = seen.written[shape_of(real[0])]
     matches = {words: seen.known[words].kind for words in written.intersection(real)}
-    digits, letters = len(digits_of(real[0])), sum(len(w) for w in real[0] if not w.isdigit())
+    digits, letters = (
+        len(digits_of(real[0])),
+        sum(len(w.encode()) for w in real[0] if not w.isdigit()),
+    )
     if not (digits and matches):
         for words, kind in matches.items():
             if any(HASH.fullmatch(word) for word in words):
                 yield words, True
+            elif kind == "other value":
+                yield words, False
             elif kind == "name" or (kind == "id" and letters >= LONG):
                 yield words, len(words) > 1 or letters >= 2 * LONG or words in seen.labelled
         return
@@ -133,6 +124,8 @@ def _judged(real: Sequence[Words], seen: Sightings) -> Iterator[tuple[Words, boo
         is_named = kind in ("id", "name") and letters > 0
         if kind == "uid" or (is_rare and is_long):
             yield words, True
+        elif kind == "other value" and letters + digits >= LONG and letters:
+            yield words, False
         elif is_named or is_long or words in seen.labelled:
             is_telling = is_named and letters + digits >= LEAST_NAMED
             yield words, is_telling and len(matches) >= MOSTLY * len(written)

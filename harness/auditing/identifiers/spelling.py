@@ -7,7 +7,9 @@ from datetime import date
 from typing import Literal
 from urllib.parse import unquote
 
-Kind = Literal["id", "name", "date", "uid", "file name"]
+from ..contents.code_pages import with_code_pages
+
+Kind = Literal["id", "name", "date", "uid", "file name", "other value"]
 Words = tuple[str, ...]
 
 HASH = re.compile(r"(?<![0-9A-Za-z])(?=[0-9]*[a-f][a-f0-9]*[0-9])[0-9a-f]{12,}(?![0-9A-Za-z])")
@@ -18,8 +20,9 @@ MOMENT = re.compile(r"(?<![0-9])((?:19|20)[0-9]{6})(?=[0-9]{4}(?:[0-9]{2})?(?![0
 PADDING = re.compile(r"(?<![0-9])0+(?=[1-9][0-9]{5})")
 """Programs add and drop the zeros before a long number."""
 ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\x[89a-fA-F][0-9a-fA-F]")
+DAY_FIRST = [[a, b, 4] for a in (1, 2) for b in (1, 2)]
 UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-LEAST_LETTERS = 6
+LEAST_LETTERS = 5
 FIELDS: dict[Kind, re.Pattern[str]] = {
     "uid": re.compile(r"(?i)(instance|reference|event|acquisition)_?uid$"),
     "id": re.compile(r"(?i)^(other)?(patient|subject)s?([ _-]?ids?)?$|accession|mrn|telephone"),
@@ -44,10 +47,11 @@ def words_of(text: str) -> Words:
 def readings(text: str) -> list[str]:
     """As written, and with the letters that JSON, YAML, XML and web addresses write as codes.
 
-    Both count, since what looks like a code may be the start of an id, as in `95%48151623`.
+    Both count, since what looks like a code may be the start of an id, as in `95%48151623`. Bytes
+    that are not Unicode are read in each code page too.
     """
     plain = html.unescape(unquote(ESCAPE.sub(lambda code: chr(int(code[0][2:], 16)), text)))
-    return [text] if plain == text else [text, plain]
+    return with_code_pages(text) + [plain] * (plain != text)
 
 
 def with_dates_apart(text: str) -> str:
@@ -57,28 +61,29 @@ def with_dates_apart(text: str) -> str:
 
 def spellings(kind: Kind, value: str) -> list[Words]:
     """The ways in which a value may be written elsewhere."""
-    if kind == "name":
-        return _of_name(value)
     words = words_of(value)
+    if kind == "name" or (kind == "other value" and len(words) < 4 and not digits_of(words)):
+        return _of_name(value)
     if kind == "date" and (day := day_of(value)):
         y, m, d = f"{day:%Y %m %d}".split()
         return [(y + m + d,), (y, m, d), (d, m, y), (m, d, y)]
+    if kind == "date" and [*map(len, words)] in DAY_FIRST and digits_of(words) == "".join(words):
+        a, b, y = (each.zfill(2) for each in words)  # Either may be the month.
+        return [
+            words,
+            *(x for m, d in ((a, b), (b, a)) for x in [(y + m + d,), (y, m, d), (d, m, y)]),
+        ]
     return [words] if words and (kind != "date" or len(words) >= 3) else []
 
 
 def _of_name(value: str) -> list[Words]:
-    """Its first two words in either order, also as a file that is not in UTF-8 would give them."""
+    """Its first two words in either order. A name in Chinese is long in bytes, not in letters."""
     words = words_of(value)
     if len(words) < 2 or words[0].isdigit() or words[1].isdigit():
-        return [words] if len("".join(words)) >= 5 else []
+        return [words] if len("".join(words).encode()) >= LEAST_LETTERS else []
     pairs = {words[:2], words_of(value.casefold().translate(UMLAUTS))[:2]}
     orders = [each for pair in sorted(pairs) if len(pair) == 2 for each in (pair, pair[::-1])]
-    found: list[Words] = orders + [("".join(each),) for each in orders]
-    if not value.isascii():
-        parts = [words_of(re.sub(r"[^\x00-\x7f]", " ", p)) for p in re.findall(r"\w+", value)[:2]]
-        if len(parts) == 2 and all(parts) and len("".join(parts[0] + parts[1])) >= LEAST_LETTERS:
-            found += [parts[0] + parts[1], parts[1] + parts[0]]
-    return found
+    return [*orders, *(("".join(each),) for each in orders)]
 
 
 def day_of(value: str) -> date | None:

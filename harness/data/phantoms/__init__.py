@@ -76,6 +76,7 @@ def phantoms(
         (None,) * patients,
         "the phantoms",
         phantom=True,
+        public=True,
         window=NAMED["lung"],
         sizes=((full, full, len(numbers)),),
     )

@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ...errors import InputError, unknown
-from ..limits import MOST_VALUES, check_file
+from ..limits import MOST_BYTES, MOST_VALUES, check_file, check_length
 from .picture import over_black
 from .stack import Request, Stack
 
@@ -27,13 +27,14 @@ def read_arrays(path: Path, request: Request) -> Stack:
     axes = request.options.axes
     if path.suffix.lower() == ".npy":
         with path.open("rb") as file:
-            _check(_shape(file))
+            _check(_shape(file, path.stat().st_size))
         return _stack(np.load(path, mmap_mode="r"), axes)
     with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
+        check_members(archive)
 
         def shape(name: str, wanted: bool = True) -> tuple[int, ...]:
             with archive.open(f"{name}.npy") as file:
-                return _shape(file, wanted)
+                return _shape(file, archive.getinfo(f"{name}.npy").file_size, wanted)
 
         def load(name: str) -> Any:
             if name not in arrays:
@@ -46,9 +47,17 @@ def read_arrays(path: Path, request: Request) -> Stack:
         return _stack(load(name), axes, load("patients"), masks)
 
 
-def plain_array(file: IO[bytes]) -> npt.NDArray[Any]:
+def check_members(archive: zipfile.ZipFile) -> None:
+    """Refuse an .npz whose list of arrays promises too much."""
+    for member in archive.infolist():
+        check_length(member.file_size, member.compress_size, is_compressed=True)
+    if sum(each.file_size for each in archive.infolist()) > MOST_BYTES:
+        raise InputError(f"its arrays are past the limit of {MOST_BYTES // 2**30} GiB")
+
+
+def plain_array(file: IO[bytes], length: int) -> npt.NDArray[Any]:
     """The array of an open .npy file, if it is within the limits and holds no objects."""
-    if math.prod(_shape(file)) > MOST_VALUES:
+    if math.prod(_shape(file, length)) > MOST_VALUES:
         raise InputError(f"it is past the limit of {MOST_VALUES:,} values in one file")
     file.seek(0)
     return np.lib.format.read_array(file)
@@ -70,12 +79,14 @@ def _images(shapes: Mapping[str, tuple[int, ...]], request: Request) -> str:
     raise InputError(f"which of its arrays ({choices}) holds the images? {how}")
 
 
-def _shape(file: IO[bytes], wanted: bool = True) -> tuple[int, ...]:
+def _shape(file: IO[bytes], length: int, wanted: bool = True) -> tuple[int, ...]:
     formats = np.lib.format
     old = formats.read_magic(file) == (1, 0)
     shape, _, kind = (formats.read_array_header_1_0 if old else formats.read_array_header_2_0)(file)
     if kind.hasobject and wanted:
         raise InputError("it holds pickled objects, which are never loaded. Save plain arrays")
+    if not kind.hasobject:
+        check_length(math.prod(shape) * kind.itemsize, length, is_compressed=False)
     return shape
 
 

@@ -1,5 +1,6 @@
 """MetaImage (.mha, .mhd) and NRRD (.nrrd, .nhdr), through SimpleITK."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ..limits import check_file
+from ..limits import check_file, check_length
 from .stack import Request, Stack
 from .volumes import sliced
 
@@ -19,10 +20,13 @@ def read_itk(path: Path, request: Request) -> Stack:
     """As NIfTI is read. Three components of 8 bits are colour, and any others are volumes."""
     import SimpleITK
 
-    data_file(path)
+    pixels = data_file(path) or path
     reader = _opened(path)
     size, components = (*reader.GetSize(), 1)[:4], reader.GetNumberOfComponents()
     check_file(size[0], size[1], [*size[2:], components])
+    bits = re.search(r"\d+", SimpleITK.GetPixelIDValueAsString(reader.GetPixelID()))
+    length = math.prod([*size, components]) * (int(bits[0]) // 8 if bits else 1)
+    check_length(length, pixels.stat().st_size, is_compressed=True)
     try:
         image = reader.Execute()
     except RuntimeError as error:

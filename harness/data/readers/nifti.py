@@ -1,12 +1,13 @@
 """NIfTI, through nibabel."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
-from ..limits import check_file
+from ..limits import check_file, check_length
 from .stack import Request, Stack
 from .volumes import sliced
 
@@ -18,6 +19,8 @@ def read_nifti(path: Path, request: Request) -> Stack:
     volume = _opened(path)
     shape = (*volume.shape, 1, 1)[:3]
     check_file(shape[0], shape[1], [shape[2], *volume.shape[3:]])
+    length = math.prod(volume.shape) * volume.get_data_dtype().itemsize
+    check_length(length, path.stat().st_size, path.suffix.lower() == ".gz")
     values = np.asanyarray(volume.dataobj).reshape(*shape, -1)
     if values.dtype.kind == "c":
         raise InputError("it holds complex numbers. Save their magnitude")

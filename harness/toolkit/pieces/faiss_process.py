@@ -91,7 +91,8 @@ class _Index:
         faiss.omp_set_num_threads(1)
         barred = [faiss.IDSelectorRange(*each) for each in without]
         selector = faiss.IDSelectorNot(reduce(faiss.IDSelectorOr, barred)) if barred else None
-        options = faiss.SearchParametersIVF(nprobe=probed, sel=selector)
+        # faiss crashes if it is asked for more lists than it has, as with few or small images.
+        options = faiss.SearchParametersIVF(nprobe=min(probed, self.index.nlist), sel=selector)
         return self.index.search(vectors, count, params=options)
 
 

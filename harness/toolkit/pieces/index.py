@@ -52,7 +52,7 @@ class PointIndex:
         noise = np.random.default_rng(0).normal(0, LENGTH**-0.5, (LEAST_TO_TRAIN, LENGTH))
         vectors = np.concatenate([vectors, noise[len(vectors) :]], dtype=np.float32)
         bits = int(np.clip(round(math.log(1 + count / A_LIST, 4)), 1, MOST_BITS))
-        self.index, self.size = FaissProcess(torch.get_num_threads()), 0
+        self.index = FaissProcess(torch.get_num_threads())
         self.index.call("train", f"IMI2x{bits},PQ{LENGTH // 2}x4fs", vectors)
 
     def add(self, points: Points, images: Ints) -> None:
@@ -67,18 +67,14 @@ class PointIndex:
         ids = np.zeros(len(images), np.int64)
         for values, size in zip(fields, SHAPE, strict=True):
             ids = ids * size + values.astype(np.int64).clip(0, size - 1)
-        self.size += len(ids)
         self.index.call("add", points.vectors, ids)
 
     def nearest(self, points: Points, count: int, without: Sequence[int] = ()) -> Hits:
         """Among the points of all patients but those `without`."""
         span = math.prod(SHAPE[1:])
         ranges = (span * self.sorted_patients.searchsorted([each, each + 1]) for each in without)
-        barred, shape = [each.tolist() for each in ranges], (len(points.places), count)
-        if self.size and shape[0]:  # Otherwise faiss crashes.
-            distances, ids = self.index.call("search", points.vectors, count, PROBED, barred)
-        else:
-            distances, ids = np.full(shape, np.inf, np.float32), np.full(shape, -1)
+        barred = [each.tolist() for each in ranges]
+        distances, ids = self.index.call("search", points.vectors, count, PROBED, barred)
         rest, fields = np.maximum(ids, 0), []
         for size in reversed(SHAPE):
             rest, values = np.divmod(rest, size)

@@ -118,13 +118,20 @@ class PieceSearch:
         return self._pieces([query], [] if without is None else [without])[0]
 
     def pieces_in_each(
-        self, queries: Sequence[Grey], without: Sequence[int] | None = None
+        self,
+        queries: Sequence[Grey],
+        without: Sequence[int] | None = None,
+        never: Sequence[int] = (),
     ) -> Iterator[list[Piece]]:
-        """`pieces` of many queries, on several threads. `without` names a patient for each."""
+        """`pieces` of many queries, on several threads.
+
+        `without` names a patient to leave out for each, and `never` those to leave out for all.
+        """
         size = 1 if without else ASKED_AT_ONCE
 
         def some(start: int) -> list[list[Piece]]:
-            return self._pieces(queries[start : start + size], [without[start]] if without else [])
+            own = [without[start]] if without else []
+            return self._pieces(queries[start : start + size], [*own, *never])
 
         return itertools.chain.from_iterable(on_threads(some, range(0, len(queries), size)))
 

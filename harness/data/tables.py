@@ -1,0 +1,51 @@
+"""The one reader of tables, as spreadsheets save them: under titles, and with any separator."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+
+SEPARATORS, MOST_TITLES = ",;\t|", 20
+TABLES = (".csv", ".tsv")
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: dict[int, list[str]]
+    """By line number, without the blank ones."""
+
+
+def read_table(text: str, merit: Callable[[list[str]], int], strict: bool = True) -> Table | None:
+    """The header is the first line whose cells have the most `merit`. None if no line has any.
+
+    If it is `strict`, a stray quote is an error.
+    """
+    lines = io.StringIO(text, newline=None).readlines()
+    try:
+        headers = (
+            (start, separator, [x.strip() for x in next(csv.reader([line], delimiter=separator))])
+            for start, line in enumerate(lines[:MOST_TITLES], 1)
+            for separator in SEPARATORS
+        )
+        start, separator, header = max(headers, key=lambda x: merit(x[2]), default=(0, "", []))
+        if not (header and merit(header)):
+            return None
+        body = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=strict)
+        rows = [(start + body.line_num, [cell.strip() for cell in row]) for row in body]
+    except csv.Error as error:
+        raise InputError(str(error)) from error
+    return Table(header, {line: row for line, row in rows if any(row)})
+
+
+def read_workbook(path: Path, merit: Callable[[list[str]], int]) -> Iterator[Table | None]:
+    """Each sheet of an .xlsx file."""
+    from openpyxl import load_workbook
+
+    with path.open("rb") as file:
+        for sheet in load_workbook(file, read_only=True, data_only=True):
+            text = io.StringIO()
+            csv.writer(text).writerows(sheet.values)
+            yield read_table(text.getvalue(), merit)
