@@ -14,7 +14,6 @@ import argparse
 import csv
 import json
 import resource
-import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -23,6 +22,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 import torch
 
 from harness.attacker.disguises import disguised
@@ -93,14 +93,19 @@ def write_sets(first: Path, second: Path, work: Path, real: int, made: int) -> N
 def run(work: Path, kill: float | None) -> None:
     command = [sys.executable, "-m", "harness", "audit", "--train", "train", "--control", "control"]
     command += ["--synthetic", "made", "--out", "out", "--cache", "cache"]
+    most = 0
     for limit in [kill, None] if kill else [None]:
-        start = time.perf_counter()
-        with suppress(subprocess.TimeoutExpired):
-            subprocess.run(command, cwd=work, timeout=limit, check=False)
+        start, audit = time.perf_counter(), psutil.Popen(command, cwd=work)
+        while audit.poll() is None:
+            with suppress(psutil.Error):  # The index of pieces lies in a process of its own.
+                most = max(most, sum(x.memory_info().rss for x in (audit, *audit.children())))
+            if limit and time.perf_counter() - start > limit:
+                audit.kill()
+            time.sleep(0.1)
         print(f"{'Killed' if limit else 'Done'} after {time.perf_counter() - start:.0f} s")
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     print(f"{used.ru_utime + used.ru_stime:.0f} s of processor time")
-    print(f"At most {used.ru_maxrss * 1024 / 1e9:.2f} GB of memory")
+    print(f"At most {max(most, used.ru_maxrss * 1024) / 1e9:.2f} GB of memory")
     seconds = defaultdict(float)
     for entry in (work / "cache" / "entries").glob("*.safetensors"):
         note = read_header(entry).note

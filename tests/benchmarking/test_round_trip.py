@@ -155,7 +155,10 @@ def test_one_generator_takes_the_place_of_a_suites_own():
 def test_a_run_is_shown_among_the_published_rows_of_its_table(capsys):
     published = read_run(ROOT / "leaderboards/results/pneumonia-wiener", print).results.stored()
     own = published | {"rows": [published["rows"][0] | {"generator": "mine"}]}
-    assert len(published_beside(Run(Results.model_validate(own), Path()))) == 1
+    beside = {
+        x.path.parent.name for x in published_beside(Run(Results.model_validate(own), Path()))
+    }
+    assert "pneumonia-sngan" in beside and not beside & {"phantoms", "pneumonia-members-96"}
     show_board(Console(width=300), own, with_published=True)
     printed = capsys.readouterr().out
     assert "The other rows are the published ones" in printed
