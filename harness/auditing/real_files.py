@@ -100,9 +100,9 @@ def _files(source: Source, apart: Sequence[Path]) -> Iterator[File]:
     listed = (each for entry in source.entries for each in (entry.path, entry.mask) if each)
     paths = {file for each in listed if each.is_file() for file in files_of(each)}
     if source.path in (root, manifest_in(root)):
-        own = [each for each in apart if not lies_in(root, each)]
-        inside = walked(root, lambda folder: any(lies_in(folder, each) for each in own))
-        paths |= {each for each in inside if each not in own and not _is_ours(each)}
+        own = {os.path.realpath(each) for each in apart if not lies_in(root, each)}
+        inside = walked(root, lambda folder: os.path.realpath(folder) in own)
+        paths |= {x for x in inside if not (_is_ours(x) or os.path.realpath(x) in own)}
     manifest = manifest_in(source.path) or source.path
     paths -= {manifest} if source.entries[0].cells else set()
     return (file_at(path, root, digested=False) for path in sorted(paths))

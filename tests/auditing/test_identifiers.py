@@ -280,3 +280,21 @@ def test_so_it_is_in_a_header_that_was_meant_for_latin_letters():
     with_table([HEADER, *ROWS[1:], "P000/a.png;P000;Ветрогонов Аким"])
     with_text("Comment", "Аким Ветрогонов".encode("cp1251").decode("latin-1"))
     assert mentions(known_in("real")) == {("name", True)}
+
+
+@pytest.mark.parametrize("real", ["1950-03-14", "14.03.1950", "3/14/1950", "14-Mar-1950"])
+@pytest.mark.parametrize("written", ["19500314", "14/03/1950", "March 14, 1950"])
+def test_a_date_is_found_however_either_side_writes_it(real, written):
+    with_table(["path;patient;birth_date", f"P000/a.png;P000;{real}"])
+    Path("made/notes.txt").write_text(f"born {written}")
+    assert {kind for kind, _ in mentions(known_in("real"))} == {"date"}
+
+
+@pytest.mark.parametrize(
+    ("real", "expected"), [("Ashgrove_{}", {("id", True)}), ("image_{}", set())]
+)
+def test_without_ids_a_files_name_is_its_patients_unless_it_only_counts(real, expected):
+    for number in range(8):
+        save_picture(grey(number), f"real/{real.format(number)}.png")
+    save_picture(grey(9), f"made/{real.format(3)}.png")
+    assert mentions(known_in("real")) == expected

@@ -101,6 +101,13 @@ def test_a_folders_manifest_stands_for_the_folder_and_another_for_its_own_files(
     assert not case("real/some.csv").unread
 
 
+def test_a_synthetic_set_beside_a_manifest_is_not_taken_for_real():
+    manifest()
+    np.save("real/made.npy", STRANGERS)
+    sides = Sides({"train": Path("real/manifest.csv")}, Path("real/made.npy").absolute())
+    assert not sides.read(0, Store("cache"), Console(file=io.StringIO()))[0].unread
+
+
 def test_a_hospitals_own_notice_hides_no_patient():
     marked("Do not share these scans.")
     assert case().real.patients == len(REAL) + 1

@@ -18,7 +18,7 @@ from ...data.readers.picture import FORMATS
 from ..contents.code_pages import with_code_pages
 from ..real_files import RealFile, Roster
 from .labels import LABELLED, labelled, rows_in
-from .spelling import Kind, Words, day_of, digits_of, kind_of, shape_of, spellings, words_of
+from .spelling import Kind, Words, days_in, digits_of, kind_of, shape_of, spellings, words_of
 
 MOST_OWNERS = 3
 """A value that more patients share, such as "Anonymous" or a stock date, points to nobody."""
@@ -26,7 +26,7 @@ MOST_OWNERS = 3
 A_NAME = re.compile(r"(?i)^(?!.*(file|path|im(a?ge?)|class|label|site|series|study|scan)).*name")
 """The heading of a column that names people."""
 NESTING = "OtherPatientIDsSequence", "DirectoryRecordSequence", "RequestAttributesSequence"
-OF_FILES = re.compile(r"(?i)path|file|mask|^image|^label$|^role$")
+RUNNING_NUMBER = re.compile(r"(?i)(im(a?ge?)?|sample|scan|slice|frame|file|pic(ture)?)?[\W_]*\d+")
 
 Fact = tuple[Kind, str, int]
 """A kind, a value, and the number of its patient."""
@@ -53,6 +53,9 @@ def known_identifiers(
             facts += (
                 (kind, value, p) for kind, value in _in_name(real, shapes) for p in real.patients
             )
+            stem = _stem(real.file.name)
+            if real.is_read and real.patients[0] not in ids and not RUNNING_NUMBER.fullmatch(stem):
+                facts += [("id", stem, patient) for patient in real.patients]  # They have no other.
         rows = [(each.entry.cells, each.patients) for each in owned if each.entry]
         facts += _in_rows(rows)
         for real in (each for each in files if not each.is_read):
@@ -87,7 +90,7 @@ def _in_rows(rows: Sequence[tuple[Cells, list[int]]]) -> Iterator[Fact]:
     for cells, patients in rows:
         yield from _facts(labelled(cells), patients)
         for heading, value in cells:
-            if value and not (kind_of(heading) or OF_FILES.search(heading)):
+            if value and not kind_of(heading) and without_ending(value) == value:
                 owners[heading, value].update(patients)
     everyone = {patient for _, patients in rows for patient in patients}
     alone = Counter(
@@ -95,8 +98,8 @@ def _in_rows(rows: Sequence[tuple[Cells, list[int]]]) -> Iterator[Fact]:
     )
     for (heading, value), own in owners.items():
         kind: Kind = "name" if A_NAME.search(heading) else "other value"
-        if kind == "name" or 2 * alone[heading] >= len(everyone):
-            kind = "date" if "-" in value and day_of(value) else kind
+        if 2 * alone[heading] >= len(everyone):
+            kind = "date" if not value.isdigit() and days_in(value) else kind
             yield from ((kind, each, patient) for each in with_code_pages(value) for patient in own)
 
 
@@ -163,7 +166,8 @@ def _elements(header: Any) -> Iterator[Any]:
 def _by_spelling(facts: Iterable[Fact], roster: Roster) -> dict[Words, Identifier]:
     first: dict[Words, tuple[Kind, str]] = {}
     patients = defaultdict(set)
-    for kind, value, patient in sorted(dict.fromkeys(facts), key=lambda x: x[0] == "other value"):
+    weakest_last = sorted(dict.fromkeys(facts), key=lambda x: x[0] in ("file name", "other value"))
+    for kind, value, patient in weakest_last:
         for words in spellings(kind, value):
             first.setdefault(words, (kind, value))
             patients[words].add(patient)

@@ -3,7 +3,8 @@
 import html
 import re
 import unicodedata
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Literal
 from urllib.parse import unquote
 
@@ -20,7 +21,7 @@ MOMENT = re.compile(r"(?<![0-9])((?:19|20)[0-9]{6})(?=[0-9]{4}(?:[0-9]{2})?(?![0
 PADDING = re.compile(r"(?<![0-9])0+(?=[1-9][0-9]{5})")
 """Programs add and drop the zeros before a long number."""
 ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\x[89a-fA-F][0-9a-fA-F]")
-DAY_FIRST = [[a, b, 4] for a in (1, 2) for b in (1, 2)]
+DATE_FORMS = "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"
 UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 LEAST_LETTERS = 5
 FIELDS: dict[Kind, re.Pattern[str]] = {
@@ -64,16 +65,23 @@ def spellings(kind: Kind, value: str) -> list[Words]:
     words = words_of(value)
     if kind == "name" or (kind == "other value" and len(words) < 4 and not digits_of(words)):
         return _of_name(value)
-    if kind == "date" and (day := day_of(value)):
-        y, m, d = f"{day:%Y %m %d}".split()
-        return [(y + m + d,), (y, m, d), (d, m, y), (m, d, y)]
-    if kind == "date" and [*map(len, words)] in DAY_FIRST and digits_of(words) == "".join(words):
-        a, b, y = (each.zfill(2) for each in words)  # Either may be the month.
-        return [
-            words,
-            *(x for m, d in ((a, b), (b, a)) for x in [(y + m + d,), (y, m, d), (d, m, y)]),
-        ]
+    if kind == "date" and (days := days_in(value)):
+        return [each for day in days for each in _of_day(day)] + [words] * (len(words) == 3)
     return [words] if words and (kind != "date" or len(words) >= 3) else []
+
+
+def days_in(value: str) -> list[date]:
+    """The days that a date may stand for: two, if either of its numbers may be the month."""
+    days, written = [day_of(value)], " ".join(words_of(value)[:3])
+    for form in DATE_FORMS:
+        with suppress(ValueError):
+            days.append(datetime.strptime(written, form).date())
+    return list(dict.fromkeys(filter(None, days)))
+
+
+def _of_day(day: date) -> list[Words]:
+    forms = "%Y%m%d", *DATE_FORMS
+    return [tuple(day.strftime(form).casefold().split()) for form in forms]
 
 
 def _of_name(value: str) -> list[Words]:
