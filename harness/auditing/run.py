@@ -19,7 +19,6 @@ from ..errors import InputError
 from ..publishing.folders import (
     check_output,
     check_shareable,
-    check_unshared,
     claimed,
     keep_earlier,
     lies_in,
@@ -149,7 +148,6 @@ def _check(
             )
     check_output(out, *SHARED)
     check_shareable(out, cache, synthetic, *paths.values())
-    check_unshared(cache)
 
 
 def protocol_of(case: Case, options: ReadingOptions, steps: int, seed: int) -> dict[str, Any]:

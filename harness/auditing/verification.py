@@ -5,9 +5,10 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..cache.marks import RECOGNISED
 from ..data.options import ReadingOptions
 from ..errors import InputError
-from ..publishing.folders import RECOGNISED, private_of
+from ..publishing.folders import private_of
 from ..publishing.text_tables import csv_cell
 from .contents.files import File, digest_of, files_under
 from .lists import FILES

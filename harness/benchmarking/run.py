@@ -10,7 +10,7 @@ from ..cache.parsed import sources_kept_in
 from ..cache.store import Store
 from ..console.text import plain, warn
 from ..publishing.files import check_ours
-from ..publishing.folders import check_output, check_shareable, check_unshared, claimed
+from ..publishing.folders import check_output, check_shareable, claimed
 from ..publishing.run import publish_run
 from ..results import credits
 from ..results.model import FORMAT, Results
@@ -102,7 +102,6 @@ def bench(
     cache_folder = Store(cache, read_only=True).folder
     models = (path for cell in checked.cells for path in cell.generator.paths)
     check_shareable(out, cache_folder, data, *dict.fromkeys(models))
-    check_unshared(cache_folder)
     store = Store(cache, read_only=dry_run)
     if not dry_run:
         store.require_locks()

@@ -14,7 +14,7 @@ from ..errors import InputError
 from . import state as states
 from .checkpoints import CheckpointFolder, JournalFolder
 from .files import has_locks, private_folder
-from .marks import marked_private
+from .marks import check_unshared, marked_private
 from .origins import Origins
 
 T = TypeVar("T")
@@ -42,6 +42,7 @@ class Store:
         self.read_only = read_only
         self._entries = self.folder / "entries"
         if not read_only:
+            check_unshared(self.folder)
             # The user may have named a folder that is shared, such as /tmp: its mode is not ours.
             if not self.folder.is_dir() or not any(self.folder.iterdir()):
                 marked_private(self.folder)

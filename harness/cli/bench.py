@@ -145,7 +145,7 @@ def bench(
     if dry_run:
         return
     show_board(console, results, with_published=generator is not None)
-    shared = f"{out / 'index.html'}, and all else in {out}"
+    shared = f"{out / 'index.html'} and all else that the harness wrote there"
     console.print(plain(f"Safe to share: {shared}"), soft_wrap=True)
     console.print(plain(f"Not to be shared: {private_of(out)}"), soft_wrap=True)
     if any(each["failures"] for each in results["rows"] + results["baselines"]):

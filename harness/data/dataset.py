@@ -10,6 +10,7 @@ from ..cache.shelf import Kept
 from ..contracts import ImageSet, Window
 from ..contracts.record import record
 from ..errors import InputError
+from .doubts import about_the_statement
 from .entry import Entry
 
 ROLES = ("train", "dev", "reference", "control")
@@ -101,6 +102,13 @@ def with_one_per_patient(dataset: Dataset) -> Dataset:
             f"{dataset.source}: --one-per-patient says that each image is of another patient, but "
             f"{dataset.patient_names[counts.argmax()]!r} has {counts.max():,} images. Leave that "
             "option out or, if this is no patient, list the files in a manifest without ids"
+        )
+    if not dataset.patient_level and (
+        advice := about_the_statement(x.name for x in dataset.entries)
+    ):
+        raise InputError(
+            f"{dataset.source}: --one-per-patient says that each image is of another patient, but "
+            f"the files' names suggest otherwise. {advice}"
         )
     warnings = tuple(each for each in dataset.warnings if NOT_PATIENT_LEVEL not in each)
     return replace(dataset, one_per_patient=True, unidentified=None, warnings=warnings)

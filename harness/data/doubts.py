@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -121,6 +121,17 @@ def about_cells(ids: Sequence[str]) -> Iterator[Doubt]:
 
 def advice(ids: Mapping[str, str]) -> str:
     """How to name these files' patients better."""
+    return _remedy(*_better_pattern(ids))
+
+
+def about_the_statement(names: Iterable[str]) -> str | None:
+    """Advice, if the names of files without ids suggest that a patient has several of them."""
+    pattern, sizes = _better_pattern(dict.fromkeys(names, ""))
+    are_ids = len(sizes) > SHOWN and all(re.search(r"\d", each) for each in sizes)
+    return _remedy(pattern, sizes) if are_ids else None
+
+
+def _better_pattern(ids: Mapping[str, str]) -> tuple[str | None, Mapping[str, int]]:
     for pattern in [*FOLDERS, *IN_NAMES]:
         sizes = Counter(id_in(name, pattern) or "" for name in ids)
         named = all(each and not NOT_A_PERSON.fullmatch(each) for each in sizes)
@@ -130,8 +141,8 @@ def advice(ids: Mapping[str, str]) -> str:
             and finer
             and max(sizes.values()) <= max(len(ids) / 10, 4 * median(sizes.values()))
         ):
-            return _remedy(pattern, sizes)
-    return _remedy(None, {})
+            return pattern, sizes
+    return None, {}
 
 
 def _remedy(pattern: str | None, groups: Mapping[str, object]) -> str:

@@ -86,6 +86,8 @@ def _folder(root: Path, synthetic: bool) -> Listing:
         name = file.relative_to(root).as_posix()
         if is_clutter(name):
             clutter += 1
+        elif not file.exists():
+            raise InputError(f"{file}: it is a broken link. Mend it, or remove it")
         elif file.is_dir() or reader_for(file) is None:
             others.append(file)
         else:
@@ -115,7 +117,8 @@ def _folder(root: Path, synthetic: bool) -> Listing:
     tables = sorted(file.name for file in others if file.parent == root and file.suffix in TABLES)
     if tables and not synthetic and not any(entry.layout for entry in entries):
         warnings.append(
-            f"{tables[0]} was not read. If it names the patients, give it in place of the folder"
+            f"{tables[0]} was not read as a manifest. If it says whose the images are, give it in "
+            "place of the folder"
         )
     return Listing(entries, +Counter(skipped), warnings)
 

@@ -40,12 +40,12 @@ def read_table(text: str, merit: Callable[[list[str]], int], strict: bool = True
     return Table(header, {line: row for line, row in rows if any(row)})
 
 
-def read_workbook(path: Path, merit: Callable[[list[str]], int]) -> Iterator[Table | None]:
-    """Each sheet of an .xlsx file."""
+def sheets_as_text(path: Path) -> Iterator[str]:
+    """Each sheet of an .xlsx file, as CSV."""
     from openpyxl import load_workbook
 
     with path.open("rb") as file:
         for sheet in load_workbook(file, read_only=True, data_only=True):
             text = io.StringIO()
             csv.writer(text).writerows(sheet.values)
-            yield read_table(text.getvalue(), merit)
+            yield text.getvalue()

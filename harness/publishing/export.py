@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from ..cache.files import check_empty, filling
+from ..cache.marks import check_unshared
 from ..console.text import warn
 from ..data.export import label_cell, label_picture
 from ..errors import InputError
@@ -19,7 +20,7 @@ from ..results.runs import Run, read_run
 from ..scoring.estimators import leak_of
 from ..stages.generate import Pool
 from ..toolkit.pictures import picture
-from .folders import WARNING, check_unshared
+from .folders import WARNING
 from .releases import load_release
 
 

@@ -4,12 +4,10 @@ It is meant to be passed on whole, so whatever may show a patient goes beside it
 """
 
 import itertools
-import json
 import os
-import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from ..cache.digests import walk
 from ..cache.files import has_locks, not_ours, private_folder, write_whole
-from ..cache.marks import MARKS, is_private, is_site, marked_private
+from ..cache.marks import MARKS, RECOGNISED, check_unshared, is_private, marked_private
 from ..cache.store import is_cache
 from ..data.listing import manifest_in
 from ..errors import InputError
@@ -27,24 +25,6 @@ INSIDE = "private"
 """The private folder's name in outputs that have it inside them."""
 WARNING = "WARNING.txt"
 """It goes with exported images that may give patients away."""
-
-
-def _has_fields(*fields: str) -> Callable[[bytes], bool]:
-    def holds(content: bytes) -> bool:
-        with suppress(ValueError, RecursionError):
-            found = json.loads(content)
-            return isinstance(found, dict) and found.keys() >= {"format", "protocol", *fields}
-        return False
-
-    return holds
-
-
-RECOGNISED: dict[str, Callable[[bytes], bool]] = {
-    "results.json": _has_fields("provenance", "rows"),
-    "audit.json": _has_fields("provenance", "verdict"),
-    "report.html": lambda page: bool(re.search(rb"<title>Privacy audit: [a-z-]+</title>", page)),
-}
-"""Our files are known by their content, since a user may save one of their own over them."""
 
 
 def check_output(out: Path, *names: str) -> None:
@@ -64,6 +44,8 @@ def check_output(out: Path, *names: str) -> None:
 
 def check_shareable(out: Path, *sensitive: Path | None) -> None:
     """Refuse an output folder that would hold patient data, such as the `sensitive` paths."""
+    if is_private(out):
+        raise InputError(f"{out}: this is a private folder. Choose another --out")
     inner = (folder for folder, _ in walk(out, lambda x: x == out / INSIDE and is_private(x)))
     marked = filter(_holds_patients, inner if out.is_dir() else ())
     given = (path for path in (*sensitive, _beside(out)) if path and lies_in(path, out))
@@ -72,18 +54,6 @@ def check_shareable(out: Path, *sensitive: Path | None) -> None:
             f"{path}: it may hold patient data, so it cannot lie in {out}, which is meant to be "
             "passed on. Move it, or choose another --out"
         )
-
-
-def check_unshared(path: Path) -> None:
-    """Refuse to put patient data in the output folder of any run."""
-    real = Path(os.path.realpath(path))
-    for folder in (real, *real.parents):
-        files = (name for name in RECOGNISED if (folder / name).is_file())
-        if is_site(folder) or any(RECOGNISED[x]((folder / x).read_bytes()) for x in files):
-            raise InputError(
-                f"{path}: it would hold patient data, and lies in {folder}, which is an output "
-                "folder that is meant to be passed on. Choose a place outside that folder"
-            )
 
 
 def lies_in(path: Path, folder: Path) -> bool:

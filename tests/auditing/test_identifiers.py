@@ -298,3 +298,48 @@ def test_without_ids_a_files_name_is_its_patients_unless_it_only_counts(real, ex
         save_picture(grey(number), f"real/{real.format(number)}.png")
     save_picture(grey(9), f"made/{real.format(3)}.png")
     assert mentions(known_in("real")) == expected
+
+
+REPORTS = {
+    "a.txt": "Patient: Testname Larkspur    DOB: unknown",
+    "b.txt": "Name: Larkspur, Testname",
+    "c.txt": "Exam: CT   Patient's name: Testname Larkspur   Age: 54",
+    "d.txt": "Nom du patient : Testname Larkspur",
+    "e.txt": "P002\tTestname Larkspur",
+    "a.html": "<td><b>Patient name</b></td><td>Test<i>name</i> Larkspur</td>",
+    "a.rtf": r"{\rtf1 {\b Patient name:} Testname Larkspur\par}",
+    "a.xml": "<PatientName>LARKSPUR^TESTNAME</PatientName>",
+    "a.hl7": "MSH|a\nPID|1||7||Larkspur^Testname",
+    "a.csv": "Patient name,Testname Larkspur\nAge,54",
+    "P001/Testname Larkspur report.txt": "Nothing was found.",
+}
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_a_name_in_a_report_of_any_form_is_looked_for(name):
+    with_table([REPORTS[name]], name, "utf-8")
+    assert mentions(known_in("real")) == set()
+    Path("made/notes.txt").write_text("like testname larkspur")
+    assert mentions(known_in("real"))
+
+
+@pytest.mark.parametrize("written", ["5521873", "Testname Larkspur"])
+@pytest.mark.parametrize("path", [".old/{}/a.png", "P001/{}_chest.png"])
+def test_so_is_a_name_or_a_long_number_in_the_path_of_any_real_picture(path, written):
+    with_table([], "README")
+    save_picture(grey(30), "real/" + path.format("MRN5521873_Larkspur_Testname"))
+    Path("made/notes.txt").write_text(written)
+    assert mentions(known_in("real"))
+
+
+@pytest.mark.parametrize("written", [r"M\'fcllerbach", "M=C3=BCllerbach", "MÃ¼llerbach"])
+def test_a_name_is_found_as_rtf_mail_and_a_wrong_decoding_spell_it(known, written):
+    Path("made/notes.txt").write_text(f"Testname {written}")
+    assert mentions(known) == {("name", True)}
+
+
+def test_a_name_in_a_code_page_matches_no_stray_bytes_and_a_given_name_alone_is_nobody():
+    with_table(["ID;Nachname;Vorname", "P000;Müller;Jürgen", "P001;Roth;Violet"], "a.csv", "cp1252")
+    stray = b" ".join(letter + bytes([n]) for letter in (b"J", b"M") for n in range(0xF8, 0x100))
+    Path("made/notes.txt").write_bytes(stray + b" Colour map: violet")
+    assert mentions(known_in("real")) == set()

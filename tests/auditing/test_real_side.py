@@ -1,11 +1,14 @@
 """Whatever under --train may hold a picture is searched, or bars the set. A README does neither."""
 
+import base64
 import csv
 import io
+import textwrap
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 import torch
 from matplotlib.figure import Figure
@@ -113,6 +116,13 @@ def test_a_hospitals_own_notice_hides_no_patient():
     assert case().real.patients == len(REAL) + 1
 
 
+def in_workbook(path):
+    book = openpyxl.Workbook()
+    for row in SECRET.tolist():
+        book.active.append(row)
+    book.save(path)
+
+
 BARRED = {
     "a.jfif": lambda path: save_picture(SECRET, path, format="JPEG"),
     "a.h5": lambda path: path.write_bytes(SECRET.tobytes()),
@@ -121,6 +131,10 @@ BARRED = {
     ".hidden.png": lambda path: path.write_bytes(Path("made/0.png").read_bytes()[:900]),
     "a.zip": lambda path: path.write_bytes(b"PK\3\4" + SECRET.tobytes()),
     "a.pdf": lambda path: path.write_bytes(b"%PDF-1.4" + SECRET.tobytes()),
+    "a.hl7": lambda path: path.write_text(
+        "".join(f"OBX|1|ED|{x}|F|\n" for x in textwrap.wrap(base64.b64encode(SECRET).decode(), 500))
+    ),
+    "pixels.xlsx": in_workbook,
     "up": lambda path: path.symlink_to(".."),
 }
 
@@ -154,6 +168,7 @@ def paperwork(folder):
     figure = Figure()
     figure.text(0.1, 0.1, text)
     figure.savefig(f"{folder}/report.pdf")
+    Path(folder, "~$list.xlsx").write_bytes(b"\5Clerk".ljust(165))
     Path(folder, ".DS_Store").write_bytes(b"\0\0\0\1Bud1" + np.random.default_rng(0).bytes(4000))
 
 
@@ -208,3 +223,10 @@ def test_an_audit_takes_the_statement_that_each_image_is_another_patient():
         found = harness.audit("flat", None, "made", "out", one_per_patient=stated)
         assert ("no-patient-ids" in [each["code"] for each in found["reasons"]]) != stated
         assert found["protocol"]["data"].get("one_per_patient", False) == stated
+
+
+def test_that_statement_is_refused_where_the_files_names_speak_against_it():
+    for number, image in enumerate(REAL):
+        save_picture(image, f"flat/P{number // 2:03}_slice{number % 2}.png")
+    with pytest.raises(harness.InputError, match="would give 5 patients"):
+        harness.audit("flat", None, "made", "out", one_per_patient=True)

@@ -170,6 +170,7 @@ def test_patients_images_are_never_exported_into_a_folder_that_is_passed_on(
     for given in (
         ["export", "out", "--row", 0, "--out"],
         ["data", few_patients, "--export"],
+        ["data", few_patients, "--cache"],
         ["split", "suite.toml", "--data", few_patients, "--out"],
         ["bench", "suite.toml", "--data", few_patients, "--out"],
         ["bench", "suite.toml", "--data", few_patients, "--out", "other", "--cache"],

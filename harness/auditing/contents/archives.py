@@ -81,6 +81,8 @@ class Unpacker:
 
 def _is_archive(file: File) -> bool:
     name = file.name.lower()
+    if PurePosixPath(name).name.startswith("~$") and not zipfile.is_zipfile(file.path):
+        return False  # Office's note of who has the document open.
     return name.endswith((*ZIP, *TAR, ".gz")) and not name.endswith(ALL_ENDINGS)
 
 

@@ -24,7 +24,8 @@ SIGNATURES = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff[\xe0\xe1]..(?:JFIF|Exi
 NUMBER = re.compile(r"\d[\d.]*(?:[eE][-+]?\d+)?")
 WORD = re.compile(r"[^\W\d_eE]+")
 BASE64 = re.compile(r"(?:[\w+/=-]{60,}+\s*+)++", re.ASCII)
-LEAST_BASE64 = 700
+LEAST_BASE64, LEAST_RUN = 700, 200
+"""Characters in all, and in one run. A checksum is shorter."""
 APPLE_DOUBLE = b"\0\x05\x16\x07"
 TEXT_ENDINGS = (
     *(".txt", ".md", ".rst", ".log", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml", ".toml"),
@@ -77,7 +78,7 @@ def examine_text(file: File, field: str, text: str) -> None:
     runs = (run for run in WORD.split(text) if len(run) >= LEAST_NUMBERS)
     if any(len(NUMBER.findall(run)) >= LEAST_NUMBERS for run in runs):
         file.bar(reasons.ENCODED, f"its {field} has {LEAST_NUMBERS} or more numbers in a row")
-    elif any(len(run) >= LEAST_BASE64 for run in BASE64.findall(text)):
+    elif sum(len(run) for run in BASE64.findall(text) if len(run) >= LEAST_RUN) >= LEAST_BASE64:
         file.bar(reasons.ENCODED, f"its {field} has encoded data")
 
 

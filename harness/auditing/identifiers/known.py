@@ -17,8 +17,19 @@ from ...data.readers.dicom import read_dicom
 from ...data.readers.picture import FORMATS
 from ..contents.code_pages import with_code_pages
 from ..real_files import RealFile, Roster
-from .labels import LABELLED, labelled, rows_in
-from .spelling import Kind, Words, days_in, digits_of, kind_of, shape_of, spellings, words_of
+from . import people
+from .labels import LABELLED, PART_OF_NAME, labelled, rows_in
+from .spelling import (
+    Kind,
+    Words,
+    days_in,
+    digits_of,
+    kind_of,
+    readings,
+    shape_of,
+    spellings,
+    words_of,
+)
 
 MOST_OWNERS = 3
 """A value that more patients share, such as "Anonymous" or a stock date, points to nobody."""
@@ -26,6 +37,7 @@ MOST_OWNERS = 3
 A_NAME = re.compile(r"(?i)^(?!.*(file|path|im(a?ge?)|class|label|site|series|study|scan)).*name")
 """The heading of a column that names people."""
 NESTING = "OtherPatientIDsSequence", "DirectoryRecordSequence", "RequestAttributesSequence"
+LONG_NUMBER = re.compile(r"(?<![\d.])0*[1-9]\d{5,}(?!\.?\d)")
 RUNNING_NUMBER = re.compile(r"(?i)(im(a?ge?)?|sample|scan|slice|frame|file|pic(ture)?)?[\W_]*\d+")
 
 Fact = tuple[Kind, str, int]
@@ -50,12 +62,8 @@ def known_identifiers(
     with warnings.catch_warnings(action="ignore"):  # They would quote the values.
         for real, header in zip(owned, in_parallel(_header, owned, progress), strict=True):
             facts += _facts(labelled(header), real.patients)
-            facts += (
-                (kind, value, p) for kind, value in _in_name(real, shapes) for p in real.patients
-            )
-            stem = _stem(real.file.name)
-            if real.is_read and real.patients[0] not in ids and not RUNNING_NUMBER.fullmatch(stem):
-                facts += [("id", stem, patient) for patient in real.patients]  # They have no other.
+            in_path = _in_path(real, roster, shapes)
+            facts += ((kind, value, p) for kind, value in in_path for p in real.patients)
         rows = [(each.entry.cells, each.patients) for each in owned if each.entry]
         facts += _in_rows(rows)
         for real in (each for each in files if not each.is_read):
@@ -67,21 +75,30 @@ def _stem(name: str) -> str:
     return without_ending(PurePosixPath(name).name)
 
 
-def _in_name(real: RealFile, shapes: set[Words]) -> Iterator[tuple[Kind, str]]:
-    """In the path of a file that was not read, what is spelt like the patients' ids is one."""
-    if real.is_read or real.file.images:
-        yield "file name", _stem(real.file.name)
+def _in_path(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterator[tuple[Kind, str]]:
+    path, stem = real.file.name, _stem(real.file.name)
+    if real.is_read or real.file.images or real.patients[0] in roster.read:
+        yield from (("file name", each) for each in (stem, *LONG_NUMBER.findall(path)))
+        yield from (("other value", each) for each in people.in_path(path))
     if not real.is_read:
-        parts = map(without_ending, real.file.name.split("/"))
+        parts = map(without_ending, path.split("/"))
         yield from (("id", each) for each in parts if shape_of(words_of(each)) in shapes)
         if real.entry and real.entry.patient:
             yield "id", real.entry.patient
+    elif real.patients[0] not in roster.ids and not RUNNING_NUMBER.fullmatch(stem):
+        yield "id", stem  # Its patient has no other.
+
+
+def _meant(value: str) -> list[str]:
+    """A value that is not Unicode may have been meant in any code page that makes it letters."""
+    _, *others = with_code_pages(value)
+    return [x for x in others if all(c.isascii() or c.isalpha() for c in x)] if others else [value]
 
 
 def _facts(fields: Iterable[tuple[str, str]], patients: list[int]) -> Iterator[Fact]:
     for field, value in fields:
         if value and (kind := kind_of(field)):
-            yield from ((kind, each, p) for each in with_code_pages(value) for p in patients)
+            yield from ((kind, each, p) for each in _meant(value) for p in patients)
 
 
 def _in_rows(rows: Sequence[tuple[Cells, list[int]]]) -> Iterator[Fact]:
@@ -90,7 +107,8 @@ def _in_rows(rows: Sequence[tuple[Cells, list[int]]]) -> Iterator[Fact]:
     for cells, patients in rows:
         yield from _facts(labelled(cells), patients)
         for heading, value in cells:
-            if value and not kind_of(heading) and without_ending(value) == value:
+            is_counted = kind_of(heading) or PART_OF_NAME.search(heading)
+            if value and not is_counted and without_ending(value) == value:
                 owners[heading, value].update(patients)
     everyone = {patient for _, patients in rows for patient in patients}
     alone = Counter(
@@ -100,7 +118,7 @@ def _in_rows(rows: Sequence[tuple[Cells, list[int]]]) -> Iterator[Fact]:
         kind: Kind = "name" if A_NAME.search(heading) else "other value"
         if 2 * alone[heading] >= len(everyone):
             kind = "date" if not value.isdigit() and days_in(value) else kind
-            yield from ((kind, each, patient) for each in with_code_pages(value) for patient in own)
+            yield from ((kind, each, patient) for each in _meant(value) for patient in own)
 
 
 def _in_side_file(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterator[Fact]:
@@ -113,16 +131,25 @@ def _in_side_file(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterato
         elif named:
             yield from _facts(labelled(cells), [roster.added(named[0], real.option)])
     yield from _in_rows(rows)
-    for text in (text for field, text in real.file.texts if field == "content"):
-        for label, value in labelled(tuple(LABELLED.findall(text))):
-            if _is_a_value(kind_of(label), value.strip(), shapes):
-                own = [p for p in real.patients if p in roster.read]
-                yield from _facts(
-                    [(label, value.strip())], own or [roster.added(value, real.option)]
-                )
+    own = [patient for patient in real.patients if patient in roster.read]
+    contents = (text for field, text in real.file.texts if field in ("content", "sheet"))
+    for text in (each for content in contents for each in readings(content)):
+        pairs = ((label, value.strip()) for label, value in labelled(tuple(LABELLED.findall(text))))
+        found: list[tuple[Kind, str]] = [
+            (kind, x)
+            for name, x in pairs
+            if (kind := kind_of(name)) and _is_a_value(kind, x, shapes)
+        ]
+        found += (
+            ("other value", x)
+            for x in people.in_report(text, lambda x: roster.known([x]) is not None)
+        )
+        for kind, value in found:
+            patients = own or [roster.added(value, real.option)]
+            yield from ((kind, each, patient) for each in _meant(value) for patient in patients)
 
 
-def _is_a_value(kind: Kind | None, text: str, shapes: set[Words]) -> bool:
+def _is_a_value(kind: Kind, text: str, shapes: set[Words]) -> bool:
     """In a README, "Patients: 30" and "Patient names: removed" name nobody."""
     words = words_of(text)
     if kind == "name":

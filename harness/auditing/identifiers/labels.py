@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from ...data.entry import Cells
 from ...data.readers import blamed_on
-from ...data.tables import TABLES, Table, read_table, read_workbook
+from ...data.tables import TABLES, Table, read_table, sheets_as_text
 from ...errors import InputError
 from ..contents import reasons
 from ..contents.files import File
+from ..contents.spare import examine_text
 from .spelling import kind_of
 
 PART_OF_NAME = re.compile(r"(?i)(first|last|given|family|fore|sur)[ _-]?(name)?$|^(vor|nach)name$")
@@ -29,8 +30,10 @@ def rows_in(file: File) -> Iterator[Cells]:
 
 def _tables(file: File) -> Iterator[Table | None]:
     name = file.name.lower()
-    if name.endswith(".xlsx") and not file.unexamined:
-        yield from read_workbook(file.path, _merit)
+    if name.endswith(".xlsx") and file.is_container and not file.unexamined:
+        for sheet in sheets_as_text(file.path):
+            examine_text(file, "sheet", sheet)
+            yield read_table(sheet, _merit)
     elif name.endswith(TABLES):
         texts = (text for field, text in file.texts if field == "content")
         yield from (read_table(text, _merit, strict=False) for text in texts)

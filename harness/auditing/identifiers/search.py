@@ -91,11 +91,11 @@ def find_mentions(files: Iterable[File], known: Mapping[Words, Identifier]) -> l
 
 def _texts(file: File) -> Iterator[tuple[str, str]]:
     """A file's name and text, and then again each value that a key or a column labels."""
+    values = [pair for row in rows_in(file) for pair in labelled(row)]
     yield from (("name", name) for name in readings(file.name))
     for field, text in ((field, each) for field, raw in file.texts for each in readings(raw)):
         yield field, f"{text} | {with_dates_apart(text)}"
         yield from labelled(tuple(LABELLED.findall(text)))
-    values = (pair for row in rows_in(file) for pair in labelled(row))
     yield from ((label, each) for label, value in values for each in readings(value))
 
 

@@ -21,13 +21,18 @@ MOMENT = re.compile(r"(?<![0-9])((?:19|20)[0-9]{6})(?=[0-9]{4}(?:[0-9]{2})?(?![0
 PADDING = re.compile(r"(?<![0-9])0+(?=[1-9][0-9]{5})")
 """Programs add and drop the zeros before a long number."""
 ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\x[89a-fA-F][0-9a-fA-F]")
+BYTE = re.compile(r"\\'[89a-fA-F][0-9a-fA-F]|=[89A-F][0-9A-F]")
+"""As RTF and mail write one."""
+MISREAD = re.compile("[\xc3-\xc5\xd0\xd1][^\0-\x7f\xc0-\xff]")
+"""UTF-8 that was once taken for Windows-1252."""
+TAG, END_OF_BLOCK = re.compile(r"<[^<>]*>"), re.compile(r"</(\w+:)?(p|t[cdh]|si|div|li)>|<br ?/?>")
 DATE_FORMS = "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"
 UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 LEAST_LETTERS = 5
 FIELDS: dict[Kind, re.Pattern[str]] = {
     "uid": re.compile(r"(?i)(instance|reference|event|acquisition)_?uid$"),
     "id": re.compile(r"(?i)^(other)?(patient|subject)s?([ _-]?ids?)?$|accession|mrn|telephone"),
-    "name": re.compile(r"(?i)patient.*name|^(full|sur|last|family)[ _-]?name$"),
+    "name": re.compile(r"(?i)patient.*name|^(full|sur|last|family|nach)[ _-]?name$"),
     "date": re.compile(r"(?i)birth(?!time)|^dob$|^(study|series|acquisition|exam|scan)[ _-]?date"),
 }
 
@@ -46,13 +51,24 @@ def words_of(text: str) -> Words:
 
 
 def readings(text: str) -> list[str]:
-    """As written, and with the letters that JSON, YAML, XML and web addresses write as codes.
+    """As written, without its markup, and with the letters that formats write as codes.
 
-    Both count, since what looks like a code may be the start of an id, as in `95%48151623`. Bytes
+    All count, since what looks like a code may be the start of an id, as in `95%48151623`. Bytes
     that are not Unicode are read in each code page too.
     """
     plain = html.unescape(unquote(ESCAPE.sub(lambda code: chr(int(code[0][2:], 16)), text)))
-    return with_code_pages(text) + [plain] * (plain != text)
+    plain = BYTE.sub(lambda code: chr(0xDC00 + int(code[0][-2:], 16)), without_markup(plain))
+    found = [*with_code_pages(text), *(with_code_pages(plain) if plain != text else ())]
+    if MISREAD.search(text):
+        found.append(text.encode("cp1252", "ignore").decode(errors="ignore"))
+    return found
+
+
+def without_markup(text: str) -> str:
+    """XML, HTML or RTF as its reader shows it, with a tab where a paragraph or a cell ends."""
+    if text.startswith("{\\rtf"):
+        return re.sub(r"\\[a-z]+-?\d* ?|[{}]", "", re.sub(r"\\(par|cell|tab)\b", "\t", text))
+    return TAG.sub("", END_OF_BLOCK.sub("\t", text)) if "</" in text else text
 
 
 def with_dates_apart(text: str) -> str:
@@ -85,13 +101,16 @@ def _of_day(day: date) -> list[Words]:
 
 
 def _of_name(value: str) -> list[Words]:
-    """Its first two words in either order. A name in Chinese is long in bytes, not in letters."""
-    words = words_of(value)
-    if len(words) < 2 or words[0].isdigit() or words[1].isdigit():
-        return [words] if len("".join(words).encode()) >= LEAST_LETTERS else []
-    pairs = {words[:2], words_of(value.casefold().translate(UMLAUTS))[:2]}
-    orders = [each for pair in sorted(pairs) if len(pair) == 2 for each in (pair, pair[::-1])]
-    return [*orders, *(("".join(each),) for each in orders)]
+    """Its first two parts in either order. A name in Chinese is long in bytes, not in letters."""
+    found: list[Words] = []
+    for written in dict.fromkeys([value, value.casefold(), value.casefold().translate(UMLAUTS)]):
+        parts = [words_of(each) for each in re.split(r"[\s^,;_/.=-]+", written)]
+        parts = [each for each in parts if each][:2]
+        if digits_of(sum(parts, ())):
+            parts = [words_of(written)]
+        for words in {sum(parts, ()), sum(parts[::-1], ())}:
+            found += [words] if digits_of(words) else [words, ("".join(words),)]
+    return sorted({each for each in found if len("".join(each).encode()) >= LEAST_LETTERS})
 
 
 def day_of(value: str) -> date | None:
