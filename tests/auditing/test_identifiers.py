@@ -311,6 +311,9 @@ REPORTS = {
     "a.xml": "<PatientName>LARKSPUR^TESTNAME</PatientName>",
     "a.hl7": "MSH|a\nPID|1||7||Larkspur^Testname",
     "a.csv": "Patient name,Testname Larkspur\nAge,54",
+    "b.csv": 'Patient name:,,"Larkspur, Testname"\nAge:,,54',
+    "a.md": "**Patient name:** Testname Larkspur",
+    "b.md": "| **Patient** | Testname Larkspur |",
     "P001/Testname Larkspur report.txt": "Nothing was found.",
 }
 

@@ -10,7 +10,7 @@ LETTERS = r"[^\W\d_]{2,}"
 NAME = rf"({LETTERS}(?:(?:[ ^_'-]|, ?){LETTERS})?)"
 AFTER_A_LABEL = re.compile(
     r"(?im)(?:(?:patient(?:in)?|pa[cz]iente|пациент)(?:'s)?(?:[ _]?name)?|^\W*name|фио|姓名|氏名)"
-    rf"""["' ]*[:\uff1a=\t>,;][\s"']*{NAME}|^PID(?:\|[^|\n]*){{4}}\|{NAME}"""
+    rf"""["'* ]*[:\uff1a=\t>,;|][\s"'*,;|]*{NAME}|^PID(?:\|[^|\n]*){{4}}\|{NAME}"""
 )
 """The second form is HL7's."""
 AFTER_A_WORD = re.compile(rf"(?m)^\W*([\w.-]{{1,64}})[\t ,;:|]+{NAME}")
