@@ -7,7 +7,6 @@ Plugins import from `harness.contracts` and `harness.toolkit`.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from . import _moved
 from .errors import InputError
 
 if TYPE_CHECKING:
@@ -54,9 +53,6 @@ _HOMES = {
     "table": ".publishing.table",
     "verify": ".auditing.verification",
 }
-
-
-_moved.keep_importable()
 
 
 def __getattr__(name: str) -> Any:

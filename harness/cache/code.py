@@ -14,7 +14,6 @@ from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from .._moved import HOMES
 from .digests import file_digest, key
 from .syntax import Source, parse
 
@@ -55,11 +54,9 @@ def code_of(*roots: str) -> Code:
         found: list[str] = []
         for name, file, rest in _on_the_way_to(waiting.pop()):
             top = name.partition(".")[0]
-            if name in HOMES:
-                found += HOMES[name]
-            elif file is None or name in sources:
+            if file is None or name in sources:
                 continue
-            elif name in FACADES:
+            if name in FACADES:
                 bound = parse(file.read_bytes()).bindings
                 found += [_absolute(to, name) for own, to in bound if rest[:1] in ([own], ["*"])]
             elif top not in followed and is_installed(file) and file.name == "__init__.py":
@@ -111,9 +108,7 @@ def _on_the_way_to(dotted: str) -> Iterator[tuple[str, Path | None, list[str]]]:
         return
     for count, part in enumerate(parts, 1):
         name, origin = ".".join(parts[:count]), None
-        if name in HOMES:
-            folders = []
-        elif loaded := getattr(sys.modules.get(name), "__dict__", None):
+        if loaded := getattr(sys.modules.get(name), "__dict__", None):
             origin, folders = loaded.get("__file__"), list(loaded.get("__path__") or ())
         elif name not in sys.modules and (
             spec := PathFinder.find_spec(part, folders)

@@ -53,7 +53,7 @@ class Flow(InBatches):
         """The trained field, on the context's device."""
 
     def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
-        field, shares = self.velocity(state, context), state.get("shares")
+        field, shares = self.velocity(state, context), state["shares"]
         classes = None if shares is None else request.classes(range(request.count), shares)
 
         def images(batch: range) -> Tensor:
@@ -97,7 +97,7 @@ class Flow(InBatches):
 
     def model(self, state: State, context: Context) -> Model:
         """An attack that gives no classes gets the model of the commonest."""
-        field, shares = self.velocity(state, context), state.get("shares")
+        field, shares = self.velocity(state, context), state["shares"]
         if shares is None:
             return self.opened(state, field)
 

@@ -119,7 +119,7 @@ class Augmented(Flow):
         return 2 * tones - 1, torch.cat([mirrored, moved, amounts], 1)
 
     def velocity(self, state: State, context: Context) -> Velocity:
-        network = self._network(state["shape"], state.get("shares"))
+        network = self._network(state["shape"], state["shares"])
         network = frozen(network, state["weights"], context)
         return lambda x, t, *classes: network(x, t, x.new_zeros(len(x), LABELS), *classes)
 

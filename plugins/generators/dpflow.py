@@ -106,7 +106,7 @@ class DPFlow(Flow):
         )
 
     def velocity(self, state: State, context: Context) -> Velocity:
-        network = Field(len(state["basis"]), self.width, class_count(state.get("shares")))
+        network = Field(len(state["basis"]), self.width, class_count(state["shares"]))
         return frozen(network, state["weights"], context)
 
     def source(

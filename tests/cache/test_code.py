@@ -210,7 +210,7 @@ def test_so_is_a_file_that_a_manifest_names(path):
     [
         ("from harness import InputError", "errors", "publishing.pareto"),
         ("from harness.toolkit import nearest", "toolkit.neighbours", "toolkit.training"),
-        ("from harness.learning.loop import minimise", "toolkit.training", "toolkit.neighbours"),
+        ("from harness.toolkit.training import minimise", "toolkit.training", "toolkit.neighbours"),
         ("import harness\nuse = lambda: harness.metrics.mmd2", "metrics.mmd", "auditing.run"),
         ("from harness import select", "benchmarking.selection", "publishing.pareto"),
     ],

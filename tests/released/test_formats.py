@@ -5,13 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness.registry import Registry
-from harness.suite import load_suite
 
 import harness
 from harness.auditing.verdict import decide
 from harness.results.model import Results
 from harness.results.runs import read_run
+from harness.suites.registry import Registry
+from harness.suites.suite import load_suite
 from suites import shared_text
 
 FORMATS = Path(__file__).parents[1] / "formats"

@@ -1,19 +1,17 @@
-"""What programs were written against. The JSON files describe commit 7ad5636, and only grow."""
+"""What the user docs of a release showed. The JSON files only grow."""
 
 import dataclasses
 import importlib
 import json
 import shutil
 from pathlib import Path
-from unittest import mock
 
 import pytest
-from harness.method import defaults
-from harness.registry import Registry
 
 import harness
-from harness._moved import HOMES, RENAMED
 from harness.cli import app
+from harness.suites.method import defaults
+from harness.suites.registry import Registry
 from interfaces import commands, describe
 from suites import bench, write_suite
 
@@ -79,29 +77,3 @@ def test_the_packages_that_a_release_scaffolded_pass_their_checks_and_run(few_pa
     (row,) = bench(suite, data=few_patients, plugins=files, isolation=False)[0]["rows"]
     assert row["status"] == "ok"
     assert row["attacks"]["old-attack"] and row["metrics"]["old-space"]
-
-
-@pytest.mark.parametrize("old", HOMES)
-def test_each_module_that_moved_hands_on_the_names_of_its_new_homes(old):
-    stand_in = importlib.import_module(old)
-    for home in map(importlib.import_module, HOMES[old][:1]):
-        names = [name for name in vars(home) if name[0] != "_" and name not in RENAMED]
-        assert all(getattr(stand_in, name) is getattr(home, name) for name in names)
-    assert not hasattr(stand_in, "never_was")
-
-
-def test_a_renamed_name_answers_to_its_old_one():
-    from harness.engines.messages import Setback
-
-    from harness.tasks.messages import Failure
-
-    assert Setback is Failure
-
-
-def test_a_patch_under_an_old_name_reaches_the_new_home_and_is_undone():
-    from harness.toolkit import training
-
-    before = training.WARMUP_STEPS
-    with mock.patch("harness.learning.loop.WARMUP_STEPS", 1):
-        assert training.WARMUP_STEPS == 1
-    assert before == training.WARMUP_STEPS
