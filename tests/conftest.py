@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import harness
 from harness.cli import main
 from harness.data.phantoms import phantoms
 from harness.suites.registry import Registry
@@ -53,6 +54,11 @@ def drawn():
 def few_patients(drawn, tmp_path_factory):
     """The least data on which a run goes through."""
     return save_patients(drawn(20, 4).images, tmp_path_factory.mktemp("few") / "secret-ward.npz")
+
+
+@pytest.fixture(scope="session")
+def published_site(tmp_path_factory):
+    return harness.publish(out=tmp_path_factory.mktemp("published") / "site").parent
 
 
 @pytest.fixture

@@ -13,9 +13,13 @@ MOST_NAMED = 10
 
 def publish(
     results: Annotated[
-        list[Path], typer.Argument(help="Output folders of `harness bench`, or a folder of them.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the site goes.")],
+        list[Path] | None,
+        typer.Argument(
+            help="Output folders of `harness bench`, or a folder of them. "
+            "With none, the published leaderboards."
+        ),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the site goes.")] = Path("site"),
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The site's heading.")] = None,
     samples: Annotated[
         bool,
@@ -32,6 +36,7 @@ def publish(
     from ..publishing import run
 
     console, title = terminal(), title or run.TITLE
+    results = results or None
     if not check:
         errors = terminal(errors=True)
         page = run.publish(

@@ -1,6 +1,6 @@
 """`harness publish`: read, merge, and write or check a site."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -11,6 +11,7 @@ from ..cache.marks import is_private
 from ..console.text import counted, plain, warn
 from ..errors import InputError
 from ..results.model import Results
+from ..results.published import published_files
 from ..results.runs import FILE, Run, as_paths, read_runs
 from ..results.tables import Table, tabulate
 from .files import check_ours, differences, earlier_file, write_site
@@ -23,9 +24,9 @@ Location = str | Path
 
 
 def publish(
-    results: Location | Iterable[Location],
+    results: Location | Iterable[Location] | None = None,
     *,
-    out: Location,
+    out: Location = "site",
     title: str = TITLE,
     samples: bool = False,
     cache: Location | None = None,
@@ -33,13 +34,14 @@ def publish(
 ) -> Path:
     """Write a static site of results, or of folders that hold them, and return its front page.
 
+    With no `results`, it is the site of the project's own leaderboards.
     `samples` adds generated images, from the `cache` if that has moved since the run.
     """
     console, out = console or Console(stderr=True), Path(out)
     complain = partial(warn, console)
     check_ours(out)
     check_shareable(out)
-    tables = _tables(read_runs(as_paths(results), complain))
+    tables = _tables(results, complain)
     sheets = {}
     if samples:
         from .samples import sample_sheets
@@ -61,17 +63,14 @@ def publish(
 
 
 def check_site(
-    results: Location | Iterable[Location], out: Location, title: str = TITLE
+    results: Location | Iterable[Location] | None, out: Location, title: str = TITLE
 ) -> list[str]:
     """How the site in `out` differs from that of these results, which must be whole and sound."""
 
     def refuse(complaint: str) -> NoReturn:
         raise InputError(complaint)
 
-    tables, earlier = (
-        _tables(read_runs(as_paths(results), refuse)),
-        partial(earlier_file, Path(out)),
-    )
+    tables, earlier = _tables(results, refuse), partial(earlier_file, Path(out))
     return differences(build_site(tables, title, earlier=earlier), Path(out))
 
 
@@ -81,7 +80,10 @@ def publish_run(results: Results, out: Path) -> None:
     write_site(build_site(tables, TITLE, earlier=earlier, formats=("svg",)), out)
 
 
-def _tables(runs: list[Run]) -> list[Table]:
+def _tables(
+    results: Location | Iterable[Location] | None, complain: Callable[[str], None]
+) -> list[Table]:
+    runs = read_runs(published_files() if results is None else as_paths(results), complain)
     if tables := tabulate(runs):
         return sorted(tables, key=_weakness)
     raise InputError(f"{runs[0].path}: it has no rows" if runs else "no results were given")

@@ -9,8 +9,11 @@ from .tables import table_of
 PACKAGE = "harness_leaderboards"
 
 
+def published_files() -> list[Path]:
+    return sorted(Path(str(files(PACKAGE))).glob(f"results/*/{FILE}"))
+
+
 def published_beside(run: Run) -> list[Run]:
     """The published runs that share this run's table."""
-    own, folder = table_of(run), Path(str(files(PACKAGE))) / "results"
-    others = read_runs(sorted(folder.glob(f"*/{FILE}")), lambda complaint: None)
+    own, others = table_of(run), read_runs(published_files(), lambda complaint: None)
     return [each for each in others if not own.differences(table_of(each))]

@@ -16,7 +16,7 @@ from boards import HOSTILE, many_rows, row, save_run
 from folded_boards import attack, folded, save
 from harness.results import dataframe
 
-PUBLISHED = Path(__file__).parents[2] / "leaderboards" / "site"
+RUNS = Path(__file__).parents[2] / "leaderboards" / "results"
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="TeX is not installed")
 
 
@@ -41,11 +41,13 @@ def sizes_of_type(paper):
 
 @needs_tex
 @pytest.mark.slow
-def test_the_published_tables_and_figures_fit_a_two_column_article():
-    tables = [each.read_text() + r"\clearpage" for each in sorted(PUBLISHED.glob("tables/*.tex"))]
+def test_the_published_tables_and_figures_fit_a_two_column_article(published_site):
+    tables = [
+        each.read_text() + r"\clearpage" for each in sorted(published_site.glob("tables/*.tex"))
+    ]
     assert len(tables) >= 4 and not any("resizebox" in each for each in tables)
     typeset(*tables)
-    figures = [shutil.copy(each, ".") for each in sorted(PUBLISHED.glob("figures/*.pdf"))]
+    figures = [shutil.copy(each, ".") for each in sorted(published_site.glob("figures/*.pdf"))]
     wide = [x for x in figures if PdfReader(x).pages[0].mediabox.width > 229]
     assert len(wide) < len(figures) / 2
     included = {x: rf"\newpage\noindent\includegraphics{{{x}}}" for x in figures}
@@ -69,8 +71,10 @@ def test_many_rows_with_odd_names_are_set_whole_in_8_pt(width):
 
 @needs_tex
 @pytest.mark.slow
-def test_bibtex_reads_the_references_of_the_methods_and_the_data():
-    for each in PUBLISHED.glob("tables/*references.bib"):
+def test_bibtex_reads_the_references_of_the_methods_and_the_data(published_site):
+    references = list(published_site.glob("tables/*references.bib"))
+    assert references
+    for each in references:
         Path("works.bib").write_text(each.read_text())
         citing = r"\nocite{*}\bibliographystyle{plain}\bibliography{works}\raggedright"
         Path("paper.bbl").unlink(missing_ok=True)
@@ -102,7 +106,7 @@ def test_a_table_says_what_its_choice_of_columns_hides():
 
 
 def test_the_federated_boards_tables_warn_of_masks_and_messages():
-    text = harness.table(PUBLISHED.with_name("results") / "nuclei-federated", form="markdown")
+    text = harness.table(RUNS / "nuclei-federated", form="markdown")
     assert "Real masks, which give" in text and "give the sites' images away" in text
 
 

@@ -82,6 +82,10 @@ def test_the_model_of_results_holds_every_stored_field_and_rank(path):
         assert [(row.rank, row.rank_release) for row in rows] == ranks
 
 
-def test_the_projects_own_runs_are_published_whole():
-    harness.publish(RUNS, out="site")
-    assert len(list(Path("site/rows").glob("*.html"))) >= 64
+@pytest.mark.slow
+def test_with_no_results_the_projects_own_runs_are_published_whole(command, published_site):
+    with pytest.raises(harness.InputError, match="no results were given"):
+        harness.publish([])
+    assert command("publish", "--out", published_site, "--check")[0] == 0
+    assert command("publish", RUNS, "--out", published_site, "--check")[0] == 0
+    assert len(list(published_site.glob("rows/*.html"))) >= 64
