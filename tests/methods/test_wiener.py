@@ -251,7 +251,7 @@ def test_the_private_row_and_its_start_name_their_public_images_and_not_the_path
     results = bench(suite, data=few_patients, out="out")[0]
     assert results["stages"]["fit generator"]["tasks"] == 1 + 4
     before, after = results["rows"]
-    assert before["guarantee"] == {"epsilon": 0, "delta": 0, "void": None}
+    assert before["guarantee"] == {"epsilon": 0, "delta": 0, "void": None, "given_roles": False}
     assert after["guarantee"]["epsilon"] == pytest.approx(8, abs=0.05)
     assert before["attacks"]["lira"]["estimate"] == pytest.approx(0, abs=1e-9)
     assert after["parameters"]["generator"]["source"] == "noise"

@@ -79,16 +79,16 @@ def rows(cohort, tmp_path_factory):
     np.savez(folder / "cases.npz", **{name: images.numpy() for name, images in cases.items()})
     suite = write_suite(
         folder / "suite.toml",
-        {"pool": SIZE, "release": SIZE, "encoder_steps": 300, "spaces": []},
+        {"pool": SIZE, "release": SIZE, "encoder_steps": 300, "spaces": ["pixels"]},
         generators=[{"name": "given", "path": "cases.npz", "case": list(cases)}],
     )
     results, _ = bench(
         suite,
         data=save_patients(real.images, folder / "real.npz"),
         plugins=[write_plugins(GIVEN, "Given", path=folder / "given.py")],
-        out=folder,
+        out=folder / "out",
     )
-    assert json.loads((folder / "results.json").read_text()) == results
+    assert json.loads((folder / "out/results.json").read_text()) == results
     return {row["parameters"]["generator"]["case"]: row for row in results["rows"]}
 
 

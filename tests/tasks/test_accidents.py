@@ -84,7 +84,7 @@ def test_a_full_disk_stops_the_run_and_the_next_one_is_right(few_patients, monke
     replace = os.replace
 
     def full(source, target):
-        if len(list(Path("cache/entries").iterdir())) > 12:
+        if len(list(Path("cache").glob("entries/*"))) > 12:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         replace(source, target)
 
