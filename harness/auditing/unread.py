@@ -83,7 +83,7 @@ def unread_pictures(
         ):
             real.patients = real.patients or [roster.of(real, stated)]
             new = {each.kept.digest: each for each in pictures if each.kept.digest not in seen}
-            seen |= new.keys()
+            seen.update(new)
             real.file.images = len(new)
             found += [Original(x.name, real.patients[0], x.kept, x.is_cut) for x in new.values()]
     bar_if_much([each.file for each in files if each.option == "train"])
