@@ -30,10 +30,10 @@ from harness.cache.store import Store
 from harness.contracts import Context
 from harness.data.manifest import read_manifest
 from harness.data.options import USUAL
-from harness.scoring.balance import check_balance, patient_looks
-from harness.scoring.leak import measure_leak
-from harness.scoring.permutation import joint_p_value
 from harness.stages.target import release_target
+from harness.statistics.balance import check_balance, patient_looks
+from harness.statistics.leak import measure_leak
+from harness.statistics.permutation import joint_p_value
 
 from .validity import header, row
 

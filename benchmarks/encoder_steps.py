@@ -13,7 +13,6 @@ from pathlib import Path
 
 import torch
 
-from harness.attacker.disguises import DISGUISES, disguised
 from harness.auditing.bound import unusually_close
 from harness.auditing.sizes import SIDES
 from harness.contracts import Context, Suspects, to_images, to_pixels
@@ -23,6 +22,7 @@ from harness.stages.duplicates import measure_closeness
 from harness.stages.generate import Pool
 from harness.stages.match import match_pool, match_strangers
 from harness.toolkit.augment import affine, warp
+from harness.toolkit.disguises import DISGUISES, disguised
 
 from .validity import header, row
 

@@ -19,7 +19,7 @@ PATIENTS, SLICES, EPOCHS = 8, 16, 12
 
 def main(output: str, another: str | None = None) -> None:
     with suppress(ImportError):  # As the command does, in the commits that have it.
-        from harness.tasks.tuning import tune_process
+        from harness.engine.tuning import tune_process
 
         tune_process()
     images, flow = phantoms(32, PATIENTS, SLICES).images, OTCFM(epochs=EPOCHS, fine=True)

@@ -10,10 +10,10 @@ from harness.benchmarking.methods import Methods
 from harness.benchmarking.plan import plan
 from harness.benchmarking.splitting import folds_for
 from harness.cache.store import Store
+from harness.engine.computation import Computation
+from harness.engine.engine import Engine
 from harness.suites.registry import Registry
 from harness.suites.suite import load_suite
-from harness.tasks.computation import Computation
-from harness.tasks.engine import Engine
 
 
 def parser(description):

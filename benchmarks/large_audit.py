@@ -25,11 +25,11 @@ import numpy as np
 import psutil
 import torch
 
-from harness.attacker.disguises import disguised
 from harness.auditing.planted import DISGUISES
 from harness.cache.state import read_header
 from harness.contracts import to_images, to_pixels
 from harness.data.manifest import read_manifest
+from harness.toolkit.disguises import disguised
 
 from .audit import KINDS, read, spoilt, with_piece
 from .validity import header, row

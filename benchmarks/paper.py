@@ -13,13 +13,13 @@ from harness.contracts import Context, Request, Target, Training
 from harness.data.phantoms import phantoms
 from harness.data.roles import draw_roles
 from harness.data.split import split
+from harness.engine.execute import best_device
 from harness.metrics.perceptual import ms_ssim
 from harness.stages.attacker import fit_attacker
 from harness.stages.generate import Pool
 from harness.stages.match import match_pool
 from harness.suites.registry import Registry
 from harness.suites.suite import load_suite
-from harness.tasks.execute import best_device
 from harness.toolkit.training import steps_per_epoch
 
 TRAINING, SUSPECTS = 7945, 225

@@ -11,9 +11,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from harness.scoring import exposed
-from harness.scoring.permutation import LEVEL, swap_p_value
-from harness.scoring.pooling import between_partners, pooled_interval
+from harness.statistics import exposed
+from harness.statistics.permutation import LEVEL, swap_p_value
+from harness.statistics.pooling import between_partners, pooled_interval
 
 from .folded import Folded, parser
 

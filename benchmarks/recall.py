@@ -12,16 +12,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from harness.attacker.disguises import disguised
-from harness.attacker.encoder import fit_encoder
-from harness.attacker.lookup import EncodedBank
-from harness.attacker.matching import SHORTLIST
 from harness.auditing.plan import ENCODER_STEPS
 from harness.contracts import Context, to_images, to_pixels
+from harness.copies.encoder import fit_encoder
+from harness.copies.lookup import EncodedBank
+from harness.copies.matching import SHORTLIST
 from harness.data.field_of_view import consensus_field_of_view
 from harness.data.manifest import read_manifest
 from harness.stages.attacker import shrunk
 from harness.toolkit import nearest, nearly_nearest
+from harness.toolkit.disguises import disguised
 
 from .audit import read
 from .large_audit import variant

@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from harness.contracts import Context, Model, View, to_images
-from harness.scoring.estimators import advantage_estimate
+from harness.statistics.estimators import advantage_estimate
 from harness.toolkit import in_batches, nearest
 
 from .folded import Folded, parser

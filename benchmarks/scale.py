@@ -17,9 +17,9 @@ from torch.nn import functional
 
 import harness
 from harness.contracts import Context, ImageSet, Likeness, Suspects, Target, View
+from harness.engine.execute import best_device
 from harness.stages.attack import measure_attack
 from harness.suites.registry import Registry
-from harness.tasks.execute import best_device
 
 from .vectors import embeddings
 

@@ -18,7 +18,7 @@ from harness.data.dataset import Dataset
 from harness.data.load import load
 from harness.data.roles import draw_roles
 from harness.data.split import split
-from harness.scoring.leak import measure_leak
+from harness.statistics.leak import measure_leak
 from harness.suites.registry import Registry
 
 SIDE = 32

@@ -18,7 +18,6 @@ import torch
 from rich.console import Console
 from torch import Tensor
 
-from harness.attacker.disguises import ALIASES, DISGUISES, disguised
 from harness.auditing.plan import ENCODER_STEPS, audit_attacks, plan_planted
 from harness.auditing.sizes import SIDES
 from harness.auditing.verdict import decide
@@ -29,14 +28,15 @@ from harness.data.comparison import plain_differences
 from harness.data.load import load
 from harness.data.roles import true_roles
 from harness.data.split import probes, split
-from harness.scoring.balance import check_balance, patient_looks
-from harness.scoring.leak import measure_leak
-from harness.scoring.permutation import joint_p_value
+from harness.engine.computation import Computation
+from harness.engine.graph import Graph, Task
 from harness.stages.duplicates import count_duplicates
 from harness.stages.generate import Pool
 from harness.stages.target import release_target
-from harness.tasks.computation import Computation
-from harness.tasks.graph import Graph, Task
+from harness.statistics.balance import check_balance, patient_looks
+from harness.statistics.leak import measure_leak
+from harness.statistics.permutation import joint_p_value
+from harness.toolkit.disguises import ALIASES, DISGUISES, disguised
 
 MEMBERS = 0.55
 

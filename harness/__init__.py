@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from .benchmarking.round_trip import split
     from .benchmarking.run import bench
     from .benchmarking.selection import select
+    from .boards.comparison import compare
     from .conformance.run import CheckFailed, check
     from .publishing.export import export
     from .publishing.run import publish
     from .publishing.table import table
-    from .results.comparison import compare
 
 __all__ = [
     "CheckFailed",
@@ -45,7 +45,7 @@ _HOMES = {
     "audit": ".auditing.run",
     "bench": ".benchmarking.run",
     "check": ".conformance.run",
-    "compare": ".results.comparison",
+    "compare": ".boards.comparison",
     "export": ".publishing.export",
     "publish": ".publishing.run",
     "select": ".benchmarking.selection",

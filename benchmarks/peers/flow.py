@@ -16,8 +16,8 @@ from torch.utils.data import DataLoader
 from harness.cache.store import Store
 from harness.contracts import Context, Request, Training
 from harness.data.phantoms import phantoms
+from harness.engine.execute import best_device
 from harness.metrics import frechet_distance
-from harness.tasks.execute import best_device
 from harness.toolkit.training import WARMUP_STEPS, steps_per_epoch
 
 from .duel import Duel, timed

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 
 import harness
 from harness.contracts import Candidates, Context
-from harness.tasks.execute import best_device
+from harness.engine.execute import best_device
 
 from ..vectors import embeddings
 from .duel import Duel, timed

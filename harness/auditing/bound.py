@@ -9,8 +9,8 @@ would miss.
 from scipy import stats
 from torch import Tensor
 
-from ..scoring.leak import NEAR_COPY
 from ..stages.duplicates import Closeness
+from ..statistics.leak import NEAR_COPY
 
 COUNT_TAIL, SENSITIVITY_TAIL = 0.02, 0.005
 

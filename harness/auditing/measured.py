@@ -11,8 +11,8 @@ from ..cache.state import digest
 from ..contracts import ReleaseScores
 from ..data.comparison import plain_differences
 from ..data.dataset import ROLES
-from ..scoring.leak import Leak, measure_leak
-from ..scoring.permutation import joint_p_value
+from ..statistics.leak import Leak, measure_leak
+from ..statistics.permutation import joint_p_value
 from . import pieces
 from .bound import most_copied, unusually_close
 from .contents.files import unexamined_in

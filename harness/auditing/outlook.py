@@ -4,7 +4,7 @@ import math
 
 from ..console.text import counted
 from ..results.risk import LEAST_PATIENTS, MOST_COPIED
-from ..scoring.leak import NEAR_COPY, POWER
+from ..statistics.leak import NEAR_COPY, POWER
 from .bound import most_copied
 from .measured import describe_real
 from .plan import Case

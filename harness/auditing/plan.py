@@ -16,6 +16,7 @@ from ..data.comparison import in_channels_of
 from ..data.dataset import Dataset
 from ..data.roles import Roles
 from ..data.split import Split
+from ..engine.graph import Graph, Task
 from ..results.model import Declaration
 from ..stages.generate import Pool
 from ..stages.target import PIXEL_SIDE
@@ -23,7 +24,6 @@ from ..suites.declarations import declaration, is_standard
 from ..suites.method import Method, configure
 from ..suites.registry import Registry
 from ..suites.settings import DEFAULTS
-from ..tasks.graph import Graph, Task
 from ..toolkit.shortlist import LARGE
 from . import lettering, pieces, planted
 from .contents.inventory import Inventory, Picture

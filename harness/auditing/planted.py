@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..attacker.disguises import disguised
 from ..contracts import Context, Suspects, to_images, to_pixels
 from ..stages.duplicates import Closeness
 from ..stages.generate import Pool
+from ..toolkit.disguises import disguised
 from ..toolkit.pieces import as_grey
 from .bound import unusually_close
 from .originals import have_content

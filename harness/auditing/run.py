@@ -15,6 +15,8 @@ from ..console.text import plain
 from ..data.dataset import NOT_PATIENT_LEVEL
 from ..data.options import READING, ReadingOptions
 from ..data.window import parse_window
+from ..engine.computation import Computation
+from ..engine.graph import Graph, Task
 from ..errors import InputError
 from ..publishing.folders import (
     check_output,
@@ -26,8 +28,6 @@ from ..publishing.folders import (
 )
 from ..results.first_release import DECLARATIONS
 from ..results.scores import standard_attacks
-from ..tasks.computation import Computation
-from ..tasks.graph import Graph, Task
 from . import pages
 from .contents.files import File
 from .identifiers.search import find_mentions

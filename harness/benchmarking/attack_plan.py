@@ -4,9 +4,9 @@ from copy import copy
 
 from ..contracts import Attack, Generator, ImageSet, Suspects
 from ..data.split import Split
+from ..engine.graph import Graph, Task
 from ..stages import attack, attacker, balance, duplicates, match
 from ..suites.method import Method
-from ..tasks.graph import Graph, Task
 
 
 class AttackPlan:

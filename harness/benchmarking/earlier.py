@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from ..boards.tables import table_of
 from ..cache.digests import key
 from ..cache.files import write_json, write_whole
 from ..errors import InputError
@@ -11,7 +12,6 @@ from ..results import credits
 from ..results.labels import method_in
 from ..results.model import KINDS, Results
 from ..results.runs import FILE, Run, read_run
-from ..results.tables import table_of
 from .private import private_files
 
 

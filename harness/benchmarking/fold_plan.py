@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from ..cache.pretrained import WeightsFile
 from ..contracts import Gate, Generator, Space, Weights
+from ..engine.graph import Fitting, Task
 from ..stages import embed, fidelity, gate, neighbour_audit, preview, select, usable
 from ..suites.method import Method
 from ..suites.suite import Cell
-from ..tasks.graph import Fitting, Task
 from .attack_plan import AttackPlan
 from .generator_plan import GeneratorPlan
 from .methods import Methods

@@ -12,10 +12,10 @@ import torch
 from ..cache.pretrained import WeightsFile
 from ..contracts import Generator, Weights
 from ..data.split import Split
+from ..engine.graph import Fitting, Graph, Task
 from ..stages import generate
 from ..suites.method import Method, method_of
 from ..suites.suite import Cell
-from ..tasks.graph import Fitting, Graph, Task
 
 
 class Seen(NamedTuple):

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from ..cache.pretrained import WeightsFile
 from ..contracts import Weights
+from ..engine.graph import Graph, Task
 from ..suites.suite import Cell
-from ..tasks.graph import Graph, Task
 from .fold_plan import LPIPS, FoldPlan, ReleaseTasks, SpaceTasks
 from .methods import Methods
 from .pooled_plan import Attacked, PooledPlan

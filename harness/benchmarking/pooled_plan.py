@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..contracts import Attack, Generator, ShadowAttack
+from ..engine.graph import Graph, Task
 from ..stages import pooling, shadows, unseen
 from ..suites.declarations import is_standard
 from ..suites.method import Method
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
 from ..suites.suite import Suite
-from ..tasks.graph import Graph, Task
 from .attack_plan import AttackPlan, opens_a_model
 from .splitting import Folds
 

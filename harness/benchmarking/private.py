@@ -12,10 +12,10 @@ from ..cache.digests import key
 from ..cache.files import write_whole
 from ..console.contact_sheet import contact_sheet
 from ..console.text import file_name
+from ..engine.computation import Computation
+from ..engine.graph import Task
 from ..publishing.folders import private_of
 from ..publishing.releases import INDEX
-from ..tasks.computation import Computation
-from ..tasks.graph import Task
 from .methods import Methods
 from .plan import Plan
 

@@ -11,14 +11,14 @@ from torch import Tensor
 from ..cache.digests import key
 from ..cache.origins import versions_behind
 from ..contracts import State
+from ..engine.computation import Computation
+from ..engine.graph import Task
 from ..publishing.releases import release_digest
 from ..results import model
 from ..results.scores import scored
-from ..scoring.leak import Leak
-from ..scoring.one_run import USUAL_DELTA, audit_epsilon
-from ..scoring.permutation import LEVEL, joint_p_value, swap_p_value
-from ..tasks.computation import Computation
-from ..tasks.graph import Task
+from ..statistics.leak import Leak
+from ..statistics.one_run import USUAL_DELTA, audit_epsilon
+from ..statistics.permutation import LEVEL, joint_p_value, swap_p_value
 from .fold_means import least_usable, mean_of_folds, most_copies, weakest_claim
 from .fold_plan import LPIPS, ReleaseTasks, SpaceTasks
 from .guarantees import Premises, guarantee

@@ -9,6 +9,10 @@ from rich.console import Console
 from ..cache.parsed import sources_kept_in
 from ..cache.store import Store
 from ..console.text import plain, warn
+from ..engine.computation import Computation
+from ..engine.engine import Engine
+from ..engine.launcher import stoppable
+from ..engine.overview import show_work
 from ..publishing.files import check_ours
 from ..publishing.folders import check_output, check_shareable, claimed
 from ..publishing.run import publish_run
@@ -18,10 +22,6 @@ from ..results.runs import FILE
 from ..suites.registry import Registry
 from ..suites.settings import check_pool
 from ..suites.suite import Suite, load_suite
-from ..tasks.computation import Computation
-from ..tasks.engine import Engine
-from ..tasks.launcher import stoppable
-from ..tasks.overview import show_work
 from . import description, inputs
 from .guarantees import premises_of, voiding_data
 from .ledger import Ledger

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..data.split import Split
+from ..engine.graph import Graph, Task
 from ..stages import classify, utility
-from ..tasks.graph import Graph, Task
 
 MOST_SITES = 10
 """The largest get a segmenter each."""

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ..engine.tuning import tune_process
 from ..errors import InputError
-from ..tasks.tuning import tune_process
 from .audit import audit
 from .bench import bench
 from .cache import cache

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ..engine.tuning import importing
 from ..errors import InputError
-from ..tasks.tuning import importing
 from .options import (
     ArrayName,
     Axes,

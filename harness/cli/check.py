@@ -36,8 +36,8 @@ def check(
 
     from ..conformance.run import Finding, findings
     from ..console.text import plain
+    from ..engine.launcher import stoppable
     from ..suites.registry import Registry
-    from ..tasks.launcher import stoppable
 
     console, outcomes, heading = terminal(), Counter[str](), None
     parameters = dict(map(_parameter, settings or ()))

@@ -20,9 +20,9 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False,
 ) -> None:
     """Test whether two rows differ in privacy and realism."""
+    from ..boards import comparison
     from ..console.text import warn
     from ..publishing.comparison import show_comparison
-    from ..results import comparison
 
     errors = terminal(errors=True)
     found = comparison.compare(results, *rows, complain=lambda text: warn(errors, text))

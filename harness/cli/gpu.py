@@ -20,9 +20,9 @@ def gpu(
     images, and downloads nothing. The report holds no path and no patient data.
     """
     from ..console.progress import Steps
+    from ..engine.launcher import stoppable
     from ..gpu_check.report import has_faults, report
     from ..gpu_check.run import check_card
-    from ..tasks.launcher import stoppable
 
     with stoppable(), Steps(terminal(errors=True))("compare the GPU with the CPU") as progress:
         outcomes = check_card(pool, weights, progress)

@@ -17,13 +17,13 @@ from ..contracts import (
     State,
     Target,
 )
-from ..scoring.leak import Leak
 from ..stages import pooling, shadows
 from ..stages.attack import measure_attack
 from ..stages.attacker import fit_attacker
 from ..stages.generate import Pool
 from ..stages.match import match_pool, match_strangers
 from ..stages.target import release_target
+from ..statistics.leak import Leak
 from .checklist import (
     COPYING,
     SEEDING,

@@ -18,7 +18,7 @@ from ..contracts import Context, ImageSet, Plugin, State, Weights
 from ..data.phantoms import phantoms
 from ..data.roles import draw_roles
 from ..data.split import Split, split
-from ..tasks.execute import globally_seeded
+from ..engine.execute import globally_seeded
 
 P = TypeVar("P", bound=Plugin)
 T = TypeVar("T")

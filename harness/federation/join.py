@@ -24,8 +24,8 @@ from ..data.comparison import in_channels_of
 from ..data.listing import list_files
 from ..data.load import load
 from ..data.window import DISPLAY, parse_window
+from ..engine.execute import best_device
 from ..errors import InputError
-from ..tasks.execute import best_device
 from .addresses import MOST_SECONDS, TIMEOUT_SECONDS, check_waits, parse_address
 from .certificates import IDENTITY, tls
 from .frames import Broken, Frame, Link

@@ -15,7 +15,7 @@ from torch import Tensor
 from ..contracts import Context, ImageSet
 from ..contracts.context import CHECKPOINT_SECONDS
 from ..contracts.seeds import derive
-from ..tasks.launcher import Launched, leave, thread_limits
+from ..engine.launcher import Launched, leave, thread_limits
 from .centre import Centre, Peer, open_centre
 from .frames import Broken, Link
 from .recipe import Recipe

@@ -15,9 +15,9 @@ from ..console.text import plain, warn
 from ..contracts import Context
 from ..contracts.context import CHECKPOINT_SECONDS
 from ..data.window import parse_window
+from ..engine.execute import best_device
 from ..errors import InputError
 from ..publishing.folders import output_folder
-from ..tasks.execute import best_device
 from .addresses import PORT, TIMEOUT_SECONDS, check_waits, parse_address
 from .centre import open_centre
 from .certificates import AUTHORITY, roster, tls

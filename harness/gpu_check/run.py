@@ -16,11 +16,11 @@ from ..conformance.checklist import stored
 from ..console.shareable import MOST_CHARACTERS, PLACEHOLDER
 from ..console.text import printable
 from ..contracts import Context, NotMeasured, State
+from ..engine.cost import measured
+from ..engine.devices import CPU, best_device, card_is_lost, turn_off_tf32
+from ..engine.execute import globally_seeded
+from ..engine.graph import DATA, Task
 from ..errors import InputError
-from ..tasks.cost import measured
-from ..tasks.devices import CPU, best_device, card_is_lost, turn_off_tf32
-from ..tasks.execute import globally_seeded
-from ..tasks.graph import DATA, Task
 from . import agreement, learning
 from .trial import trial
 

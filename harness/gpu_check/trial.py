@@ -16,11 +16,11 @@ from ..conformance.run import parameters_for_checks
 from ..contracts import Generator, Plugin
 from ..data.dataset import Dataset
 from ..data.phantoms import phantoms
+from ..engine.graph import DATA, Task
 from ..suites.declarations import missing_packages
 from ..suites.registry import Registry
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
 from ..suites.suite import Suite, load_suite
-from ..tasks.graph import DATA, Task
 
 SIDE, PATIENTS, SLICES = 32, 24, 4
 STEPS = 3

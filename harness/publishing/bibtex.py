@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..boards.tables import Table
 from ..console.text import file_name
 from ..results.credits import Reference
-from ..results.tables import Table
 from ..suites.validation import read_toml
 from .latex import escaped
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..results.answers import exposures, inconclusive, named, some
-from ..results.boards import Board, Standing
-from ..results.columns import Column, Pooled
-from ..results.figures import number
-from ..results.tables import NO_GUARANTEE
+from ..boards.answers import exposures, inconclusive, named, some
+from ..boards.boards import Board, Standing
+from ..boards.columns import Column, Pooled
+from ..boards.figures import number
+from ..boards.tables import NO_GUARANTEE
 
 
 def caption(board: Board) -> str:

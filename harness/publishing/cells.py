@@ -1,8 +1,8 @@
 """A board's cells as text, for the tables that are exported."""
 
-from ..results.boards import Standing
-from ..results.columns import Column, Value
-from ..results.figures import NOT_MEASURED, number, with_spread
+from ..boards.boards import Standing
+from ..boards.columns import Column, Value
+from ..boards.figures import NOT_MEASURED, number, with_spread
 
 
 def rank_of(standing: Standing) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..results.entries import Entry
-from ..results.figures import Figure
-from ..results.tables import Table
+from ..boards.entries import Entry
+from ..boards.figures import Figure
+from ..boards.tables import Table
 
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a8f98"
 """Okabe and Ito's, which the colour-blind can tell apart, and a grey."""

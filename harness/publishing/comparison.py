@@ -5,11 +5,11 @@ from typing import Any
 
 from rich.console import Console
 
+from ..boards.comparison import AUC
+from ..boards.figures import NOT_MEASURED, number
 from ..console.text import plain
-from ..results.comparison import AUC
-from ..results.figures import NOT_MEASURED, number
 from ..results.scores import HEADINGS
-from ..scoring.permutation import LEVEL
+from ..statistics.permutation import LEVEL
 from .terminal import empty_grid
 
 PLACES = "First", "Second"

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from rich.console import Console
 
+from ..boards.figures import number as written
 from ..cache.files import check_empty, filling
 from ..cache.marks import check_unshared
 from ..console.text import warn
 from ..data.export import label_cell, label_picture
 from ..errors import InputError
-from ..results.figures import number as written
 from ..results.labels import row_labels
 from ..results.model import Row
 from ..results.risk import assess, evidence_of
 from ..results.runs import Run, read_run
-from ..scoring.estimators import leak_of
 from ..stages.generate import Pool
+from ..statistics.estimators import leak_of
 from ..toolkit.pictures import picture
 from .folders import WARNING
 from .releases import load_release

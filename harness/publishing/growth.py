@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..boards.boards import Board, boards
+from ..boards.entries import Entry, entry_digest
+from ..boards.figures import Figure, number
+from ..boards.tables import Table
 from ..cache.digests import key
-from ..results.boards import Board, boards
-from ..results.entries import Entry, entry_digest
-from ..results.figures import Figure, number
 from ..results.labels import row_labels
-from ..results.tables import Table
-from ..scoring.estimators import leak_range
+from ..statistics.estimators import leak_range
 from .charts import Plot, Series, source_of, span, styles
 
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
+from ..boards.boards import Board, Standing
+from ..boards.figures import number
 from ..console.text import file_name
-from ..results.boards import Board, Standing
-from ..results.figures import number
 from ..suites.settings import UNFILTERED
 from .charts import HeatMap, source_of
 

@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from ..boards.boards import Board, Standing
+from ..boards.columns import Column, board_columns, main_keys
+from ..boards.figures import NOT_MEASURED
 from ..console.text import printable
-from ..results.boards import Board, Standing
-from ..results.columns import Column, board_columns, main_keys
-from ..results.figures import NOT_MEASURED
 from .captions import caption, notes
 from .cells import rank_of, written
 

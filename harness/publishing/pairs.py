@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..results import replicates
-from ..results.comparison import AUC, ONE_PAIR
-from ..results.entries import Entry
-from ..results.figures import Figure
+from ..boards import replicates
+from ..boards.comparison import AUC, ONE_PAIR
+from ..boards.entries import Entry
+from ..boards.figures import Figure
+from ..boards.segmenters import with_interval
+from ..boards.tables import Table
 from ..results.scores import HEADINGS
-from ..results.segmenters import with_interval
-from ..results.tables import Table
-from ..scoring.estimators import TAIL
-from ..scoring.jackknife import MOST_GROUPS
-from ..scoring.paired import Replicates
-from ..scoring.permutation import LEVEL
+from ..statistics.estimators import TAIL
+from ..statistics.jackknife import MOST_GROUPS
+from ..statistics.paired import Replicates
+from ..statistics.permutation import LEVEL
 
 
 def pair_data(table: Table) -> dict[str, Any]:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..boards.boards import Board, Standing
+from ..boards.columns import Column, Pooled, board_columns
+from ..boards.entries import Entry
+from ..boards.figures import Figure, interval, number
+from ..boards.replicates import fid_by_fold
 from ..console.text import file_name
-from ..results.boards import Board, Standing
-from ..results.columns import Column, Pooled, board_columns
-from ..results.entries import Entry
-from ..results.figures import Figure, interval, number
-from ..results.replicates import fid_by_fold
-from ..scoring.paired import difference_over_folds
+from ..statistics.paired import difference_over_folds
 from .charts import Plot, Series, source_of, span, styles_in
 
 LOG_RATIO = 6

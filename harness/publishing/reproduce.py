@@ -7,10 +7,10 @@ from typing import Any
 
 import tomli_w
 
+from ..boards.entries import Entry
 from ..console.shareable import PLACEHOLDER
 from ..console.text import printable
 from ..metrics.perceptual import LPIPS_VARIANTS
-from ..results.entries import Entry
 from ..suites.settings import A_FILE
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from ..boards.tables import Table
 from ..console.text import file_name
-from ..results.tables import Table
 from .charts import Plot, Series, source_of, span, styles_in
 
 LEAST_POINTS = 3

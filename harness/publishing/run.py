@@ -7,13 +7,13 @@ from typing import NoReturn
 
 from rich.console import Console
 
+from ..boards.published import published_files
+from ..boards.tables import Table, tabulate
 from ..cache.marks import is_private
 from ..console.text import counted, plain, warn
 from ..errors import InputError
 from ..results.model import Results
-from ..results.published import published_files
 from ..results.runs import FILE, Run, as_paths, read_runs
-from ..results.tables import Table, tabulate
 from .files import check_ours, differences, earlier_file, write_site
 from .folders import INSIDE, check_shareable, private_part
 from .site import build_site, differences_in_words

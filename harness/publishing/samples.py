@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from ..boards.entries import Entry
 from ..console.contact_sheet import contact_sheet
 from ..errors import InputError
-from ..results.entries import Entry
 from .releases import load_release
 
 SHOWN = 24

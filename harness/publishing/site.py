@@ -9,18 +9,18 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ..boards import answers
+from ..boards.boards import Board, boards
+from ..boards.classifiers import classifiers
+from ..boards.columns import board_columns, main_keys, metrics_of
+from ..boards.entries import Entry, mark
+from ..boards.figures import Figure, interval, number, with_spread
+from ..boards.meanings import meanings
+from ..boards.segmenters import USES, segmenters
+from ..boards.standing_reasons import explain
+from ..boards.tables import NO_GUARANTEE, Table
 from ..console.text import counted, printable
-from ..results import answers
-from ..results.boards import Board, boards
-from ..results.classifiers import classifiers
-from ..results.columns import board_columns, main_keys, metrics_of
-from ..results.entries import Entry, mark
-from ..results.figures import Figure, interval, number, with_spread
-from ..results.meanings import meanings
 from ..results.model import KINDS
-from ..results.segmenters import USES, segmenters
-from ..results.standing_reasons import explain
-from ..results.tables import NO_GUARANTEE, Table
 from .bibtex import as_bibtex
 from .charts import MOST_LETTERED, styles_in
 from .figures import Figures

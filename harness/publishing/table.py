@@ -7,9 +7,9 @@ from typing import Literal
 
 from rich.console import Console
 
+from ..boards.choosing import choose_board, choose_columns, choose_rows
 from ..console.text import warn
 from ..errors import InputError, unknown
-from ..results.choosing import choose_board, choose_columns, choose_rows
 from .latex import WIDTHS, Width, as_latex
 from .text_tables import as_csv, as_markdown
 

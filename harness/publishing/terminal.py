@@ -11,17 +11,17 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from ..boards import columns
+from ..boards.boards import Board, Standing, boards
+from ..boards.classifiers import classifiers
+from ..boards.columns import Column, Pooled, Value
+from ..boards.figures import NOT_MEASURED, number
+from ..boards.published import published_beside
+from ..boards.segmenters import USES, segmenters
+from ..boards.tables import Table, tabulate
 from ..console.text import plain
-from ..results import columns
-from ..results.boards import Board, Standing, boards
-from ..results.classifiers import classifiers
-from ..results.columns import Column, Pooled, Value
-from ..results.figures import NOT_MEASURED, number
 from ..results.model import KINDS
-from ..results.published import published_beside
 from ..results.runs import Run, read_results
-from ..results.segmenters import USES, segmenters
-from ..results.tables import Table, tabulate
 from .terminal_notes import MISSING, UNBEATEN, answer, notes
 
 MOST_ROWS = 60

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.filesize import decimal
 from rich.text import Text
 
+from ..boards import answers
+from ..boards.boards import Board
+from ..boards.entries import Entry
+from ..boards.segmenters import baseline_label
+from ..boards.tables import Table
 from ..console.text import counted, plain
-from ..results import answers
-from ..results.boards import Board
-from ..results.entries import Entry
-from ..results.segmenters import baseline_label
-from ..results.tables import Table
 
 MISSING, UNBEATEN = "-", "+"
 MOST_FAILURES = 60

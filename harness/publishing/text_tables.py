@@ -6,11 +6,11 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+from ..boards.boards import Board, Standing
+from ..boards.columns import Column, board_columns
+from ..boards.records import key_to, records
 from ..console.text import no_formula, printable
-from ..results.boards import Board, Standing
-from ..results.columns import Column, board_columns
 from ..results.model import KINDS
-from ..results.records import key_to, records
 from .captions import caption, notes
 from .cells import rank_of, written
 from .latex import as_latex

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from scipy import special
 
-from ..scoring.leak import POWER
+from ..statistics.leak import POWER
 from .model import AttackResult, FoldEstimate
 
 BY_CHANCE = 0.01

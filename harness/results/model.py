@@ -8,7 +8,7 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ..scoring.jackknife import group_count
+from ..statistics.jackknife import group_count
 
 FORMAT: Final = 1
 STRICT: Final = 1

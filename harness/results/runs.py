@@ -14,7 +14,7 @@ from ..cache.digests import key
 from ..console.shareable import is_short_scalar, shareable_fact
 from ..console.text import counted
 from ..errors import InputError
-from ..scoring.estimators import leak_of
+from ..statistics.estimators import leak_of
 from ..suites.settings import MOST_TEXT
 from ..suites.validation import MOST_NESTING, explained, is_nested_past
 from .credits import Credit, read_credit

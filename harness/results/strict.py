@@ -8,8 +8,8 @@ from statistics import fmean
 import numpy as np
 from scipy import special
 
-from ..scoring.estimators import TAIL, leak_range
-from ..scoring.leak import POWER
+from ..statistics.estimators import TAIL, leak_range
+from ..statistics.leak import POWER
 from ..suites.validation import read_toml
 from .model import AttackResult, Leak
 

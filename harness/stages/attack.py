@@ -19,7 +19,7 @@ from ..contracts import (
     Target,
 )
 from ..errors import ContractError
-from ..scoring.leak import Leak, measure_leak
+from ..statistics.leak import Leak, measure_leak
 from ..suites.declarations import is_standard
 from . import checks
 from .facts import checked_facts

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from ..attacker.encoder import SIDE, fit_encoder, small_grey
-from ..attacker.posing import fit_axes
 from ..contracts import Context, State, Suspects, to_images, to_pixels
 from ..contracts.record import record
+from ..copies.encoder import SIDE, fit_encoder, small_grey
+from ..copies.posing import fit_axes
 from ..data.field_of_view import consensus_field_of_view
 
 

@@ -3,8 +3,8 @@
 from torch import Tensor
 
 from ..contracts import Context, Suspects
-from ..scoring.balance import MOST_PATIENTS, check_balance, patient_looks
-from ..tasks.placement import cpu_only
+from ..engine.placement import cpu_only
+from ..statistics.balance import MOST_PATIENTS, check_balance, patient_looks
 
 
 @cpu_only

@@ -6,8 +6,8 @@ import numpy as np
 from torch import Tensor
 
 from ..contracts import Context, ImageSet, NotMeasured
-from ..scoring.estimators import Floats, Ints, Labels, placements, slice_weights
-from ..scoring.jackknife import groups_of, jackknife
+from ..statistics.estimators import Floats, Ints, Labels, placements, slice_weights
+from ..statistics.jackknife import groups_of, jackknife
 from ..utility.classifier import classify
 from .generate import Pool
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..contracts import Context, ImageSet, Suspects
 from ..contracts.record import record
-from ..tasks.placement import cpu_only
+from ..engine.placement import cpu_only
 from ..toolkit.shortlist import nearly_nearest
 from .generate import Pool
 from .match import Matched, everyone

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from ..attacker.matching import Matcher, core_of
-from ..attacker.restoring import restore
 from ..contracts import Context, ImageSet, Suspects
 from ..contracts.record import record
+from ..copies.matching import Matcher, core_of
+from ..copies.restoring import restore
 from .attacker import Attacker, shrunk
 from .generate import Pool
 

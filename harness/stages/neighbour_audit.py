@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from ..cache.pretrained import WeightsFile, refused_by_name
 from ..contracts import Context, ImageSet, to_images
+from ..engine.placement import cpu_only
 from ..metrics.perceptual import LPIPS, ms_ssim
-from ..tasks.placement import cpu_only
 from ..toolkit.inference import batch_size
 from ..toolkit.neighbours import nearest
 from .generate import Pool

@@ -5,9 +5,9 @@ from typing import Any
 from torch import Tensor
 
 from ..contracts import Context, ImageScores, PatientScores, Suspects
-from ..scoring.leak import Leak, measure_leak
-from ..scoring.pooling import pool_leaks
-from ..tasks.placement import cpu_only
+from ..engine.placement import cpu_only
+from ..statistics.leak import Leak, measure_leak
+from ..statistics.pooling import pool_leaks
 
 KINDS = {each.__name__: each for each in (ImageScores, PatientScores)}
 

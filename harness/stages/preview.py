@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..contracts import Context
-from ..tasks.placement import cpu_only
+from ..engine.placement import cpu_only
 from .generate import Pool
 
 SHOWN = 96

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from ..attacker.matching import core_of
 from ..contracts import Likeness, Suspects, Target, View, to_images
+from ..copies.matching import core_of
 from ..toolkit.resizing import at_most
 from .attacker import Attacker, shrunk
 from .generate import Pool

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from ..contracts import Attack, Context, Fitted, Generator, ImageSet, Model, Suspects, Target
-from ..scoring.leak import scores_in
-from ..scoring.unseen import against_reference
-from ..tasks.placement import cpu_only
+from ..engine.placement import cpu_only
+from ..statistics.leak import scores_in
+from ..statistics.unseen import against_reference
 from ..toolkit.neighbours import nearest
 from .attack import checked_evidence
 from .generate import Pool

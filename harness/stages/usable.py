@@ -7,8 +7,8 @@ from torch import Tensor
 
 from ..contracts import Context, ImageSet, to_images
 from ..data.comparison import plain_differences
+from ..engine.placement import cpu_only
 from ..metrics import frechet_distance
-from ..tasks.placement import cpu_only
 from ..toolkit.neighbours import nearest, squared_distances
 from ..toolkit.resizing import at_most
 from .generate import Pool

@@ -2,7 +2,6 @@ from dataclasses import dataclass
 
 import torch
 
-from harness.attacker.disguises import disguised, parse_disguise
 from harness.contracts import (
     Context,
     Generator,
@@ -13,6 +12,7 @@ from harness.contracts import (
     after_fit,
     hookimpl,
 )
+from harness.toolkit.disguises import disguised, parse_disguise
 
 
 @dataclass(frozen=True)

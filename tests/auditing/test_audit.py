@@ -9,8 +9,8 @@ import torch
 
 import harness
 from harness import InputError
-from harness.attacker.disguises import disguised
 from harness.contracts import to_pixels
+from harness.toolkit.disguises import disguised
 from scans import grey, save_patients, save_picture
 
 pytestmark = pytest.mark.slow

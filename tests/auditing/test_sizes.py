@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import harness
-from harness.attacker import lookup, matching
 from harness.auditing import plan, sizes
+from harness.copies import lookup, matching
 from harness.toolkit import shortlist
 from scans import save_patients
 

@@ -11,12 +11,12 @@ from rich.console import Console
 
 import harness
 from harness.benchmarking.splitting import folds_for
+from harness.boards.published import published_beside
 from harness.cache.state import digest
 from harness.data.load import load
 from harness.errors import InputError
 from harness.publishing.terminal import show_board
 from harness.results.model import Results
-from harness.results.published import published_beside
 from harness.results.runs import Run, read_run
 from harness.suites.registry import Registry
 from harness.suites.suite import load_suite

@@ -1,7 +1,7 @@
 import numpy as np
 
 from harness.cache.shelf import Shelf, Shelved
-from harness.tasks.graph import Graph
+from harness.engine.graph import Graph
 from harness.toolkit.pieces.search import on_threads
 
 IMAGES = [np.random.default_rng(n).integers(256, size=(5 + n, 9), dtype="u1") for n in range(40)]

@@ -9,12 +9,12 @@ from federations import blobs, in_threads, save_with_masks
 from harness.cache.state import digest
 from harness.contracts import Context
 from harness.contracts.seeds import derive
+from harness.engine.execute import best_device
 from harness.federation.centre import open_centre
 from harness.federation.certificates import make_certificates
 from harness.federation.model_file import read_model
 from harness.federation.recipe import Recipe
 from harness.federation.site import open_site
-from harness.tasks.execute import best_device
 from hosts import HARNESS, network
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]

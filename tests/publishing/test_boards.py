@@ -7,8 +7,8 @@ import pytest
 
 import harness
 from boards import HOSTILE, row, save_run
+from harness.boards.choosing import choose_board
 from harness.publishing.pareto import pareto_plot
-from harness.results.choosing import choose_board
 
 
 def published(*runs, board="images"):

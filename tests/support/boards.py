@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.results.first_release import DECLARATIONS
 from harness.results.model import Row
 from harness.results.scores import scored
-from harness.scoring.estimators import leak_of
+from harness.statistics.estimators import leak_of
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "results-1.json"
 HOSTILE = ["<script>alert(1)</script>", "[bold]x", "=1+1", "a_b & c"]

@@ -19,9 +19,9 @@ from torch._C import _functorch as functorch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
+from harness.engine.devices import best_device
 from harness.federation import local
 from harness.federation.frames import Broken, Link
-from harness.tasks.devices import best_device
 
 NAME = "Pretended card"
 CARD, CPU = torch.device("cuda", 0), torch.device("cpu")

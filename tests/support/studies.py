@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from harness.contracts import ImageScores
-from harness.scoring.leak import Scores, measure_leak
-from harness.scoring.pooling import pool_leaks
+from harness.statistics.leak import Scores, measure_leak
+from harness.statistics.pooling import pool_leaks
 
 
 def sides(rng, suspects, folds=4):

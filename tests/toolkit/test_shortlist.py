@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from harness.attacker import lookup
+from harness.copies import lookup
 from harness.toolkit import blur, nearest, nearly_nearest, shortlist
 
 

@@ -1,5 +1,5 @@
 "use strict";
-// Two rows side by side. The tests are those of harness/scoring/paired.py.
+// Two rows side by side. The tests are those of harness/statistics/paired.py.
 const mean = (values) => values.reduce((sum, each) => sum + each, 0) / values.length;
 const less = (a, b) => a.map((each, index) => each - b[index]);
 

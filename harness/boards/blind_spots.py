@@ -1,0 +1,29 @@
+"""Attacks whose low leaks say less than their headings suggest, on one board's data."""
+
+from collections.abc import Iterator, Sequence
+
+from ..results.scores import Declarations, standard_attacks
+from .entries import Entry
+
+NEARLY_ALL = 0.9
+"""A calibration row with this share of copies is one that every attack on images should find."""
+
+
+def blind_spots(entries: Sequence[Entry], attacks: Declarations) -> Iterator[str]:
+    """In sentences."""
+    of_copies = standard_attacks(attacks).get("L1", "")
+    copiers = [x for x in entries if x.control and (x.worst([of_copies]) or 0) >= NEARLY_ALL]
+    for name, attack in attacks.items():
+        results = (result for entry in entries for result in entry.results(name))
+        if any(result.facts.get("probes") == "own images" for result in results):
+            yield (
+                f"Too few patients had a second image withheld, so “{attack.heading}” used the "
+                "images that were not withheld. It does not show whether another image would give "
+                "a patient away."
+            )
+        on_copies = [result for entry in copiers for result in entry.results(name)]
+        if on_copies and not any(result.found for result in on_copies):
+            yield (
+                f"“{attack.heading}” finds no leak even in a release that copies the members, so "
+                "its low values here say nothing."
+            )

@@ -1,0 +1,260 @@
+"""The columns of a board: each one's heading and figures. Every output only sets them in type."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+from ..results.strict import ATTACKS, STRICT_SCORES
+from .boards import PLAIN_HEADING, Board, Standing
+from .entries import mark
+from .figures import NOT_MEASURED, Figure, mean_of, number
+from .meanings import meaning_of_attack, meaning_of_score, meanings
+from .segmenters import USES, pooled_utility, with_interval
+from .tables import Table
+
+METRICS = {
+    "fid": ("FID", ".1f", "FID"),
+    "mmd2": ("MMD²", ".4f", "MMD²"),
+    "precision": ("Precision", ".3f", "prec."),
+    "recall": ("Recall", ".3f", "rec."),
+    "density": ("Density", ".3f", "dens."),
+    "coverage": ("Coverage", ".3f", "cov."),
+    "cosine_change": ("Cosine change", "+.1%", "cos. Δ"),
+    "ms_ssim_max": ("Highest MS-SSIM", ".3f", "MS-SSIM"),
+    "lpips_min": ("Lowest LPIPS", ".3f", "LPIPS"),
+}
+"""The heading, the format and the short heading of each measure of fidelity."""
+FEW = {"worst_tenth": "Most exposed tenth", "canaries": "Canaries"}
+
+Kind = Literal["score", "leak", "mean", "value"]
+
+
+class Value(NamedTuple):
+    """What one entry has in a column that is not pooled over seeds."""
+
+    number: float | None
+    text: str
+    note: str = ""
+    alarming: bool = False
+
+
+class Pooled(NamedTuple):
+    """What one entry has in a column of means. The mark is that of `entries.mark`."""
+
+    figure: Figure | None
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    """Its name for programs."""
+    heading: str
+    kind: Kind
+    """A score and a leak have an interval over patients. Only a value is not `Pooled`."""
+    cell: Callable[[Standing], Value | Pooled]
+    form: str = ".2f"
+    short: str = ""
+    """Its heading where there is little room, if it has another."""
+    higher_is_better: bool = False
+    meaning: str = ""
+    """What it shows, in sentences for a newcomer."""
+
+    @property
+    def has_interval(self) -> bool:
+        return self.kind in ("score", "leak")
+
+
+def board_columns(board: Board, every_metric: bool = False) -> list[Column]:
+    """Those that follow an entry's rank and labels. Of fidelity, a board usually has just FID."""
+    table = board.table
+    metrics = [each for space in table.spaces for each in fidelity_columns(table, space)]
+    found = [
+        *score_columns(board),
+        *plain_score_columns(board),
+        *attack_columns(board),
+        *worst_case_columns(board),
+        _count("duplicates", "Duplicates", lambda each: each.entry.duplicates, alarming=True),
+        *epsilon_columns(table),
+        *(metrics if every_metric else metrics[:: len(METRICS)]),
+        *(_use(name) for name in USES if table.has_utility),
+        *([Column("auc", "Classifier AUC", "score", _auc, ".3f", "", True)] * table.has_auc),
+        _count("seeds", "Seeds", lambda each: len(each.entry.trials)),
+    ]
+    return [replace(each, meaning=each.meaning or meanings()[each.key]) for each in found]
+
+
+def main_keys(board: Board) -> list[str]:
+    """The columns that are kept where there is little room: privacy, realism and any use."""
+    table = board.table
+    uses = ["dice"] if table.has_utility else ["auc"] if table.has_auc else []
+    return [board.score, *([f"fid_{table.main_space}"] if table.main_space else []), *uses]
+
+
+def score_columns(board: Board) -> list[Column]:
+    def worst(standing: Standing) -> Value:
+        return Value(standing.worst, number(standing.worst))
+
+    short, meaning = (
+        "strict" if board.table.protocol.folds else "score",
+        meaning_of_score(board.score),
+    )
+    return [
+        Column(board.score, board.heading, "score", _score, ".2f", short, True, meaning),
+        Column("worst_leak", "Worst leak", "value", worst, short="worst"),
+    ]
+
+
+def plain_score_columns(board: Board) -> list[Column]:
+    """Where a board ranks by a strict score, the score without shadow models stands beside it."""
+    name = board.score.replace("_strict", "")
+
+    def cell(standing: Standing) -> Pooled:
+        return Pooled(standing.entry.score(name))
+
+    heading = f"{PLAIN_HEADING} without shadows"
+    column = Column(name, heading, "score", cell, ".2f", "score", True, meaning_of_score(name))
+    return [column] if name != board.score else []
+
+
+def worst_case_columns(board: Board) -> list[Column]:
+    """The leaks of the few patients whom an average hides."""
+
+    def cell(part: str, standing: Standing) -> Pooled:
+        figure = standing.entry.of_few(part, board.attacks)
+        return Pooled(figure, "*" if figure and figure.low > 0 else "")
+
+    protocol = board.table.protocol
+    wanted = {"worst_tenth": protocol.folds > 2, "canaries": protocol.canaries}
+    return [Column(part, FEW[part], "leak", partial(cell, part)) for part in FEW if wanted[part]]
+
+
+def attack_columns(board: Board) -> list[Column]:
+    def cell(name: str, standing: Standing) -> Pooled:
+        return Pooled(standing.entry.attack(name), mark(standing.entry.results(name)))
+
+    return [
+        Column(
+            f"attack_{name}",
+            each.heading,
+            "leak",
+            partial(cell, name),
+            short=each.measures if each.standard and each.measures else "",
+            meaning=meaning_of_attack(name, each),
+        )
+        for name, each in board.attacks.items()
+    ]
+
+
+def strongest_columns(board: Board) -> list[Column]:
+    """For each leak of a strict score, the estimate that the score takes."""
+
+    def cell(leak: str, standing: Standing) -> Pooled:
+        name = standing.entry.strongest(ATTACKS[leak])
+        return Pooled(standing.entry.attack(name), mark(standing.entry.results(name)))
+
+    return [Column(x, x, "leak", partial(cell, x)) for x in STRICT_SCORES.get(board.score, ())]
+
+
+def release_columns() -> list[Column]:
+    """A release's size, and whose images the duplicate alarm found in it."""
+
+    def copies(role: str, standing: Standing) -> int | None:
+        return standing.entry.copies(role)
+
+    roles = {"train": "Members", "dev": "Dev", "control": "Control", "reference": "Reference"}
+    return [
+        _count("released", "Images", lambda each: each.entry.first.released),
+        *(_count(role, text, partial(copies, role), alarming=True) for role, text in roles.items()),
+    ]
+
+
+def raw_score_column() -> Column:
+    def cell(standing: Standing) -> Pooled:
+        return Pooled(mean_of(row.pps_raw for row in standing.entry.rows))
+
+    return Column("pps_raw", "Raw score", "mean", cell, higher_is_better=True)
+
+
+def epsilon_columns(table: Table) -> list[Column]:
+    """Those of differential privacy for which any of the table's rows has something."""
+    rows, found = [row for entry in table.entries for row in entry.rows], []
+    if any(row.guarantee for row in rows):
+        for name in ("epsilon", "delta"):
+            found.append(Column(name, name.capitalize(), "value", partial(_claim, name)))
+    if any(row.epsilon_lower for row in rows):
+        found.append(Column("epsilon_lower", "Lower bound on epsilon", "value", _bound))
+    return found
+
+
+def metrics_of(table: Table) -> dict[str, tuple[str, str, str]]:
+    """`METRICS`, with the variant of LPIPS in its heading."""
+    if table.lpips_trunk is None:
+        return METRICS
+    heading, form, short = METRICS["lpips_min"]
+    return METRICS | {"lpips_min": (f"{heading} ({table.lpips_trunk})", form, short)}
+
+
+def fidelity_columns(table: Table, space: str) -> list[Column]:
+    """In the order of `METRICS`."""
+
+    def cell(name: str, standing: Standing) -> Pooled:
+        return Pooled(standing.entry.metric(space, name))
+
+    return [
+        Column(
+            f"{name}_{space}",
+            f"{heading} in {space}",
+            "mean",
+            partial(cell, name),
+            form,
+            short,
+            meaning=f"{meanings()[name]} Images are compared in the space {space}.",
+        )
+        for name, (heading, form, short) in metrics_of(table).items()
+    ]
+
+
+def _score(standing: Standing) -> Pooled:
+    return Pooled(standing.score)
+
+
+def _auc(standing: Standing) -> Pooled:
+    return Pooled(with_interval((row.utility for row in standing.entry.rows), "auc"))
+
+
+def _count(
+    key: str, heading: str, count: Callable[[Standing], int | None], alarming: bool = False
+) -> Column:
+    def cell(standing: Standing) -> Value:
+        found = count(standing)
+        return Value(found, number(found, "d"), alarming=alarming and bool(found))
+
+    return Column(key, heading, "value", cell)
+
+
+def _use(name: str) -> Column:
+    def cell(standing: Standing) -> Pooled:
+        return Pooled(pooled_utility(standing.entry.utilities, name))
+
+    heading, form = USES[name]
+    kind: Kind = "score" if name == "dice" else "mean"
+    return Column(name, heading, kind, cell, form, higher_is_better=name != "hd95")
+
+
+def _claim(name: str, standing: Standing) -> Value:
+    """The weakest claim of any seed."""
+    claims = [row.guarantee for row in standing.entry.rows if row.guarantee]
+    if len(claims) < len(standing.entry.rows):
+        return Value(None, "none")
+    if void := next((claim.void for claim in claims if claim.void), None):
+        return Value(None, "void", void if name == "epsilon" else "")
+    value = max(getattr(claim, name) for claim in claims)
+    return Value(value, f"{value:.4g}" if value >= 100 else f"{value:.3g}")
+
+
+def _bound(standing: Standing) -> Value:
+    bounds = [row.epsilon_lower.epsilon for row in standing.entry.rows if row.epsilon_lower]
+    return Value(fmean(bounds), number(fmean(bounds))) if bounds else Value(None, NOT_MEASURED)
