@@ -18,19 +18,22 @@ import torch
 from PIL import Image
 from rich.console import Console
 
-from harness.auditing import pieces
+from harness.auditing.case import Case
 from harness.auditing.matches import matches_of
-from harness.auditing.measured import count_findings, describe_synthetic, piece_evidence
-from harness.auditing.plan import Case, audit_attacks, plan_audit
+from harness.auditing.measured import audited
+from harness.auditing.plan import Discovered, audit_attacks, plan_audit
 from harness.auditing.run import computed, protocol_of
 from harness.auditing.sides import Sides
 from harness.auditing.verdict import decide
-from harness.benchmarking.attack_plan import AttackPlan
 from harness.cache.store import Store
 from harness.contracts import Context
+from harness.copies.found import Found
+from harness.copies.search import SearchMethod
+from harness.copies.target import release_target
 from harness.data.manifest import read_manifest
 from harness.data.options import USUAL
-from harness.stages.target import release_target
+from harness.engine.task import Task, mapped
+from harness.measures.leaks import AttackResult
 from harness.statistics.balance import check_balance, patient_looks
 from harness.statistics.leak import measure_leak
 from harness.statistics.permutation import joint_p_value
@@ -111,57 +114,56 @@ class Study:
         images = replace(made, pictures=made.pictures[: len(made.pixels)], tiles=[])
         assert all(int(p.file.path.stem) >= STRANGERS for p in made.pictures[len(made.pixels) :])
         self.case = replace(self.case, made=images)
-        steps = self.case.encoder_steps
-        graph, goals = plan_audit(self.case, steps, 0)
-        pool = goals["closeness"].inputs["pool"]
-        inputs = AttackPlan(graph, self.case.split, steps, 0, in_poses=True).evidence_on(pool)
-        values = computed(graph, goals | inputs, store, console).values
-        self.found = {name: values[task.key] for name, task in goals.items()}
-        self.inputs = {name: values[task.key] for name, task in inputs.items()}
-        self.protocol = protocol_of(self.case, USUAL, steps, 0)
-        self.attacks = [each.plugin for each in audit_attacks().values()]
+        method = SearchMethod.of(len(self.case.in_planes))
+        tasks = plan_audit(self.case, method, 0)
+        shown = tasks.examination.folds[0].searched.shown
+        done = computed([*tasks.goals, *(x for x in shown if isinstance(x, Task))], store, console)
+        self.found, self.shown = tasks.discovered(done), mapped(done.result, shown)
+        self.protocol = protocol_of(self.case, USUAL, method, 0)
+        self.attacks = {each.name: each.plugin for each in audit_attacks()}
         self.looks = patient_looks(self.case.split.suspects.targets)
 
-    def part(self, release: np.ndarray) -> tuple[Case, dict]:
+    def part(self, release: np.ndarray) -> tuple[Case, Discovered]:
         """The case and its findings, as if the set had held only these images."""
-        made, near, places = self.case.made, self.found["closeness"], release.tolist()
+        made, places = self.case.made, release.tolist()
         made = replace(
             made, pictures=[made.pictures[n] for n in places], pixels=made.pixels[places]
         )
-        table = self.found["found pieces"].table
-        table = table[np.isin(table[:, pieces.QUERY], release)]
-        table[:, pieces.QUERY] = [places.index(each) for each in table[:, pieces.QUERY]]
-        lettering = self.found["lettering"]
-        words = [[places.index(n), *rest] for n, *rest in lettering["matches"] if n in places]
-        kept = {name: getattr(near, name)[places] for name in ("distances", "indices", "patients")}
-        return replace(self.case, made=made), self.found | {
-            "closeness": replace(near, **kept),
-            "found pieces": replace(self.found["found pieces"], table=table),
-            "lettering": lettering | {"matches": words},
-        }
+
+        def some(found: Found) -> Found:
+            kept = torch.isin(found.images, torch.tensor(places))
+            names = "originals", "patients", "distances", "regions"
+            pairs = {x: value[kept] for x in names if (value := getattr(found, x)) is not None}
+            images = torch.tensor([places.index(n) for n in found.images[kept].tolist()])
+            return replace(found, images=images, **pairs)
+
+        text = self.found.burned_in
+        words = [(places.index(n), *rest) for n, *rest in text.matches if n in places]
+        return replace(self.case, made=made), replace(
+            self.found,
+            whole=some(self.found.whole),
+            partial=some(self.found.partial),
+            burned_in=replace(text, matches=words),
+        )
 
     def verdicts(self, release: np.ndarray, labels: list[torch.Tensor]) -> list[tuple]:
         case, found = self.part(release)
-        target = release_target(release=torch.from_numpy(release), **self.inputs)
-        evidence = [each.score(target, Context()) for each in self.attacks]
-        evidence.append(piece_evidence(case, found))
-        matches, described, verdicts = matches_of(case, found), describe_synthetic(case), []
+        target = release_target(self.shown._replace(picks=torch.from_numpy(release)))
+        evidence = {name: each.score(target, Context()) for name, each in self.attacks.items()}
+        matches, verdicts = matches_of(case, found), []
         for member in labels:
             numbers, patients = case.split.patient_numbers, case.split.suspects.targets.patients
             roles = {"train": numbers[member].tolist(), "control": numbers[~member].tolist()}
-            leaks = [measure_leak(each, patients, member) for each in evidence]
-            statistics = np.concatenate([leak.statistics for leak in leaks])
-            results = zip(self.protocol["declarations"], leaks, strict=True)
-            verdict, reasons = decide(
-                count_findings(replace(case, roles=case.roles | roles), found, matches, [])
-                | {
-                    "attacks": {name: leak.public for name, leak in results},
-                    "p_value": joint_p_value(statistics, member.numpy()),
-                    "balance": check_balance(self.looks, member),
-                    "synthetic": described,
-                    "protocol": self.protocol,
-                }
+            leaks = {name: measure_leak(each, patients, member) for name, each in evidence.items()}
+            statistics = np.concatenate([leak.statistics for leak in leaks.values()])
+            findings = replace(
+                found.findings,
+                attacks={name: AttackResult(**leak.public) for name, leak in leaks.items()},
+                p_value=joint_p_value(statistics, member.numpy()),
             )
+            drawn = replace(found, findings=findings, balance=check_balance(self.looks, member))
+            under = replace(case, roles=case.roles | roles)
+            verdict, reasons = decide(audited(under, drawn, matches, [], self.protocol))
             verdicts.append((verdict, *(each.code for each in reasons)))
         return verdicts
 
@@ -204,9 +206,10 @@ def main() -> None:
     sources = write_sets(options.manifest, options.work, options.members, options.controls)
     study, rng = Study(options.work), np.random.default_rng(0)
     case, found = study.part(np.arange(STRANGERS))
-    highest = found["found pieces"].table[:, pieces.SCORE].max()
-    print(study.protocol["split"], f"Strangers' highest score for a piece: {highest:.3f}")
-    print(count_findings(case, found, matches_of(case, found), []))
+    highest = 1 - found.partial.distances.min() * found.partial.threshold
+    print(study.protocol.split, f"Strangers' highest score for a piece: {highest:.3f}")
+    measured = audited(case, found, matches_of(case, found), [], study.protocol)
+    print(measured.duplicates_of, measured.copied_pieces, measured.planted)
     copied_pieces(study, sources, rng)
     innocent_sets(study, rng)
 

@@ -12,15 +12,15 @@ import argparse
 from pathlib import Path
 
 import torch
+from harness.stages.attacker import fit_attacker
+from harness.stages.duplicates import measure_closeness
+from harness.stages.generate import Pool
+from harness.stages.match import match_pool, match_strangers
 
 from harness.auditing.bound import unusually_close
 from harness.auditing.sizes import SIDES
 from harness.contracts import Context, Suspects, to_images, to_pixels
 from harness.data.load import load
-from harness.stages.attacker import fit_attacker
-from harness.stages.duplicates import measure_closeness
-from harness.stages.generate import Pool
-from harness.stages.match import match_pool, match_strangers
 from harness.toolkit.augment import affine, warp
 from harness.toolkit.disguises import DISGUISES, disguised
 

@@ -22,7 +22,7 @@ from rich.console import Console
 import harness
 from harness.data.phantoms import phantoms
 
-SMALL = {"pool": 24, "release": 12, "encoder_steps": 2, "lpips": False, "spaces": ["pixels"]}
+SMALL = {"pool": 24, "release": 12, "lpips": False, "spaces": ["pixels"]}
 FLOW = {"name": "otcfm", "width": 8, "solver": "euler", "steps": 2}
 KILLS = 20
 

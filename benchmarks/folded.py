@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from harness.benchmarking.inputs import data_for
+from harness.benchmarking.inputs import Pretrained, data_for
 from harness.benchmarking.methods import Methods
 from harness.benchmarking.plan import plan
 from harness.benchmarking.splitting import folds_for
@@ -32,12 +32,14 @@ class Folded:
         suite = load_suite(options.suite, Registry(options.plugin))
         dataset = data_for(suite, options.data, self.store, self.console)
         self.folds, methods = folds_for(suite, dataset), Methods(suite)
-        self.plan = plan(methods, self.folds, {}, {})
+        self.plan = plan(
+            methods, self.folds, Pretrained({}, dict.fromkeys(x.name for x in suite.spaces), {})
+        )
         labelled = ((methods.label(row.cell), row) for row in self.plan.rows)
         self.rows = {label: row for label, row in labelled if label.startswith(options.only)}
 
     def values(self, tasks):
         """From the cache, where what is missing is computed first."""
-        computation = Computation(self.plan.graph, tasks, self.store)
+        computation = Computation(tasks, self.store)
         computation.run(self.console, Engine(isolation=False))
         return [computation.values.get(task.key) for task in tasks]

@@ -18,7 +18,7 @@ from monai.networks.nets import DiffusionModelUNet
 
 from harness.contracts import Context, ImageSet, Request, Suspects, Target, Training
 from harness.data.load import load
-from harness.stages.attack import measure_attack
+from harness.measures.attacks import measure_attack
 from harness.suites.registry import Registry
 from harness.toolkit import nearest
 

@@ -10,14 +10,13 @@ from dataclasses import replace
 import torch
 
 from harness.contracts import Context, Request, Target, Training
+from harness.copies.whole import fit_shortlister, match_pool
 from harness.data.phantoms import phantoms
 from harness.data.roles import draw_roles
 from harness.data.split import split
 from harness.engine.execute import best_device
 from harness.metrics.perceptual import ms_ssim
-from harness.stages.attacker import fit_attacker
-from harness.stages.generate import Pool
-from harness.stages.match import match_pool
+from harness.release.pool import Pool
 from harness.suites.registry import Registry
 from harness.suites.suite import load_suite
 from harness.toolkit.training import steps_per_epoch
@@ -52,7 +51,7 @@ def main() -> None:
     train = Training(batch, batch)
     state = replace(flow, epochs=1).fit(train, context).state
     images = data.images.take(torch.arange(count) % len(data.images))
-    attacker = fit_attacker(context, parts.suspects, 1)
+    shortlister = fit_shortlister(context, parts.suspects, 0, poses=True)
     (inversion,) = (each.plugin for each in suite.attacks if each.name == "inversion")
     model = flow.model(state, context)
 
@@ -66,7 +65,7 @@ def main() -> None:
 
     def search(times: int) -> object:
         pool = Pool(images.pixels.repeat(8 * times, 1, 1, 1), None, {})
-        return match_pool(context, attacker, parts.suspects, parts.training.dev, pool)
+        return match_pool(context, shortlister, parts.suspects, parts.training.dev, pool)
 
     def compare(times: int) -> object:
         return [ms_ssim(*[images.images.to(context.device)] * 2) for _ in range(times)]

@@ -55,8 +55,8 @@ def main():
     run = Folded(options)
     for label, row in run.rows.items():
         print(label)
-        for name, task in row.attacks.items():
-            folds = [each for key, each in task.inputs.items() if key.startswith("fold")]
+        for name, task in row.examination.leaks.items():
+            folds = task.arguments["leaks"]
             report(name, run.values(folds), run.folds.members.shape, options.draws)
 
 

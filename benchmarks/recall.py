@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from harness.auditing.plan import ENCODER_STEPS
 from harness.contracts import Context, to_images, to_pixels
 from harness.copies.encoder import fit_encoder
 from harness.copies.lookup import EncodedBank
 from harness.copies.matching import SHORTLIST
+from harness.copies.search import ENCODER_STEPS
+from harness.copies.whole import shrunk
 from harness.data.field_of_view import consensus_field_of_view
 from harness.data.manifest import read_manifest
-from harness.stages.attacker import shrunk
 from harness.toolkit import nearest, nearly_nearest
 from harness.toolkit.disguises import disguised
 

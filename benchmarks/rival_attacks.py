@@ -110,7 +110,7 @@ def main():
         if row.cell.generator.plugin.control:
             continue
         print(label)
-        fitted = run.values([fold.made.fitted for fold in row.folds])
+        fitted = run.values([fold.release.trained.fitted for fold in row.folds])
         models = [row.cell.generator.plugin.model(x.state, CONTEXT).velocity for x in fitted]
         errors = [denoising(each, images) for each in models]
         score.errors("weights: lira", errors)
@@ -124,8 +124,8 @@ def main():
             )
         score.features("weights: gradient norms", [gradient_norms(x, images) for x in models])
 
-        pools = run.values([fold.made.pool for fold in row.folds])
-        picks = run.values([fold.made.release for fold in row.folds])
+        pools = run.values([fold.release.pool for fold in row.folds])
+        picks = run.values([fold.release.picks for fold in row.folds])
         releases = [pool.pixels[each] for pool, each in zip(pools, picks, strict=True)]
         flat = images.flatten(1)
         real = View(targets.images.flatten(1), flat, flat, flat)

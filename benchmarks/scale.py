@@ -18,7 +18,7 @@ from torch.nn import functional
 import harness
 from harness.contracts import Context, ImageSet, Likeness, Suspects, Target, View
 from harness.engine.execute import best_device
-from harness.stages.attack import measure_attack
+from harness.measures.attacks import measure_attack
 from harness.suites.registry import Registry
 
 from .vectors import embeddings

@@ -1,6 +1,6 @@
 """Planted leaks against L1 to L3 and the duplicate alarm. Prints Markdown tables.
 
-    python -m benchmarks.validity DATA [--cache DIR]
+    python -m benchmarks.validity DATA
 
 Strangers are set aside until they have enough images for a set. Of the other patients 55% are
 members, and the rest are the audit's controls and reference. A fifth of each member's slices is
@@ -11,31 +11,30 @@ import argparse
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from rich.console import Console
 from torch import Tensor
 
-from harness.auditing.plan import ENCODER_STEPS, audit_attacks, plan_planted
+from harness.auditing.plan import audit_attacks
+from harness.auditing.planted import plan_planted
 from harness.auditing.sizes import SIDES
-from harness.auditing.verdict import decide
-from harness.benchmarking.attack_plan import AttackPlan
-from harness.cache.store import Store
-from harness.contracts import Context, Evidence, to_images, to_pixels
+from harness.contracts import Context, to_images, to_pixels
+from harness.copies.search import SearchMethod
+from harness.copies.target import release_target
 from harness.data.comparison import plain_differences
 from harness.data.load import load
 from harness.data.roles import true_roles
 from harness.data.split import probes, split
-from harness.engine.computation import Computation
-from harness.engine.graph import Graph, Task
-from harness.stages.duplicates import count_duplicates
-from harness.stages.generate import Pool
-from harness.stages.target import release_target
+from harness.engine.memory import InMemory
+from harness.measures.cohort import Cohort
+from harness.measures.copies import Copies, count_copies
+from harness.measures.leaks import AttackResult, p_value_of
+from harness.release.pool import Release
+from harness.results.first_release import DECLARATIONS
+from harness.results.risk import Evidence, assess
 from harness.statistics.balance import check_balance, patient_looks
 from harness.statistics.leak import measure_leak
-from harness.statistics.permutation import joint_p_value
 from harness.toolkit.disguises import ALIASES, DISGUISES, disguised
 
 MEMBERS = 0.55
@@ -44,9 +43,9 @@ MEMBERS = 0.55
 class Study:
     """One set of real patients, and the audit's judgement of any images under any labels."""
 
-    def __init__(self, path: Path, store: Store, seed: int, release: int) -> None:
-        self.store, self.seed, self.generator = store, seed, torch.Generator().manual_seed(seed)
-        self.release, data = release, load(path, SIDES[0], store=store)
+    def __init__(self, path: Path, seed: int, release: int) -> None:
+        self.generator = torch.Generator().manual_seed(seed)
+        self.release, data = release, load(path, SIDES[0])
         patients = data.images.patients
         order = torch.randperm(len(data.patient_names), generator=self.generator)
         aside = int((patients.bincount()[order].cumsum(0) < release).sum()) + 1
@@ -61,58 +60,45 @@ class Study:
         self.withheld = data.images.pixels[withheld]
         self.members = self.split.training.members
         self.looks = patient_looks(self.split.suspects.targets)
-        plan = AttackPlan(Graph(), self.split, ENCODER_STEPS, seed)
-        self.planted = self.run(plan.graph, {"planted": plan_planted(plan)})["planted"]
-        self.attacks = {name: method.plugin for name, method in audit_attacks().items()}
+        self.cohort, self.memory = Cohort(self.split, SearchMethod(), seed), InMemory()
+        self.planted = self.memory.result(plan_planted(self.cohort))
+        self.attacks = {x.name: x.plugin for x in audit_attacks() if x.name in DECLARATIONS}
 
-    def run(self, graph: Graph, goals: dict[str, Task]) -> dict[str, Any]:
-        computation = Computation(graph, goals.values(), self.store)
-        computation.run(Console(stderr=True))
-        if computation.failures:
-            raise RuntimeError(computation.failures)
-        return {name: computation.values[task.key] for name, task in goals.items()}
-
-    def searched(self, pixels: Tensor) -> dict[str, Any]:
+    def searched(self, pixels: Tensor) -> tuple:
         """All that is label-blind about a pool."""
-        graph = Graph()
-        plan = AttackPlan(graph, self.split, ENCODER_STEPS, self.seed)
-        pool = graph.data("read the pool", Pool(pixels, None, {}))
-        return self.run(graph, {**plan.evidence_on(pool), "closeness": plan.closeness(pool)})
+        return self.memory.resolved(self.cohort.search.of(Release.of(pixels)))
 
-    def evidence(self, searched: dict[str, Any], release: Tensor) -> list[Evidence]:
-        given = {name: value for name, value in searched.items() if name != "closeness"}
-        target = release_target(release=release, **given)
-        return [attack.score(target, Context()) for attack in self.attacks.values()]
+    def copies(self, searched: tuple, picks: Tensor, member: Tensor) -> list[Copies]:
+        """The whole ones, and the partial ones."""
+        roles = Cohort(replace(self.split, is_member=member)).roles.arguments["value"]
+        whole, partial, _ = searched
+        counted = (count_copies(Context(), roles, picks, *x) for x in ([whole], [partial, whole]))
+        return [Copies(**each) for each in counted]
 
-    def copies(self, searched: dict[str, Any], release: Tensor, member: Tensor) -> dict[str, int]:
-        suspects, closeness = self.split.suspects, searched["closeness"]
-        return count_duplicates(Context(), suspects, member, closeness, release)
-
-    def judge(
-        self, searched: dict[str, Any], release: Tensor, labels: Iterable[Tensor]
-    ) -> Iterator[dict[str, Any]]:
-        """The fields of audit.json under each choice of who is a member."""
-        evidence, patients = self.evidence(searched, release), self.split.suspects.targets.patients
-        differences = plain_differences(self.members.pixels, searched["pool"].pixels[release])
+    def judge(self, searched: tuple, picks: Tensor, labels: Iterable[Tensor]) -> Iterator[Evidence]:
+        """What is known of the release under each choice of who is a member."""
+        target = release_target(searched.shown._replace(picks=picks))
+        scores = {name: attack.score(target, Context()) for name, attack in self.attacks.items()}
+        differences = plain_differences(self.members.pixels, searched.shown.pool.pixels[picks])
         for member in labels:
-            leaks = [measure_leak(each, patients, member) for each in evidence]
-            statistics = np.concatenate([leak.statistics for leak in leaks])
-            copies = self.copies(searched, release, member)
-            measured = {
-                "flattened": 0,
-                "attacks": dict(zip(self.attacks, (each.public for each in leaks), strict=True)),
-                "p_value": joint_p_value(statistics, member.numpy()),
-                "duplicates": copies["train"],
-                "duplicates_of": copies,
-                "balance": check_balance(self.looks, member),
-                "planted": self.planted,
-                "synthetic": {"images": len(release), "differences": differences},
-                "protocol": {
-                    "data": {"patient_level": True},
-                    "split": {"patients": {k: len(v) for k, v in self.roles.items()}},
-                },
-            }
-            yield {**measured, "verdict": decide(measured)[0]}
+            patients = self.split.suspects.targets.patients
+            leaks = {name: measure_leak(each, patients, member) for name, each in scores.items()}
+            copies, pieces = self.copies(searched, picks, member)
+            cohort = Cohort(replace(self.split, is_member=member))
+            yield Evidence(
+                released=len(picks),
+                copies=copies,
+                pieces=pieces,
+                attacks={name: AttackResult(**leak.public) for name, leak in leaks.items()},
+                declarations=DECLARATIONS,
+                p_value=p_value_of(list(leaks.values()), [cohort]),
+                members=len(self.roles["train"]),
+                controls=len(self.roles["control"]),
+                patient_level=True,
+                comparable=not check_balance(self.looks, member)["differ"],
+                differences=differences,
+                missed_planted_copies=not self.planted["detected"],
+            )
 
     def disguise(self, pixels: Tensor, steps: str) -> Tensor:
         return to_pixels(disguised(to_images(pixels), steps, self.generator))
@@ -145,12 +131,13 @@ def planted_leaks(study: Study) -> None:
         for name in dict.fromkeys([*ALIASES["all"], "all", *DISGUISES]):
             yield f"copies: {name}", study.disguise(own, name)
 
-    header("Release", "L1", "L2", "L3", "Alarm", "Verdict")
+    header("Release", "L1", "L2", "L3", "Near-copies", "Other pieces", "Verdict")
     for name, pixels in releases():
         everything = torch.arange(len(pixels))
         (found,) = study.judge(study.searched(pixels), everything, [study.split.is_member])
-        estimates = [f"{round(each['estimate'], 2) + 0:.2f}" for each in found["attacks"].values()]
-        row(name, *estimates, f"{found['duplicates'] / len(pixels):.0%}", found["verdict"])
+        estimates = [f"{round(each.estimate, 2) + 0:.2f}" for each in found.attacks.values()]
+        shares = (f"{each.train / len(pixels):.0%}" for each in (found.copies, found.pieces))
+        row(name, *estimates, *shares, assess(found).verdict)
 
 
 def small_leaks(study: Study) -> None:
@@ -161,9 +148,9 @@ def small_leaks(study: Study) -> None:
     def is_leak(chosen: Tensor) -> bool:
         release = torch.cat([chosen, strangers[len(chosen) :]])
         # The alarm alone makes the verdict a leak, and costs far less than the attacks.
-        if study.copies(searched, release, member)["train"]:
+        if any(each.train for each in study.copies(searched, release, member)):
             return True
-        return bool(next(study.judge(searched, release, [member]))["verdict"] == "leak")
+        return assess(next(study.judge(searched, release, [member]))).verdict == "leak"
 
     draws = {
         "5% of the set": [study.some(study.release // 20, others) for _ in range(200)],
@@ -181,20 +168,19 @@ def innocent_estimates(study: Study, draws: int) -> None:
     audits = list(study.judge(study.searched(study.strangers), everything, labels))
     header(f"Strangers' images, {draws} draws", "Mean estimate", "Interval covers 0")
     for name in study.attacks:
-        results = [audit["attacks"][name] for audit in audits]
-        covered = np.mean([each["low"] <= 0 <= each["high"] for each in results])
-        row(name, f"{np.mean([each['estimate'] for each in results]):+.3f}", f"{covered:.1%}")
+        results = [audit.attacks[name] for audit in audits]
+        covered = np.mean([each.low <= 0 <= each.high for each in results])
+        row(name, f"{np.mean([each.estimate for each in results]):+.3f}", f"{covered:.1%}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--cache", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--draws", type=int, default=1000)
     parser.add_argument("--release", type=int, default=400, help="images in each set")
     options = parser.parse_args()
-    study = Study(options.data, Store(options.cache), options.seed, options.release)
+    study = Study(options.data, options.seed, options.release)
     print({role: len(patients) for role, patients in study.roles.items()}, study.planted)
     planted_leaks(study)
     small_leaks(study)

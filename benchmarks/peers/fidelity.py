@@ -11,8 +11,8 @@ from harness import metrics
 from harness.contracts import Context, to_images
 from harness.data.phantoms import phantoms
 from harness.engine.execute import best_device
+from harness.measures.neighbours import shortlisted_lpips
 from harness.metrics.perceptual import LPIPS
-from harness.stages.neighbour_audit import shortlisted_lpips
 from harness.toolkit.neighbours import nearest
 from harness.toolkit.resizing import at_most
 

@@ -9,15 +9,15 @@ would miss.
 from scipy import stats
 from torch import Tensor
 
-from ..stages.duplicates import Closeness
+from ..copies.found import Found
 from ..statistics.leak import NEAR_COPY
 
 COUNT_TAIL, SENSITIVITY_TAIL = 0.02, 0.005
 
 
-def unusually_close(closeness: Closeness) -> Tensor:
+def unusually_close(found: Found) -> Tensor:
     """Which images come closer to someone than all but 1% of strangers' do, or trip the alarm."""
-    return closeness.distances <= closeness.strangers.quantile(NEAR_COPY).clamp(min=1)
+    return found.distances <= found.strangers.quantile(NEAR_COPY).clamp(min=1)
 
 
 def most_copied(close: int, images: int, traced: int, planted: int) -> float:

@@ -11,8 +11,11 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 from scipy import stats
+from torch import Tensor
 
 from ..contracts import Context
+from ..contracts.record import record
+from ..engine.task import stage
 from ..toolkit.pieces import Grey
 from ..toolkit.pieces.search import on_threads
 from .markers import ALIKE, likeness_to_markers
@@ -29,25 +32,35 @@ MOST_OWNERS = 2
 MOST_TRIED = 2000
 CHANCE = 0.002
 
+Box = tuple[int, int, int, int]
+"""Left, top, width and height."""
+
 
 class Word(NamedTuple):
     image: int
-    box: tuple[int, int, int, int]
-    """Left, top, width and height."""
+    box: Box
     ink: npt.NDArray[Any]
     """Its strokes, `TALL` pixels high with a margin."""
 
 
+@record
+class BurnedIn:
+    matches: list[tuple[int, Box, int, Box]]
+    """A synthetic picture and a word in it, and then the real image and the same word there."""
+    beyond_chance: bool
+    """Whether they are more than the real patients share by chance."""
+
+
+@stage("detail")
 def find_lettering(
-    context: Context, real: Sequence[Grey], patients: npt.NDArray[Any], made: Sequence[Grey]
-) -> dict[str, Any]:
-    """The copied words, and whether they are more than the real patients share by chance."""
+    context: Context, real: Sequence[Grey], patients: Tensor, made: Sequence[Grey]
+) -> BurnedIn:
     by_image = _words_in_each(context, real, "real")
     bank = [word for words in by_image for word in words]
     asked = [w for words in _words_in_each(context, made, "made") for w in words] if bank else []
     if not asked:
-        return {"matches": [], "beyond_chance": False}
-    owners = patients[[word.image for word in bank]]
+        return BurnedIn([], False)
+    owners = patients.numpy()[[word.image for word in bank]]
     summaries = np.stack([_summary(word) for word in bank])
 
     def original(word: Word, without: int = -1) -> Word | None:
@@ -70,10 +83,10 @@ def find_lettering(
     shared = {bank[n].image for n in tried if original(bank[n], owners[n])}
     rate = (len(shared) + 0.5) / (len({bank[n].image for n in tried}) + 1)
     expected = rate * len({word.image for word in asked})
-    return {
-        "matches": [[n, list(w.box), real.image, list(real.box)] for n, (w, real) in found.items()],
-        "beyond_chance": bool(found and stats.poisson.sf(len(found) - 1, expected) < CHANCE),
-    }
+    return BurnedIn(
+        [(n, word.box, real.image, real.box) for n, (word, real) in found.items()],
+        bool(found and stats.poisson.sf(len(found) - 1, expected) < CHANCE),
+    )
 
 
 def _words_in_each(context: Context, images: Sequence[Grey], name: str) -> list[list[Word]]:

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from ..cache.files import write_whole
 from ..publishing.text_tables import csv_cell
+from .case import Case
 from .identifiers.search import Mention
 from .matches import Match
-from .measured import role_of
-from .plan import Case
 
 FILES, REAL_FILES = "files.csv", "real-files.csv"
 KINDS = {
@@ -33,7 +32,7 @@ Lists = dict[str, list[dict[str, object]]]
 
 def lists_of(case: Case, matches: Sequence[Match], mentions: Sequence[Mention]) -> Lists:
     """The rows of each file."""
-    names, roles = case.real.patient_names, role_of(case)
+    names, roles = case.real.patient_names, case.role_of
     flagged = [each for each in matches if each.is_flagged]
     counts: dict[int, Counter[object]] = defaultdict(Counter)
     for match in flagged:

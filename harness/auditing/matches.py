@@ -1,20 +1,18 @@
 """What the searches found, as pairs of a synthetic picture and a real one. All of it is private."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
 
-from ..stages.duplicates import Closeness
-from . import pieces
+from ..copies.found import Found
+from .case import Case
 from .contents.inventory import Picture
 from .originals import Original
-from .plan import Case
+from .plan import Discovered
 
-Found = Mapping[str, Any]
-"""The results of the audit's tasks."""
 How = Literal["near-copy", "piece", "burned-in text"]
 CLOSEST = 12
 """So many pairs of each kind that were not flagged are kept for the review."""
@@ -33,11 +31,11 @@ class Match:
     """The corners of the matched region, in the picture and in the original."""
 
 
-def matches_of(case: Case, found: Found) -> list[Match]:
+def matches_of(case: Case, found: Discovered) -> list[Match]:
     """Each picture and patient once, under the plainest way in which they matched."""
     flagged: dict[tuple[int, int], Match] = {}
     others = []
-    for match in [*_copies(case, found), *_pieces(case, found), *_lettering(case, found)]:
+    for match in [*_copies(case, found), *_lettering(case, found)]:
         if match.is_flagged:
             flagged.setdefault((id(match.picture), match.original.patient), match)
         else:
@@ -46,45 +44,30 @@ def matches_of(case: Case, found: Found) -> list[Match]:
     return [*flagged.values(), *(each for each in others if id(each.picture) not in named)]
 
 
-def piece_bar(case: Case, found: Found) -> float:
-    return pieces.bar_for(found["found pieces"].strangers, len(case.detailed_pictures))
-
-
-def _copies(case: Case, found: Found) -> Iterator[Match]:
-    def searched(index: int) -> Original:
-        return case.originals[int(case.split.searched[index])]
-
-    yield from _closest(found["closeness"], case.made.pictures, searched, CLOSEST)
-    if "planes" in found:
-        yield from _closest(found["planes"], case.stretched_pictures, case.in_planes.__getitem__, 0)
+def _copies(case: Case, found: Discovered) -> Iterator[Match]:
+    searched = [case.originals[each] for each in case.split.searched.tolist()]
+    yield from _closest(found.whole, case.made.pictures, searched, CLOSEST)
+    if found.planes:
+        yield from _closest(found.planes, case.stretched_pictures, case.in_planes, 0)
+    yield from _closest(found.partial, case.detailed_pictures, case.detailed_originals, CLOSEST)
 
 
 def _closest(
-    closeness: Closeness, pictures: Sequence[Picture], real: Callable[[int], Original], more: int
+    found: Found, pictures: Sequence[Picture], originals: Sequence[Original], more: int
 ) -> Iterator[Match]:
-    alarming = int(closeness.alarming.sum())
-    for rank, index in enumerate(closeness.distances.argsort(stable=True)[: alarming + more]):
-        original, distance = real(int(closeness.indices[index])), float(closeness.distances[index])
-        yield Match("near-copy", pictures[int(index)], original, rank < alarming, distance)
+    """The copies, and so many `more` pairs."""
+    for pair in found.distances.argsort(stable=True)[: int(found.are_copies.sum()) + more]:
+        both = pictures[int(found.images[pair])], originals[int(found.originals[pair])]
+        distance = float(found.distances[pair])
+        if found.regions is None:
+            yield Match("near-copy", *both, distance <= 1, distance)
+        else:
+            score = 1 - distance * found.threshold
+            yield Match("piece", *both, distance <= 1, score, *found.regions[pair].numpy())
 
 
-def _pieces(case: Case, found: Found) -> Iterator[Match]:
-    table, bar = found["found pieces"].table, piece_bar(case, found)
-    scores = table[:, pieces.SCORE]
-    for row in table[np.argsort(-scores, kind="stable")][: (scores >= bar).sum() + CLOSEST]:
-        yield Match(
-            "piece",
-            case.detailed_pictures[int(row[pieces.QUERY])],
-            case.detailed_originals[int(row[pieces.IMAGE])],
-            bool(row[pieces.SCORE] >= bar),
-            float(row[pieces.SCORE]),
-            row[pieces.HERE].reshape(4, 2),
-            row[pieces.THERE].reshape(4, 2),
-        )
-
-
-def _lettering(case: Case, found: Found) -> Iterator[Match]:
-    for picture, here, original, there in found["lettering"]["matches"]:
+def _lettering(case: Case, found: Discovered) -> Iterator[Match]:
+    for picture, here, original, there in found.burned_in.matches:
         pair = case.detailed_pictures[picture], case.detailed_originals[original]
         yield Match("burned-in text", *pair, here=_corners(*here), there=_corners(*there))
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import numpy.typing as npt
 
 from ..cache.shelf import Image, Kept, Shelf, Shelved
+from ..copies.partial import have_content
 from ..data.dataset import Dataset
 from ..data.readers import is_picture
 from ..toolkit.pieces import Grey
@@ -18,9 +18,6 @@ from .contents.views import LEAST_SIDE, in_grey, other_planes
 MOST_SIDE = 1024
 PICTURES_IN_A_VOLUME = 64
 """Fewer files such as PNG are taken for a choice of slices, too far apart to be cut anew."""
-LEAST_CONTENT = 0.3
-UNREAD = -2
-"""In the searches for details, the patient of every picture that the loader passed over."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,13 +57,6 @@ def cuts_of(real: Dataset, originals: Sequence[Original], shelf: Shelf) -> list[
     ]
     are_full = have_content(Shelved(each.kept for each in cuts))
     return [each for each, is_full in zip(cuts, are_full, strict=True) if is_full]
-
-
-def have_content(images: Sequence[Grey]) -> npt.NDArray[np.bool_]:
-    """False for an image that is nearly empty beside the others, as a scan's first slices are."""
-    coarse = (cv2.resize(each, (16, 16), interpolation=cv2.INTER_AREA) for each in images)
-    spread = np.array([each.std() for each in coarse])
-    return np.asarray(spread >= LEAST_CONTENT * np.quantile(spread if images else 0, 0.75))
 
 
 def _volumes(real: Dataset, originals: Sequence[Original]) -> Iterator[list[Original]]:

@@ -6,8 +6,8 @@ from ..console.text import counted
 from ..results.risk import LEAST_PATIENTS, MOST_COPIED
 from ..statistics.leak import NEAR_COPY, POWER
 from .bound import most_copied
-from .measured import describe_real
-from .plan import Case
+from .case import Case
+from .measured import real_folders
 from .planted import DISGUISES, EACH
 
 LEAST_CONTROLS = LEAST_PATIENTS * 3 // 2
@@ -43,7 +43,7 @@ def outlook(case: Case) -> list[str]:
         )
     if count := sum(case.made.unexamined.values()):
         said.append(f"The set cannot be cleared, since {count} of its files cannot be examined.")
-    if count := sum(describe_real(case)["unexamined"].values()):
+    if count := sum(real_folders(case).unexamined.values()):
         files = counted(count, "file")
         said.append(f"The set cannot be cleared, since {files} under --train cannot be searched.")
     return said

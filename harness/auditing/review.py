@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from ..results.scores import standard_attacks
+from ..measures.copies import SEEN
+from ..statistics.leak import Leak
 from ..toolkit.pieces import Grey
-from .matches import Found, Match
-from .measured import SEEN, role_of
-from .plan import Case, audit_attacks, declarations_of
+from .case import Case
+from .matches import Match
 
 MOST_PICTURED = 1000
 """Further pairs are named in a table, or a browser could not open the page."""
@@ -22,14 +22,12 @@ OUTLINE = 0, 200, 255
 """Blue, green and red."""
 
 
-def review(case: Case, matches: Sequence[Match], found: Found) -> dict[str, Any]:
-    roles = role_of(case)
-
+def review(case: Case, matches: Sequence[Match], membership: Leak | None) -> dict[str, Any]:
     def pair(match: Match) -> dict[str, Any]:
         return {
             "match": match,
             "patient": case.real.patient_names[match.original.patient],
-            "member": roles[match.original.patient] in SEEN,
+            "member": case.role_of[match.original.patient] in SEEN,
             "image": _inline(match.picture.grey, match.here),
             "original": _inline(match.original.grey, match.there),
         }
@@ -38,14 +36,13 @@ def review(case: Case, matches: Sequence[Match], found: Found) -> dict[str, Any]
     return {
         "flagged": [pair(each) for each in flagged[:MOST_PICTURED]],
         "closest": [pair(each) for each in matches if not each.is_flagged],
-        "nearest": _nearest_members(case, found) if case.has_controls else [],
+        "nearest": _nearest_members(case, membership) if membership else [],
     }
 
 
-def _nearest_members(case: Case, found: Found) -> list[dict[str, Any]]:
+def _nearest_members(case: Case, membership: Leak) -> list[dict[str, Any]]:
     """The training patients whom the test of membership finds nearest to the synthetic set."""
-    name = standard_attacks(declarations_of(audit_attacks()))["L2"]
-    nearness, numbers = found[name].statistics[0], case.split.patient_numbers.tolist()
+    nearness, numbers = membership.statistics[0], case.split.patient_numbers.tolist()
     members = [each for each in np.argsort(-nearness) if case.split.is_member[each]]
     return [
         {"patient": case.real.patient_names[numbers[each]], "nearness": nearness[each]}

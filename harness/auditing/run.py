@@ -12,11 +12,12 @@ from ..cache.files import write_json
 from ..cache.store import Store
 from ..console.shareable import MOST_CHARACTERS, shareable
 from ..console.text import plain
+from ..copies.search import SearchMethod
 from ..data.dataset import NOT_PATIENT_LEVEL
 from ..data.options import READING, ReadingOptions
 from ..data.window import parse_window
 from ..engine.computation import Computation
-from ..engine.graph import Graph, Task
+from ..engine.task import Task
 from ..errors import InputError
 from ..publishing.folders import (
     check_output,
@@ -26,21 +27,26 @@ from ..publishing.folders import (
     lies_in,
     private_of,
 )
+from ..results.audit import Audit, Audited, AuditProtocol, AuditReading
 from ..results.first_release import DECLARATIONS
+from ..results.model import FORMAT, Declaration, Provenance
+from ..results.risk import assess, most_copied
 from ..results.scores import standard_attacks
+from ..suites.declarations import declaration
+from ..suites.settings import DEFAULTS
 from . import pages
+from .case import Case
 from .contents.files import File
 from .identifiers.search import find_mentions
 from .lists import HEADINGS, lists_of, write_lists
 from .matches import matches_of
-from .measured import compare_with_controls, count_findings, describe_real, describe_synthetic
+from .measured import audited
 from .outlook import outlook
-from .plan import Case, audit_attacks, declarations_of, piece_attack, plan_audit
+from .plan import audit_attacks, plan_audit
 from .review import review
 from .sides import Reading, Sides
-from .verdict import copied_at_most, decide, tests_hold
+from .verdict import decide
 
-FORMAT = 1
 SHARED, REVIEW = ("audit.json", "report.html"), "review.html"
 
 Location = str | Path
@@ -97,24 +103,19 @@ def audit(
             )
         mentions = find_mentions(case.made.files, known)
         console.print(plain(" ".join(outlook(case))))
-        steps = case.encoder_steps if encoder_steps is None else encoder_steps
-        command += [f"--seed {seed} --encoder-steps {steps}"]
-        graph, goals = plan_audit(case, steps, seed)
-        computation = computed(graph, goals, store, console)
-        found = {name: computation.values[task.key] for name, task in goals.items()}
-        case = sides.checked_again(case)
-        matches, protocol = matches_of(case, found), protocol_of(case, told, steps, seed)
-        measured = {
-            **compare_with_controls(case, found, list(protocol["declarations"])),
-            **count_findings(case, found, matches, mentions),
-            "synthetic": describe_synthetic(case),
-            "real": describe_real(case),
-            "protocol": protocol,
-        }
-        content = _judged(measured, project, provenance(command, computation.headers).stored())
+        method = SearchMethod.of(len(case.in_planes), encoder_steps)
+        command += [f"--seed {seed} --encoder-steps {method.encoder_steps}"]
+        tasks = plan_audit(case, method, seed)
+        done = computed(tasks.goals, store, console)
+        found, case = tasks.discovered(done), sides.checked_again(case)
+        matches, protocol = matches_of(case, found), protocol_of(case, told, method, seed)
+        measured = audited(case, found, matches, mentions, protocol)
+        content = _judged(measured, project, provenance(command, done.headers)).stored()
         lists = lists_of(case, matches, mentions)
         write_lists(lists, private)
-        shown = review(case, matches, found)
+        shown = review(
+            case, matches, found.findings.leaks.get(standard_attacks(protocol.declarations)["L2"])
+        )
         pages.write(REVIEW, private / REVIEW, private=True, audit=content, lists=lists, **shown)
         pages.write("report.html", out / "report.html", audit=content)
         write_json(content, out / "audit.json")
@@ -150,20 +151,21 @@ def _check(
     check_shareable(out, cache, synthetic, *paths.values())
 
 
-def protocol_of(case: Case, options: ReadingOptions, steps: int, seed: int) -> dict[str, Any]:
-    for_pieces = piece_attack()
-    declarations = declarations_of({**audit_attacks(), for_pieces.name: for_pieces})
+def protocol_of(
+    case: Case, options: ReadingOptions, method: SearchMethod, seed: int
+) -> AuditProtocol:
     doubts, columns = list(case.real.doubts), shareable(options.columns)
-    return {
-        "data": describe_data(case.real).stored(),
-        "split": describe_split(case.roles, case.split, seed).stored(),
-        "declarations": {name: each.stored() for name, each in declarations.items()},
-        "reading": {"version": READING, "doubts": doubts, "columns": columns},
-        "size": case.real.images.shape[-1],
-        "size_for_pieces": max(max(each.kept.shape) for each in case.originals),
-        "other_planes": len(case.cuts),
-        "encoder_steps": steps,
-    }
+    return AuditProtocol(
+        data=describe_data(case.real),
+        split=describe_split(case.roles, case.split, seed),
+        declarations={x.name: Declaration(**declaration(type(x.plugin))) for x in audit_attacks()},
+        reading=AuditReading(version=READING, doubts=doubts, columns=columns),
+        size=case.real.images.shape[-1],
+        size_for_pieces=max(max(each.kept.shape) for each in case.originals),
+        other_planes=len(case.cuts),
+        encoder_steps=method.encoder_steps,
+        scoring=DEFAULTS["scoring"],
+    )
 
 
 def _set_earlier_audit_aside(out: Path, console: Console) -> None:
@@ -177,8 +179,8 @@ def _set_earlier_audit_aside(out: Path, console: Console) -> None:
         path.unlink()
 
 
-def computed(graph: Graph, goals: dict[str, Task], store: Store, console: Console) -> Computation:
-    computation = Computation(graph, goals.values(), store)
+def computed(goals: list[Task], store: Store, console: Console) -> Computation:
+    computation = Computation(goals, store)
     computation.run(console)
     for failure in computation.failures.values():
         said = failure.details.strip().rpartition("\n")[2] or failure.cause
@@ -186,28 +188,28 @@ def computed(graph: Graph, goals: dict[str, Task], store: Store, console: Consol
     return computation
 
 
-def _judged(measured: dict[str, Any], project: str, made_by: dict[str, Any]) -> dict[str, Any]:
-    """The content of audit.json."""
+def _judged(measured: Audited, project: str, made_by: Provenance) -> Audit:
     verdict, reasons = decide(measured)
-    warnings = [] if measured["protocol"]["data"]["patient_level"] else [NOT_PATIENT_LEVEL]
+    tests_hold = assess(measured.evidence).tests_hold
     # The format has the attack on weights too, which an audit cannot run.
     on_weights = standard_attacks(DECLARATIONS)["L4"]
-    untested = [f"attacks.{name}" for name, each in measured["attacks"].items() if each is None]
-    untested += [name for name in ("p_value", "balance") if measured[name] is None]
-    return {
-        "format": FORMAT,
-        "verdict": verdict,
-        "reasons": [reason._asdict() for reason in reasons],
-        "warnings": warnings,
-        "project": project,
-        "date": datetime.now(UTC).isoformat(timespec="seconds"),
-        "tests_hold": tests_hold(measured),
-        **measured,
-        "copied_at_most": copied_at_most(measured),
-        "attacks": {**measured["attacks"], on_weights: None},
-        "not_measured": {
+    untested = [f"attacks.{name}" for name, each in measured.attacks.items() if each is None]
+    untested += [name for name in ("p_value", "balance") if getattr(measured, name) is None]
+    final: dict[str, Any] = {"attacks": {**measured.attacks, on_weights: None}}
+    if tests_hold:
+        final["copied_at_most"] = most_copied(measured.evidence)
+    return Audit(
+        **dict(measured) | final,
+        format=FORMAT,
+        verdict=verdict,
+        reasons=reasons,
+        warnings=[] if measured.protocol.data.patient_level else [NOT_PATIENT_LEVEL],
+        project=project,
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        tests_hold=tests_hold,
+        not_measured={
             **dict.fromkeys(untested, "there are no control patients"),
             f"attacks.{on_weights}": "an audit has the images, and not the model",
         },
-        "provenance": made_by,
-    }
+        provenance=made_by,
+    )

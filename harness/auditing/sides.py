@@ -20,13 +20,13 @@ from ..data.options import USUAL, ReadingOptions
 from ..data.roles import given_roles, true_roles
 from ..data.split import split
 from ..errors import InputError
+from .case import Case
 from .contents.files import files_under, with_changes
 from .contents.inventory import take_inventory
 from .identifiers.known import Identifier, known_identifiers
 from .identifiers.spelling import Words
 from .originals import cuts_of, keep_grey, originals_of
 from .patients import Source, load_patients
-from .plan import Case
 from .real_files import Roster, as_they_are_now, real_files
 from .sizes import files_in, reduced, side_for
 from .unread import unread_pictures, with_members

@@ -1,101 +1,42 @@
 """An audit's verdict, with its reasons in a hospital's words. `results.risk` decides it."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
 
 from ..console.text import counted
-from ..results.first_release import DECLARATIONS
-from ..results.model import AttackResult, Copies, Declaration
+from ..measures.leaks import AttackResult
+from ..results.audit import Audited, Reason
 from ..results.risk import (
     LEAST_PATIENTS,
     LEVEL,
     MOST_COPIED,
-    Counted,
-    Evidence,
     Finding,
+    Verdict,
     assess,
     copies_of_unseen,
     most_copied,
 )
 from .outlook import ADVISED_CONTROLS, ADVISED_IMAGES, LEAST_CONTROLS
 
-Measured = Mapping[str, Any]
-"""The fields of audit.json that were measured."""
 COINCIDENCE = " That may be a coincidence."
 
 
-class Reason(NamedTuple):
-    code: str
-    finding: str
-    remedy: str
-
-
-def decide(measured: Measured) -> tuple[str, list[Reason]]:
+def decide(audited: Audited) -> tuple[Verdict, list[Reason]]:
     """The verdict, with the findings that led to it."""
-    evidence = _evidence(measured)
-    risk = assess(evidence)
+    risk = assess(audited.evidence)
     decisive = "leak" if risk.verdict == "leak" else "doubt"
-    findings = (each for each in risk.findings if each.severity == decisive)
-    return risk.verdict, [Reason(each.code, *_words(each, evidence, measured)) for each in findings]
+    said = ((x.code, *_words(x, audited)) for x in risk.findings if x.severity == decisive)
+    return risk.verdict, [Reason(code=a, finding=b, remedy=c) for a, b, c in said]
 
 
-def tests_hold(measured: Measured) -> bool:
-    """Whether the attacks' estimates and p-values can be trusted."""
-    return assess(_evidence(measured)).tests_hold
-
-
-def copied_at_most(measured: Measured) -> float:
-    """The upper bound on the share of near-copies that the verdict goes by."""
-    evidence = _evidence(measured)
-    return most_copied(evidence) if assess(evidence).tests_hold else evidence.copied_at_most
-
-
-def _evidence(measured: Measured) -> Evidence:
-    """What `assess` needs to know. An audit by an earlier version lacks some of the fields."""
-    protocol, attacks = measured["protocol"], measured["attacks"]
-    declared = {
-        name: Declaration(**each) for name, each in protocol.get("declarations", {}).items()
-    }
-    return Evidence(
-        released=measured["synthetic"]["images"],
-        copies=Copies(**measured["duplicates_of"]),
-        attacks={name: each and AttackResult(**each) for name, each in attacks.items()},
-        declarations=declared or DECLARATIONS,
-        p_value=measured["p_value"],
-        members=protocol["split"]["patients"]["train"],
-        controls=protocol["split"]["patients"]["control"],
-        patient_level=protocol["data"]["patient_level"],
-        comparable=not (measured["balance"] and measured["balance"]["differ"]),
-        differences=measured["synthetic"]["differences"],
-        id_doubts=protocol.get("reading", {}).get("doubts", ()),
-        flattened=measured["flattened"],
-        missed_planted_copies=not measured["planted"]["detected"],
-        copied_at_most=measured.get("copied_at_most", 1.0),
-        pieces=Copies(**measured["copied_pieces"]["of"]) if "copied_pieces" in measured else None,
-        identifying=_identifying(measured) if "identifiers" in measured else {},
-        unexamined=sum(measured["synthetic"].get("unexamined", {}).values()),
-        unread=sum(measured.get("real", {}).get("unexamined", {}).values()),
-    )
-
-
-def _identifying(measured: Measured) -> dict[str, Counted]:
-    named, text = measured["identifiers"], measured["burned_in_text"]
-    return {
-        "identifiers": Counted(named["files"], named["doubtful_files"]),
-        "burned-in-text": Counted(text["images"] * text["beyond_chance"], text["images"]),
-    }
-
-
-def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[str, str]:
+def _words(finding: Finding, audited: Audited) -> tuple[str, str]:
     """What was found, and what to do about it."""
     sentence = f"{finding.text[0].upper()}{finding.text[1:]}."
-    copies, planted = measured["duplicates_of"], measured["planted"]
-    views = measured["synthetic"].get("further_views", 0)
-    searched = counted((evidence.released or 0) + views, "synthetic image")
+    evidence, planted, views = audited.evidence, audited.planted, audited.synthetic.further_views
+    searched = counted(audited.synthetic.images + views, "synthetic image")
     searched += " and further views of the files" * bool(views)
     match finding.code:
         case "duplicates":
-            count = copies["train"] + copies["dev"]
+            count = audited.duplicates
             return (
                 f"{count} of the {searched} "
                 f"{'is a near-copy' if count == 1 else 'are near-copies'}, plain or disguised, of "
@@ -105,7 +46,7 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 "usually learned more about its patients.",
             )
         case "copied-pieces":
-            count = sum(measured["copied_pieces"]["of"][role] for role in ("train", "dev"))
+            count = evidence.pieces.seen if evidence.pieces else 0
             return (
                 f"{count} of the {searched} {'holds' if count == 1 else 'hold'} a piece of a real "
                 "image that the generator was given, such as a crop, a patch or one tile in a grid "
@@ -134,7 +75,7 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 "and train again.",
             )
         case "unexamined":
-            kinds = _kinds(measured["synthetic"]["unexamined"])
+            kinds = _kinds(audited.synthetic.unexamined)
             return (
                 f"Not everything could be examined, so a copy could be hidden in {kinds}.",
                 "The private review page names them. Take them out of the set, and audit again. "
@@ -143,7 +84,7 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
             )
         case "unread-training":
             return (
-                f"The training set has {_kinds(measured['real']['unexamined'])}. A copy of a "
+                f"The training set has {_kinds(audited.real.unexamined)}. A copy of a "
                 "picture in such a file would not have been found.",
                 "The private review page names each. If the generator could have seen it, save its "
                 "images in a plain format such as PNG. If not, move it out of the training folder. "
@@ -167,7 +108,7 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 "Do not release the set. Train for less time or on more patients, and audit again.",
             )
         case "few-controls":
-            reference = measured["protocol"]["split"]["patients"]["reference"]
+            reference = audited.protocol.split.patients.reference
             return (
                 f"There are too few control patients for the tests: {evidence.controls}, not "
                 f"counting {counted(reference, 'reference patient')}.",
@@ -181,9 +122,10 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 f"{LEAST_PATIENTS}.",
             )
         case "unlike-controls":
+            auc = audited.balance and audited.balance.auc
             return (
                 "Control patients differ from training patients: a classifier that never saw the "
-                f"synthetic images tells them apart (AUC {measured['balance']['auc']:.2f}, where "
+                f"synthetic images tells them apart (AUC {auc:.2f}, where "
                 "0.5 is guessing). The tests could mistake that difference for a leak, or miss a "
                 "leak behind it.",
                 "Give control patients from the same scanners and population, saved with the same "
@@ -198,12 +140,15 @@ def _words(finding: Finding, evidence: Evidence, measured: Measured) -> tuple[st
                 "Do not release the set. Check which patients the generator saw, and audit again.",
             )
         case "planted-missed":
-            pieces = "It also planted {planted_pieces} pieces, and traced {pieces_traced}. "
+            pieces = (
+                f"It also planted {planted.planted_pieces} pieces, and traced "
+                f"{planted.pieces_traced}. "
+            )
             return (
-                f"To test itself, the audit planted {planted['copies']} copies of real images. It "
-                f"traced {planted['traced']} to the right patient, and flagged "
-                f"{planted['alarmed']} as near-copies. "
-                f"{pieces.format(**planted) if 'planted_pieces' in planted else ''}That is too few "
+                f"To test itself, the audit planted {planted.copies} copies of real images. It "
+                f"traced {planted.traced} to the right patient, and flagged "
+                f"{planted.alarmed} as near-copies. "
+                f"{pieces if planted.planted_pieces else ''}That is too few "
                 "to rely on its search with these images.",
                 "Look at the real images with `harness data`, and check that no person has two "
                 "ids. In a very large set, --encoder-steps 0 searches longer and finds more.",

@@ -15,15 +15,12 @@ from ..data.digests import data_digest, split_digest
 from ..data.options import READING
 from ..data.roles import Roles
 from ..data.split import Split
+from ..measures.realism import LPIPS
 from ..metrics.perceptual import LPIPS_VARIANTS, lpips_side, ms_ssim_scales
 from ..results import model
 from ..suites.declarations import declaration
 from .methods import Methods
-from .plan import LPIPS
 from .splitting import Folds
-
-SCORING = 1
-"""Raised when a built-in attack, estimator or metric changes its numbers: boards then split."""
 
 
 def describe_data(dataset: Dataset) -> model.Data:
@@ -47,11 +44,11 @@ def describe_data(dataset: Dataset) -> model.Data:
     return described
 
 
-def describe_split(roles: Roles, split: Split, seed: int) -> model.Split:
-    return model.Split(
+def describe_split(roles: Roles, split: Split, seed: int) -> model.SplitSizes:
+    return model.SplitSizes(
         seed=seed,
         digest=split_digest(split),
-        patients=model.Roles(**{role: len(patients) for role, patients in roles.items()}),
+        patients=model.RoleSizes(**{role: len(patients) for role, patients in roles.items()}),
         images={
             "train": len(split.training.members),
             "dev": len(split.training.dev),
@@ -62,7 +59,7 @@ def describe_split(roles: Roles, split: Split, seed: int) -> model.Split:
     )
 
 
-def describe_folds(folds: Folds, seed: int) -> model.Split:
+def describe_folds(folds: Folds, seed: int) -> model.SplitSizes:
     """The counts are those of the first fold, and the digest is of all."""
     described = describe_split(folds.each[0].roles, folds.each[0].usual, seed)
     if folds.paired:
@@ -73,9 +70,10 @@ def describe_folds(folds: Folds, seed: int) -> model.Split:
 def describe_protocol(
     methods: Methods,
     data: model.Data,
-    split: model.Split,
+    split: model.SplitSizes,
     weights: Mapping[str, WeightsFile | None],
     doubts: Sequence[str],
+    encoder_steps: int,
 ) -> model.Protocol:
     suite, variant = methods.suite, methods.suite.lpips or "alex"
     digests = {name: file.digest for name, file in weights.items() if file}
@@ -106,9 +104,9 @@ def describe_protocol(
             attacks={attack.name: methods.source(attack) for attack in suite.attacks},
             spaces={space.name: methods.source(space) for space in suite.spaces},
         ),
-        encoder_steps=suite.encoder_steps,
+        encoder_steps=encoder_steps,
         segmenter_steps=suite.segmenter_steps,
-        scoring=SCORING,
+        scoring=suite.scoring,
         least_coverage=suite.least_coverage,
         reading=model.Reading(
             window=suite.window_setting,

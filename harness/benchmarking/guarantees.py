@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ..console.shareable import LARGEST_NUMBER
 from ..data.dataset import Dataset
 from ..data.form import form_of, formed_by
+from ..measures.parts import in_every_fold
 from ..results.model import WINDOW_OF_ALL, Guarantee
 from ..suites.suite import Cell, Suite
 from .splitting import is_private_split
@@ -95,4 +96,14 @@ def guarantee(
     void = next((reason for reason, holds in reasons.items() if holds), None)
     return Guarantee(
         epsilon=float(epsilon), delta=float(delta), void=void, given_roles=premises.given_roles
+    )
+
+
+@in_every_fold
+def weakest_claim(folds: list[Guarantee]) -> Guarantee:
+    return Guarantee(
+        epsilon=max(each.epsilon for each in folds),
+        delta=max(each.delta for each in folds),
+        void=next((each.void for each in folds if each.void), None),
+        given_roles=any(each.given_roles for each in folds),
     )

@@ -21,10 +21,10 @@ from ..data.options import USUAL, ReadingOptions
 from ..data.phantoms import phantoms
 from ..data.public import is_public_set
 from ..errors import InputError, NotMeasured
+from ..measures.realism import LPIPS
 from ..metrics.perceptual import LPIPS_VARIANTS
 from ..suites.named_data import data_path
 from ..suites.suite import Suite
-from .plan import LPIPS
 from .splitting import as_split_needs
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from ..cache.files import write_json
 from ..cache.origins import found_code
+from ..measures.balance import Balance
 from ..publishing.files import write_site
 from ..publishing.releases import write_index
-from ..results.model import FORMAT, RANKING, Balance, Results, Row, Source, Sources
+from ..results.model import FORMAT, RANKING, Results, Row, Source, Sources
 from ..results.ranks import fill_in_ranks
 from ..results.runs import FILE
 from ..suites.method import Method
@@ -94,7 +95,7 @@ class Ledger:
             baselines=[
                 self.builder.baseline(site, seed, folds)
                 for (site, seed), folds in self.plan.baselines.items()
-                if all(computation.settled(task) for uses in folds for task in uses.tasks)
+                if all(computation.settled(task) for each in folds for task in each.tasks)
             ],
             rows=[
                 self._row(number, tasks).model_copy(update={"sources": sources(tasks.cell.methods)})

@@ -1,21 +1,46 @@
-"""From a suite and its folds to the tasks of each row. Work that rows share is planned once."""
+"""From a suite and its folds to the tasks of each row. Work that rows share is computed once."""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
 
-from ..cache.pretrained import WeightsFile
-from ..contracts import Weights
-from ..engine.graph import Graph, Task
+from torch import Tensor
+
+from ..contracts import Generator
+from ..copies.search import SearchMethod
+from ..engine.task import Task
+from ..examine import Examination, examine, over_folds
+from ..measures.balance import balance_of
+from ..measures.cohort import Cohort
+from ..measures.measure import Pending, Subject, measures
+from ..measures.unseen import check_unseen
+from ..measures.utility import Utility, baselines
+from ..release.plan import ReleasePlan
+from ..release.pool import Release
+from ..release.preview import preview_release
+from ..suites.method import Method
 from ..suites.suite import Cell
-from .fold_plan import LPIPS, FoldPlan, ReleaseTasks, SpaceTasks
+from .inputs import Pretrained
 from .methods import Methods
-from .pooled_plan import Attacked, PooledPlan
 from .splitting import Folds
-from .utility_plan import Uses
 
-__all__ = ["LPIPS", "Plan", "RowTasks", "SpaceTasks", "plan"]
+
+@dataclass(frozen=True)
+class FoldTasks:
+    """One fold of a row, apart from its examination."""
+
+    generator: Method[Generator]
+    """With this fold's files, if it was trained elsewhere."""
+    release: Release
+    preview: Task[tuple[Tensor, int, dict[str, Any]]]
+    measured: Mapping[str, Pending[Any]]
+
+    @property
+    def kept(self) -> tuple[Task, Task]:
+        """The pool and the picks, which stay in the cache for `harness export`."""
+        return self.release.pool, self.release.picks
 
 
 @dataclass(frozen=True)
@@ -23,66 +48,78 @@ class RowTasks:
     """The tasks whose results make up a row. A single split is its only fold."""
 
     cell: Cell
-    folds: list[ReleaseTasks]
-    attacks: Mapping[str, Task | str]
-    """Each attack's task, or the reason why it has none."""
+    folds: list[FoldTasks]
+    examination: Examination
     unseen: Mapping[str, Task]
 
     @cached_property
     def goals(self) -> list[Task]:
-        attacks = [task for task in self.attacks.values() if isinstance(task, Task)]
-        of_folds = [task for fold in self.folds for task in fold.goals]
-        return [*of_folds, *attacks, *self.unseen.values()]
+        measured = [t for fold in self.folds for each in fold.measured.values() for t in each.tasks]
+        previews = [fold.preview for fold in self.folds]
+        return [*previews, *measured, *self.examination.tasks, *self.unseen.values()]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Every task, and those whose results are reported."""
+    """The tasks whose results are reported."""
 
-    graph: Graph
+    search: SearchMethod
+    vettings: list[Task]
     balance: Task
     rows: list[RowTasks]
-    baselines: Mapping[tuple[int | None, int], list[Uses]]
+    baselines: Mapping[tuple[int | None, int], list[Pending[Utility | None]]]
     """By site and seed, what is trained on the real images of each fold."""
-    vettings: list[Task]
 
     @property
     def goals(self) -> list[Task]:
         of_rows = [task for row in self.rows for task in row.goals]
-        baselines = [t for folds in self.baselines.values() for uses in folds for t in uses.tasks]
-        return [*self.vettings, self.balance, *of_rows, *baselines]
+        of_real = [t for folds in self.baselines.values() for each in folds for t in each.tasks]
+        return [*self.vettings, self.balance, *of_rows, *of_real]
 
     @property
     def kept(self) -> list[Task]:
         return [task for row in self.rows for fold in row.folds for task in fold.kept]
 
 
-def plan(
-    methods: Methods,
-    folds: Folds,
-    weights: Mapping[str, WeightsFile | None],
-    for_training: Mapping[Weights, WeightsFile],
-) -> Plan:
-    """`weights` has an entry for each space that can be measured, and for `LPIPS` if it can."""
-    suite, graph = methods.suite, Graph()
-    pooled = PooledPlan(graph, folds, suite)
-    planners = [
-        FoldPlan(methods, fold, attacks, weights, for_training)
-        for fold, attacks in zip(folds.each, pooled.plans, strict=True)
+def plan(methods: Methods, folds: Folds, pretrained: Pretrained) -> Plan:
+    suite = methods.suite
+    real_images = len(folds.each[0].usual.searched)
+    search = SearchMethod.of(real_images, suite.encoder_steps, suite.scoring)
+    cohorts = [
+        Cohort(x.usual, search, suite.split_seed, None, x.number, folds.canaries, folds.outsiders)
+        for x in folds.each
     ]
+    makers = [
+        ReleasePlan(fold.usual, fold.blind, pretrained.for_training, methods.title, cohort.named)
+        for fold, cohort in zip(folds.each, cohorts, strict=True)
+    ]
+    in_fold = cache(Method.in_fold)
+
+    def fold_of(cell: Cell, number: int) -> FoldTasks:
+        cohort, generator = cohorts[number], in_fold(cell.generator, number)
+        cell = replace(cell, seed=folds.each[number].seed(cell.seed))
+        plain = Cell(cell.generator, *suite.unfiltered, cell.pool, cell.seed)
+        release, unfiltered = (
+            makers[number].release(each, generator, suite.release) for each in (cell, plain)
+        )
+        weights = pretrained.found, pretrained.unavailable
+        subject = Subject(release, unfiltered, cohort, suite, cell.seed, *weights)
+        preview = preview_release.task(f"preview {subject.label}")(
+            release.pool.output, release.picks.output
+        )
+        return FoldTasks(generator, release, preview, {x.name: x.plan(subject) for x in measures()})
 
     def row(cell: Cell) -> RowTasks:
-        releases = [planner.row(cell) for planner in planners]
-        names = methods.title(cell.generator), methods.label(cell)
-        attacked = Attacked(cell.generator, *names, [each.made for each in releases])
-        attacks = {each.name: pooled.attack(each, attacked) for each in suite.attacks}
-        return RowTasks(cell, releases, attacks, pooled.unseen(attacked))
+        made = [fold_of(cell, number) for number in range(len(cohorts))]
+        releases = [each.release for each in made]
+        examined = [examine(*each, suite.attacks) for each in zip(releases, cohorts, strict=True)]
+        unseen = check_unseen(releases, cohorts, suite.attacks)
+        return RowTasks(cell, made, over_folds(examined), unseen)
 
-    rows, baselines = [row(cell) for cell in suite.cells], defaultdict(list)
-    for planner in planners:
-        planner.generators.chain_stops()
+    rows, of_real = [row(cell) for cell in suite.cells], defaultdict(list)
+    for fold, cohort in zip(folds.each, cohorts, strict=True):
         for seed in dict.fromkeys(cell.seed for cell in suite.cells):
-            for each in planner.utility.baselines([planner.fold.seed(seed)]):
-                baselines[each.site, seed].append(each.uses)
-    vettings = [task for planner in planners for task in planner.generators.vettings]
-    return Plan(graph, pooled.plans[0].balance(), rows, dict(baselines), vettings)
+            for site, pending in baselines(cohort, suite, fold.seed(seed)).items():
+                of_real[site, seed].append(pending)
+    vettings: list[Task] = [task for maker in makers for task in maker.vettings]
+    return Plan(search, vettings, balance_of(cohorts[0]), rows, dict(of_real))

@@ -13,7 +13,7 @@ from ..cache.files import write_whole
 from ..console.contact_sheet import contact_sheet
 from ..console.text import file_name
 from ..engine.computation import Computation
-from ..engine.graph import Task
+from ..engine.task import Task
 from ..publishing.folders import private_of
 from ..publishing.releases import INDEX
 from .methods import Methods
@@ -46,7 +46,7 @@ def write_sheets(
             sheet = computation.store.remember(drawn, partial(_sheet, preview[0], title), "preview")
             file = folder / f"release-{number:03}-{file_name(label)}.png"
             write_whole(file, sheet.numpy().tobytes(), private=True)
-        for name, task in row.attacks.items():
+        for name, task in row.examination.leaks.items():
             if (
                 isinstance(task, Task)
                 and (leak := computation.values.get(task.key))

@@ -21,8 +21,8 @@ from ..data.dataset import Dataset
 from ..data.digests import data_digest, split_digest
 from ..data.export import export_dataset
 from ..errors import InputError
+from ..measures.parts import Part
 from ..publishing.folders import check_export
-from ..results.model import Part
 from ..suites.registry import Registry
 from ..suites.suite import Suite, load_suite
 from .inputs import data_for, given_settings, where_is

@@ -13,6 +13,7 @@ from ..engine.computation import Computation
 from ..engine.engine import Engine
 from ..engine.launcher import stoppable
 from ..engine.overview import show_work
+from ..measures.realism import LPIPS
 from ..publishing.files import check_ours
 from ..publishing.folders import check_output, check_shareable, claimed
 from ..publishing.run import publish_run
@@ -26,7 +27,7 @@ from . import description, inputs
 from .guarantees import premises_of, voiding_data
 from .ledger import Ledger
 from .methods import Methods
-from .plan import LPIPS, Plan, plan
+from .plan import Plan, plan
 from .private import write_failures, write_sheets
 from .round_trip import check_splits
 from .rows import RowBuilder
@@ -109,7 +110,7 @@ def bench(
     with sources_kept_in(store):
         planned, builder, drawn = _prepare(checked, data, weights, store, console)
     if dry_run:
-        show_work(console, planned.graph, builder.computation.pending(), in_full=True)
+        show_work(console, builder.computation.graph, builder.computation.pending(), in_full=True)
         made_by = description.provenance(command, {})
         head = {"protocol": builder.protocol.stored(), "provenance": made_by.stored()}
         return {"format": FORMAT, **head, "balance": None, "baselines": [], "rows": []}
@@ -137,25 +138,19 @@ def _prepare(
             warn(console, f"{name} is not measured: {cause}")
 
     methods = Methods(suite)
-    planned = plan(methods, folds, pretrained.found, pretrained.for_training)
+    planned = plan(methods, folds, pretrained)
     protocol = description.describe_protocol(
         methods,
         description.describe_data(dataset),
         description.describe_folds(folds, suite.split_seed),
         pretrained.found,
         dataset.doubts,
+        planned.search.encoder_steps,
     )
     if is_private_split(suite, dataset):
         protocol.private_split = True
-    computation = Computation(planned.graph, planned.goals, store, planned.kept)
     builder = RowBuilder(
-        methods,
-        protocol,
-        computation,
-        folds.members,
-        premises,
-        pretrained.unavailable,
-        folds.canaries,
+        methods, protocol, Computation(planned.goals, store, planned.kept), premises
     )
     return planned, builder, "control" not in dataset.roles
 

@@ -10,7 +10,7 @@ import torch
 from ..contracts import Candidates, Context, Plugin, Selector
 from ..errors import InputError
 from ..metrics.vectors import Vectors, as_tensor, as_vectors
-from ..stages import checks
+from ..release import checks
 from ..suites.method import configure
 from ..suites.registry import Registry
 

@@ -28,7 +28,7 @@ class Splits(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fold:
+class FoldSplit:
     """One choice of members and control patients. A single split is a fold with no number."""
 
     number: int | None
@@ -40,15 +40,12 @@ class Fold:
         """Folds draw apart, since a real attacker's shadow models do not know the target's seed."""
         return seed if self.number is None else derive(seed, "fold", self.number)
 
-    def named(self, label: str) -> str:
-        return label if self.number is None else f"{label}, fold {self.number}"
-
 
 @dataclass(frozen=True)
 class Folds:
     """A run's folds, which all have the same suspects in the same order."""
 
-    each: list[Fold]
+    each: list[FoldSplit]
     canaries: Tensor | None = None
     """Which suspects carry a mark."""
     outsiders: tuple[ImageSet, ImageSet] | None = None
@@ -85,7 +82,7 @@ def folds_for(suite: Suite, dataset: Dataset) -> Folds:
             )
     if suite.folds:
         return _in_pairs(suite, dataset)
-    return Folds([Fold(None, *split_for(suite, dataset))])
+    return Folds([FoldSplit(None, *split_for(suite, dataset))])
 
 
 def split_for(suite: Suite, dataset: Dataset) -> Splits:
@@ -134,12 +131,12 @@ def _in_pairs(suite: Suite, dataset: Dataset) -> Folds:
     marked = some_of(suspects, 2 * suite.canaries, dataset, seed, "suspects, two for each canary")
     marked = marked[: suite.canaries]
     dataset = with_marks(dataset, marked, seed) if marked else dataset
-    folds: list[Fold] = []
+    folds: list[FoldSplit] = []
     for number, roles in enumerate(every):
         parts = _masked_by("dev", suite, dataset, roles)
         if folds:  # They are equal, and one copy will do.
             parts = replace(parts, suspects=folds[0].usual.suspects)
-        folds.append(Fold(number, roles, parts, parts))
+        folds.append(FoldSplit(number, roles, parts, parts))
     first = folds[0].usual
     reference, dev = (
         without_probes(dataset, every[0][role], first.field_of_view)

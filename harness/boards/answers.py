@@ -212,7 +212,7 @@ def _weights_of_others(board: Board, leaders: Sequence[Entry]) -> str:
 def exposures(entries: Sequence[Entry]) -> Iterator[str]:
     """Findings that need no comparison of members with control patients."""
     if copying := [named(each) for each in entries if each.duplicates]:
-        yield f"Near-copies of patients' images were released by {some(copying)}."
+        yield f"Copies of patients' images were released by {some(copying)}."
     masked = (x for x in entries if any(each.code == "real-masks" for each in x.findings))
     if names := [*map(named, masked)]:
         yield f"Real masks, which give their patients away, are released by {some(names)}."

@@ -10,9 +10,12 @@ from typing import NamedTuple
 
 from ..cache.digests import key
 from ..console.text import file_name
+from ..measures.leaks import AttackResult
+from ..measures.realism import Metrics
+from ..measures.utility import Utility
 from ..results.labels import labels_by_kind, method_in
 from ..results.merit import UNMEASURED
-from ..results.model import KINDS, AttackResult, Fold, Metrics, Protocol, Row, Utility
+from ..results.model import KINDS, Fold, Protocol, Row
 from ..results.risk import Finding, assess, evidence_of
 from ..results.runs import Run
 from ..results.scores import SCORES, Declarations, scored, standard_attacks
@@ -97,13 +100,13 @@ class Entry:
 
     @property
     def duplicates(self) -> int | None:
-        """The near-copies of anyone's images, in the seed that has most."""
+        """The copies of anyone's images, whole or partial, in the seed that has most."""
         return self.copies("total")
 
     def copies(self, role: str) -> int | None:
-        """The most near-copies of one role in any seed. None if a release was not searched."""
-        counts = [row.duplicates_of for row in self.rows]
-        return max(getattr(each, role) for each in counts) if all(counts) else None
+        """The most copies of one role in any seed. None if a release was not searched."""
+        counts = [row.copies(role) for row in self.rows]
+        return None if None in counts else max(each or 0 for each in counts)
 
     def results(self, attack: str) -> list[AttackResult]:
         return [result for row in self.rows if (result := row.attacks.get(attack))]

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..results.model import AttackResult, Fold
+from ..measures.leaks import AttackResult
+from ..results.model import Fold
 from ..results.scores import SCORES, standard_attacks
 from ..results.strict import STRICT_SCORES, strongest
 from ..statistics.jackknife import MOST_GROUPS

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..results.model import Utility
+from ..measures.utility import Utility
 from .figures import Figure, mean_of, pooled
 from .tables import Table
 

@@ -89,6 +89,12 @@ def digest(state: State) -> str:
     return _digest(*_flatten(state))
 
 
+def as_stored(state: State) -> State:
+    """What `read` would give after `write`: a copy, on the CPU."""
+    tree, tensors = _flatten(state)
+    return _decode(json.loads(tree), tensors)
+
+
 class Fields(NamedTuple):
     """Stands for a record that has this name and just these fields."""
 

@@ -17,12 +17,11 @@ from ..contracts import (
     State,
     Target,
 )
-from ..stages import pooling, shadows
-from ..stages.attack import measure_attack
-from ..stages.attacker import fit_attacker
-from ..stages.generate import Pool
-from ..stages.match import match_pool, match_strangers
-from ..stages.target import release_target
+from ..copies.target import release_target
+from ..engine.memory import InMemory
+from ..measures.attacks import calibrate, measure_attack, measure_calibrated
+from ..measures.cohort import Cohort
+from ..release.pool import Release
 from ..statistics.leak import Leak
 from .checklist import (
     COPYING,
@@ -47,18 +46,16 @@ def _trained_on(side: int | None) -> ImageSet:
 
 
 @cache
+def _searched_cohort() -> tuple[Cohort, InMemory]:
+    return Cohort(small_split()), InMemory()
+
+
+@cache
 def copied_release(side: int | None = None) -> Target:
     """The members' own images, or those of one side of a pair of shadows."""
-    split, context = small_split(), Context()
-    suspects, dev = split.suspects, split.training.dev
-    pool, attacker = (
-        Pool(_trained_on(side).pixels, None, {}),
-        fit_attacker(context, suspects, 2),
-    )
-    strangers = match_strangers(context, attacker, suspects, dev)
-    matched = match_pool(context, attacker, suspects, dev, pool)
-    everything = torch.arange(len(pool.pixels))
-    return release_target(suspects, attacker, strangers, pool, matched, everything)
+    cohort, memory = _searched_cohort()
+    shown = cohort.search.of(Release.of(_trained_on(side).pixels)).shown
+    return release_target(memory.resolved(shown))
 
 
 def memorising_model(side: int | None = None) -> Target:
@@ -144,13 +141,12 @@ class AttackChecks(Checklist[Attack]):
         if isinstance(attack := self.plugin, ShadowAttack):
             own, first, second = self._observed(attack)
             evidence = call(
-                lambda context, *given: shadows.calibrate(
-                    context, attack, *given, a=first, b=second
-                ),
+                lambda context, *given: calibrate(context, attack, *given),
                 suspects,
                 own,
+                [first, second],
             )
-            return pooling.measure_fold(Context(), evidence, suspects, member)
+            return measure_calibrated(Context(), evidence, suspects, member)
         return call(
             lambda context, target: measure_attack(self.plugin, target, member, context),
             self.target,

@@ -1,20 +1,17 @@
 """What the checks of all kinds share: small data, calling a plugin, and comparing its results."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, is_dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..cache import state as states
 from ..cache.pretrained import WeightsFile, find_weights, weights_folder
-from ..contracts import Context, ImageSet, Plugin, State, Weights
+from ..contracts import Context, ImageSet, Plugin, Weights
 from ..data.phantoms import phantoms
 from ..data.roles import draw_roles
 from ..data.split import Split, split
@@ -89,13 +86,6 @@ def leaves_alone(method: str, function: Callable[..., object], *inputs: Any) -> 
         function(*given, Context())
     if not same(before, given):
         raise Unmet(f"{method} changed its input")
-
-
-def stored(state: State) -> State:
-    """The state as it comes back from the cache."""
-    with tempfile.TemporaryDirectory() as folder:
-        states.write(state, Path(folder, "state"))
-        return states.read(Path(folder, "state"))
 
 
 def require_same(a: object, b: object, otherwise: str) -> None:

@@ -5,9 +5,10 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from ..cache.state import as_stored
 from ..contracts import Candidates, Gate, NotMeasured, State, to_images
-from ..stages.gate import fit_gate, score_pool
-from ..stages.generate import Pool
+from ..release.filter import fit_gate, score_pool
+from ..release.pool import Pool
 from .checklist import (
     COPYING,
     SEEDING,
@@ -21,7 +22,6 @@ from .checklist import (
     require_same,
     same,
     small_split,
-    stored,
 )
 
 EACH = 12
@@ -81,7 +81,7 @@ class GateChecks(Checklist[Gate]):
 
     def round_trip(self) -> None:
         state = self.fit()
-        expected, kept = self.score(self.plugin, state), stored(state)
+        expected, kept = self.score(self.plugin, state), as_stored(state)
         if not same(expected, self.score(self.plugin, state)):
             raise NotMeasured("its scores differ between two calls with one seed")
         self.fit(split=1)  # This replaces whatever the first fit left outside its state.

@@ -5,9 +5,10 @@ from functools import cached_property, partial
 import torch
 from torch import Tensor
 
+from ..cache.state import as_stored
 from ..contracts import Context, Fitted, Generator, NotMeasured, Request, Training, to_images
-from ..stages import checks as contract
-from ..stages.generate import fit_generator, sample_pool
+from ..release import checks as contract
+from ..release.generate import fit_generator, sample_pool
 from .checklist import (
     COPYING,
     SEEDING,
@@ -22,7 +23,6 @@ from .checklist import (
     require_same,
     same,
     small_split,
-    stored,
 )
 
 COUNT, FEWER, SHAPE = 12, 5, (1, 32, 32)
@@ -105,7 +105,7 @@ class GeneratorChecks(Checklist[Generator]):
 
     def round_trip(self) -> None:
         fitted = self.fit()
-        expected, kept = self.sample(self.plugin, fitted), stored(fitted)
+        expected, kept = self.sample(self.plugin, fitted), as_stored(fitted)
         if not same(expected, self.sample(self.plugin, fitted)):
             raise NotMeasured("its samples differ between two calls with one seed")
         self.fit(split=1)  # This replaces whatever the first fit left outside its state.

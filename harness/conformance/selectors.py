@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..contracts import Candidates, Selector
-from ..stages import checks as contract
+from ..release import checks as contract
 from .checklist import COPYING, SEEDING, Check, Checklist, call, leaves_alone, require_same
 
 COUNT, SIZE, DIMENSIONS = 60, 20, 8

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..contracts import Context, Space
-from ..stages import checks as contract
+from ..release import checks as contract
 from .checklist import (
     COPYING,
     SEEDING,

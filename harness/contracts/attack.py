@@ -54,6 +54,18 @@ class Likeness:
 
 
 @dataclass(frozen=True)
+class ReleaseScores:
+    """Evidence on each released image. The estimate is the share that copies members."""
+
+    patients: Tensor
+    """The suspect whom each released image resembles most."""
+    scores: Tensor
+    """Higher is more like a copy."""
+    reference_scores: Tensor
+    """The score of each reference image. The top 1% sets the bar for a near-copy."""
+
+
+@dataclass(frozen=True)
 class Target:
     """What an attack is given: the suspects, and the one thing that it `needs`."""
 
@@ -66,18 +78,8 @@ class Target:
     """With a release: that of the "release", and of the "reference"."""
     model: Model = field(default_factory=Model)
     transcript: State = None
-
-
-@dataclass(frozen=True)
-class ReleaseScores:
-    """Evidence on each released image. The estimate is the share that copies members."""
-
-    patients: Tensor
-    """The suspect whom each released image resembles most."""
-    scores: Tensor
-    """Higher is more like a copy."""
-    reference_scores: Tensor
-    """The score of each reference image. The top 1% sets the bar for a near-copy."""
+    pieces: ReleaseScores | None = None
+    """With a release that was searched for partial copies: each image's best piece."""
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""How the attacks see through a disguise: a search shortlists, and registration decides."""
+"""The search for copies of real images, whole or partial. It never sees who is a member."""

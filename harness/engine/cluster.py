@@ -13,9 +13,9 @@ from typing import Any
 from ..errors import InputError
 from . import relay
 from .engine import Engine
-from .graph import Task
 from .messages import Failure, Greeting, Setup
 from .ready import ReadyTasks
+from .task import Task
 
 SURVEY_SECONDS = 0.5
 GREETING_SECONDS = 60

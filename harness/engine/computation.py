@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from rich.console import Console
 
@@ -12,11 +13,14 @@ from ..console.text import warn
 from ..contracts import State
 from ..errors import InputError
 from .engine import Engine
-from .graph import DATA, Graph, Task, to_run
+from .graph import Graph
 from .in_process import run_in_process
 from .messages import Failure
 from .overview import show_work
 from .ready import ReadyTasks
+from .task import DATA, Task
+
+T = TypeVar("T")
 
 MOST_ROUNDS = 20
 
@@ -24,11 +28,9 @@ MOST_ROUNDS = 20
 class Computation:
     """The `goals` are loaded into `values`. Tasks that are `kept` need only be in the cache."""
 
-    def __init__(
-        self, graph: Graph, goals: Iterable[Task], store: Store, kept: Iterable[Task] = ()
-    ) -> None:
-        self.graph, self.store = graph, store
-        self.goals, self.kept = dict.fromkeys(goals), list(kept)
+    def __init__(self, goals: Sequence[Task], store: Store, kept: Iterable[Task] = ()) -> None:
+        self.graph, self.store = Graph([*goals, *kept]), store
+        self._goals = {each.key for each in goals}
         self.values: dict[str, State] = {}
         self.failures: dict[str, Failure] = {}
         self.headers: dict[str, Header] = {}
@@ -36,6 +38,15 @@ class Computation:
         self.vetted = False
         """Whether the user's files have all been opened, so that nothing is left to refuse."""
         self._unvetted: set[Task] = set()
+
+    def result(self, task: Task[T]) -> T:
+        """Of a goal that was computed."""
+        found: T = self.values[task.key]
+        return found
+
+    def outcome(self, task: Task[T]) -> T | Failure:
+        """Of a goal that is settled."""
+        return self.failures.get(task.key) or self.result(task)
 
     def settled(self, task: Task) -> bool:
         """Whether a goal has its value, or has a reason for good why not."""
@@ -45,9 +56,9 @@ class Computation:
     def pending(self) -> list[Task]:
         """The tasks that a run would compute, for a dry run."""
         if not self._places():  # Then no entry can be out of date, and none need be opened.
-            return to_run([*self.goals, *self.kept], self.store)
+            return self.graph.to_run(self.store)
         self._take_stock()
-        return to_run([*self.goals, *self.kept], self.headers)
+        return self.graph.to_run(self.headers)
 
     def run(
         self,
@@ -59,7 +70,7 @@ class Computation:
         engine = engine or Engine()
         for number in range(MOST_ROUNDS):
             self._take_stock()
-            tasks = to_run([*self.goals, *self.kept], self.headers.keys() | self.failures.keys())
+            tasks = self.graph.to_run(self.headers.keys() | self.failures.keys())
             if number == 0:
                 show_work(console, self.graph, tasks, in_full=False)
             elif tasks:
@@ -86,7 +97,7 @@ class Computation:
             from .connect import run_on_workers as run
 
             # Trainings are the longest tasks, and one that started last would run alone.
-            tasks.sort(key=lambda task: (not task.vets_input, not task.stage.startswith("fit")))
+            tasks.sort(key=lambda task: (not task.vets_input, not task.function.trains))
         cached = sum(task.stage != DATA for task in self.graph.tasks.values()) - len(tasks)
         ready = ReadyTasks(tasks, self.failures, cached, console, self._ended, tick)
         with ready.activity:
@@ -113,7 +124,7 @@ class Computation:
         stale: set[str] = set()
         places = self._places()
         for key, task in self.graph.tasks.items():
-            header, inputs = self.store.header(key), [each.key for each in task.inputs.values()]
+            header, inputs = self.store.header(key), [each.key for each in task.inputs]
             made_from = header.note.get("inputs", {}) if header else {}
             edited = header and key not in self.computed and not is_current(header.note, places)
             if (
@@ -138,7 +149,7 @@ class Computation:
         return {each.place for task in self.graph.tasks.values() for each in task.foreign}
 
     def _load(self, task: Task) -> None:
-        if task in self.goals and task.key not in self.values:
+        if task.key in self._goals and task.key not in self.values:
             with suppress(Damaged):
                 self.values[task.key] = self.store.load(task.key)
             if task.key not in self.values:

@@ -18,9 +18,9 @@ from ..errors import InputError
 from ..suites.declarations import is_built_in
 from ..suites.registry import modules_of
 from .devices import faults_of
-from .graph import Task
 from .identity import code_identity
 from .messages import Job, Setup
+from .task import Task
 
 MOST_WORKERS = 256
 ENCRYPTED_OR_INTERNAL = "tls://", "wss://", "inproc://"

@@ -20,8 +20,8 @@ from .causes import SEE_PRIVATE, is_out_of_memory, public_cause
 from .cost import measured
 from .devices import CPU, card_is_lost, turn_off_tf32
 from .devices import best_device as best_device
-from .graph import Task
 from .messages import Failure
+from .task import Task
 
 MOST_HALVINGS = 6
 LOST_CARD = f"it caused an error on the GPU, such as an index out of range: {SEE_PRIVATE}"
@@ -60,15 +60,15 @@ def _call_and_store(task: Task, store: Store, progress: Progress) -> None:
     watched = watching(lambda: foreseen) if task.foreign else nullcontext()
     with measured(device) as cost, watched:
         for halvings in range(MOST_HALVINGS + 1):
-            inputs = _inputs(task, store, origins)
-            checkpoints = store.checkpoints(task.lineage or task.key, origins)
+            given = _given(task, store, origins)
+            checkpoints = store.checkpoints(task.stop.lineage if task.stop else task.key, origins)
             journal = store.journal(task.key, origins)
             context = Context(task.seed, device, progress, checkpoints, journal, halvings)
             if device != CPU:
                 turn_off_tf32()  # For each task, since the plugin before may have turned it on.
             try:
                 with globally_seeded(task.seed, device):
-                    result = task.function(context, **inputs, **task.arguments)
+                    result = task.function(context, **given)
                 break
             except (MemoryError, RuntimeError) as error:
                 if halvings == MOST_HALVINGS or not is_out_of_memory(error):
@@ -85,17 +85,23 @@ def _give_back_memory(device: torch.device) -> None:
         torch.cuda.empty_cache()
 
 
-def _inputs(task: Task, store: Store, origins: Origins) -> dict[str, Any]:
+def _given(task: Task, store: Store, origins: Origins) -> dict[str, Any]:
     """Every input is tried, so that all which are damaged are found at once."""
-    states: dict[str, State] = {}
-    for name, each in task.inputs.items():
+    damaged = []
+
+    def load(each: Task) -> State:
         if header := store.header(each.key):
             with suppress(Damaged):
-                states[name] = store.load(each.key)
+                state = store.load(each.key)
                 origins.add_input(each.key, header.digest, header.note)
-    if len(states) < len(task.inputs):
+                return state
+        damaged.append(each)
+        return None
+
+    given = task.given(load)
+    if damaged:
         raise Damaged("an input is damaged, or gone from the cache")
-    return states
+    return given
 
 
 @contextmanager

@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.table import Table
 
 from ..console.text import counted, plain
-from .graph import DATA, Graph, Task
+from .graph import Graph
+from .task import DATA, Task
 
 MOST_NAMED = 6
 

@@ -8,8 +8,8 @@ from rich.console import Console
 
 from ..console.progress import Activity, Bar
 from ..errors import InputError
-from .graph import Task
 from .messages import Failure
+from .task import Task
 
 
 class ReadyTasks:
@@ -37,7 +37,7 @@ class ReadyTasks:
         self._waits: dict[Task, set[Task]] = {}
         self._waiters: dict[Task, list[Task]] = defaultdict(list)
         for task in tasks:
-            earlier = [*task.inputs.values(), task.after]
+            earlier = [*task.inputs, task.after]
             self._waits[task] = {each for each in earlier if each and each in self._places}
             for each in self._waits[task]:
                 self._waiters[each].append(task)
@@ -78,7 +78,7 @@ class ReadyTasks:
         self.tick()
 
     def _offer(self, task: Task) -> None:
-        inputs = (each.key for each in task.inputs.values())
+        inputs = (each.key for each in task.inputs)
         if inherited := [self.failures[key] for key in inputs if key in self.failures]:
             self._end(task, inherited[0])
         else:

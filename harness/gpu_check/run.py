@@ -12,14 +12,14 @@ from typing import Any, Literal, NamedTuple
 
 import torch
 
-from ..conformance.checklist import stored
+from ..cache.state import as_stored
 from ..console.shareable import MOST_CHARACTERS, PLACEHOLDER
 from ..console.text import printable
 from ..contracts import Context, NotMeasured, State
 from ..engine.cost import measured
 from ..engine.devices import CPU, best_device, card_is_lost, turn_off_tf32
 from ..engine.execute import globally_seeded
-from ..engine.graph import DATA, Task
+from ..engine.task import DATA, Task, stage
 from ..errors import InputError
 from . import agreement, learning
 from .trial import trial
@@ -27,7 +27,7 @@ from .trial import trial
 NUDGES = 8
 SENSITIVE = "rounding alone changes its result, also on the CPU"
 LOST = "the GPU could not be used again after that error"
-LOOP = Task("training loop", "a small denoiser", "loop", learning.error_after_training)
+LOOP = stage("training loop")(learning.error_after_training).task("a small denoiser")()
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def compare(tasks: list[Task], progress: Callable[[int, int], None]) -> Iterator
     errors: dict[str, Exception] = {}
 
     def inputs(task: Task) -> dict[str, State]:
-        return {name: deepcopy(result(each)) for name, each in task.inputs.items()}
+        return task.given(lambda each: deepcopy(result(each)))
 
     def result(task: Task) -> State:
         if task.stage == DATA:
@@ -99,9 +99,9 @@ def compare(tasks: list[Task], progress: Callable[[int, int], None]) -> Iterator
         try:
             result(task)
             where = "GPU"
-            given, cpu = inputs(task), on_cpu[task.key]
-            outcome = _judged(task, what[1], cpu, _call(task, deepcopy(given), card))
-            if outcome.verdict == "differs" and _turns_on_rounding(task, given, cpu, outcome):
+            cpu = on_cpu[task.key]
+            outcome = _judged(task, what[1], cpu, _call(task, inputs(task), card))
+            if outcome.verdict == "differs" and _turns_on_rounding(task, result, cpu, outcome):
                 outcome = replace(outcome, verdict="ran", detail=SENSITIVE)
             yield outcome
         except Exception as error:  # noqa: BLE001 - finding what fails is the purpose
@@ -118,8 +118,8 @@ def _call(task: Task, inputs: dict[str, State], device: torch.device) -> Ran:
     if device != CPU:
         turn_off_tf32()
     with measured(device) as cost, globally_seeded(task.seed, device):
-        result = task.function(context, **inputs, **task.arguments)
-    return Ran(stored(result), cost, bool(context.trainings) or task.stage.startswith("fit"))
+        result = task.function(context, **inputs)
+    return Ran(as_stored(result), cost, bool(context.trainings) or task.function.trains)
 
 
 def _judged(task: Task, plugins: tuple[str, ...], cpu: Ran, card: Ran) -> Outcome:
@@ -133,16 +133,20 @@ def _judged(task: Task, plugins: tuple[str, ...], cpu: Ran, card: Ran) -> Outcom
     )
 
 
-def _turns_on_rounding(task: Task, inputs: dict[str, State], cpu: Ran, outcome: Outcome) -> bool:
+def _turns_on_rounding(
+    task: Task, result: Callable[[Task], State], cpu: Ran, outcome: Outcome
+) -> bool:
     """Whether the CPU's own result moves when the inputs change only in their last bits.
 
     A selector that meets a tie takes another path from there, and either path is right.
     """
     if outcome.difference == math.inf:
         return False
-    for seed in range(NUDGES if inputs else 0):
-        agreement.nudge(nudged := deepcopy(inputs), torch.Generator().manual_seed(seed))
-        if agreement.difference(cpu.result, _call(task, nudged, CPU).result) > agreement.TOLERANCE:
+    for seed in range(NUDGES if task.inputs else 0):
+        nudged = {each: deepcopy(result(each)) for each in task.inputs}
+        agreement.nudge(nudged, torch.Generator().manual_seed(seed))
+        again = _call(task, task.given(nudged.__getitem__), CPU)
+        if agreement.difference(cpu.result, again.result) > agreement.TOLERANCE:
             return True
     return False
 

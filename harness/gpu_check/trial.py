@@ -10,13 +10,15 @@ import torch
 
 from ..benchmarking.inputs import pretrained
 from ..benchmarking.methods import Methods
-from ..benchmarking.plan import LPIPS, plan
+from ..benchmarking.plan import plan
 from ..benchmarking.splitting import folds_for
 from ..conformance.run import parameters_for_checks
 from ..contracts import Generator, Plugin
 from ..data.dataset import Dataset
 from ..data.phantoms import phantoms
-from ..engine.graph import DATA, Task
+from ..engine.graph import Graph
+from ..engine.task import DATA, Task
+from ..measures.realism import LPIPS
 from ..suites.declarations import missing_packages
 from ..suites.registry import Registry
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
@@ -84,7 +86,7 @@ def _suites(
     matrix = {"generators": controls[:1], "gates": of["gate"], "selectors": of["selector"]}
     matrix |= {"defences": trained, "controls": controls, **attacks}
     measured = {"folds": LEAST_FOLDS_FOR_SHADOWS, "spaces": of["space"], "lpips": "vgg"}
-    yield {**plain, **measured, "matrix": matrix}, drawn
+    yield {**plain, **measured, "scoring": 1, "matrix": matrix}, drawn
 
     roles = ("train", "train", "control", "reference", "train", "control", "train", "dev")
     given = replace(drawn, roles=tuple(roles[n % len(roles)] for n in range(PATIENTS)))
@@ -101,13 +103,13 @@ def _planned(
     at_hand = pretrained(suite, weights, download=False)
     for name in at_hand.unavailable if suite.spaces else ():
         left_out[name if name == LPIPS else f"space {name}"] = "its weights are not on this machine"
-    planned = plan(Methods(suite), folds_for(suite, dataset), at_hand.found, at_hand.for_training)
-    return list(planned.graph.tasks.values())
+    planned = plan(Methods(suite), folds_for(suite, dataset), at_hand)
+    return list(Graph(planned.goals).tasks.values())
 
 
 def _use(task: Task, dataset: Dataset) -> str:
     """Equal for tasks that run the same code. Classes change only what generators do."""
     told = dataset.class_names and any(isinstance(each, Generator) for each in task.plugins)
     plugins = [(each.kind, each.name) for each in task.plugins]
-    search = task.inputs["attacker"].label if task.stage == "match" else None
-    return repr((task.function.__module__, task.function.__name__, plugins, bool(told), search))
+    search = task.inputs[0].label if task.stage == "match" else None
+    return repr((task.function.code, plugins, bool(told), search))

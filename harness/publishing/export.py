@@ -13,11 +13,11 @@ from ..cache.marks import check_unshared
 from ..console.text import warn
 from ..data.export import label_cell, label_picture
 from ..errors import InputError
+from ..release.pool import Pool
 from ..results.labels import row_labels
 from ..results.model import Row
 from ..results.risk import assess, evidence_of
 from ..results.runs import Run, read_run
-from ..stages.generate import Pool
 from ..statistics.estimators import leak_of
 from ..toolkit.pictures import picture
 from .folders import WARNING
@@ -73,12 +73,11 @@ def risks(row: Row, run: Run) -> list[str]:
 
 
 def _of_fold(row: Row, number: int) -> str:
-    copies = row.folds[number].duplicates_of
     leaks = (each.folds[number] for each in row.measured.values())
     largest = max((leak_of(each.estimate, each.high) for each in leaks), default=None)
     return (
         f"those findings are of all {len(row.folds)} folds together. These images are fold "
-        f"{number}'s. Their near-copies: {written(copies.total if copies else None, 'd')}. Their "
+        f"{number}'s. Their copies: {written(row.folds[number].copies(), 'd')}. Their "
         f"largest leak: {written(largest)}"
     )
 

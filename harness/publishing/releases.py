@@ -9,7 +9,7 @@ from ..cache.files import write_json
 from ..cache.state import Damaged, Header
 from ..cache.store import Store
 from ..errors import InputError
-from ..stages.generate import Pool
+from ..release.pool import Pool
 from .folders import private_of
 
 INDEX = "releases.json"

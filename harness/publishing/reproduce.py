@@ -50,6 +50,7 @@ def recipe(entry: Entry) -> Recipe:
         "one_per_patient": protocol.data.one_per_patient or None,
         "least_coverage": protocol.least_coverage,
         "spaces": [_method(name, parameters) for name, parameters in spaces.items()],
+        "scoring": protocol.scoring,
         "encoder_steps": protocol.encoder_steps,
         "segmenter_steps": max(each.protocol.segmenter_steps for each in entry.runs),
         "classes": None if protocol.data.classes or protocol.data.phantom else False,

@@ -43,6 +43,7 @@ IN_WORDS = {
     "strict": "the folds",
     "membership": "how the members were drawn",
     "members": "the number of members",
+    "scoring": "the version of the scoring",
     "encoder_steps": "the training of the attacks' encoder",
     "ms_ssim": "the sizes",
 }

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from scipy import special
 
+from ..measures.leaks import AttackResult, FoldEstimate
 from ..statistics.leak import POWER
-from .model import AttackResult, FoldEstimate
 
 BY_CHANCE = 0.01
 """The share of honest rows in which the folds of any attack seem to cancel."""

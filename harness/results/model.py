@@ -6,8 +6,17 @@ later release may add some to the same format.
 
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
+from ..measures.balance import Balance
+from ..measures.copies import Copies
+from ..measures.leaks import AttackResult, EpsilonBound
+from ..measures.measure import measures
+from ..measures.parts import Count, Epsilon, FailedStage, Name, Number, Part, Share
+from ..measures.realism import Metrics
+from ..measures.unseen import Unseen
+from ..measures.usable import Usable
+from ..measures.utility import Utility
 from ..statistics.jackknife import group_count
 
 FORMAT: Final = 1
@@ -18,68 +27,7 @@ RANKING: Final = 2
 WINDOW_OF_ALL = "the window follows from all patients' values, and not from --window alone"
 KINDS = "generator", "gate", "selector"
 
-Count = Annotated[int, Field(ge=0, le=10**12)]
-Number = Annotated[float, Field(ge=-1e100, le=1e100)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Epsilon = Annotated[float, Field(ge=0, le=1e100)]
-Name = Annotated[str, Field(min_length=1)]
-Leak = Literal["L1", "L2", "L3", "L4"]
-Rates = Annotated[list[Share], Field(min_length=2, max_length=2)]
-Curve = Annotated[list[Rates], Field(max_length=100)]
-"""A ROC curve, as pairs of a false and a true positive rate."""
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(strict=True, extra="allow")
-
-    def stored(self) -> dict[str, Any]:
-        """As the plain values that a file holds."""
-        return self.model_dump(exclude_unset=True)
-
-
-class Interval(Part):
-    estimate: Number
-    low: Number
-    high: Number
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.low > self.high:
-            raise ValueError("low is above high")
-        return self
-
-
-class FoldEstimate(Interval):
-    detectable: Share
-
-
-class ByPatient(Interval):
-    """A leak with each patient's images scored together."""
-
-    auc: Number
-    tpr_at_1_fpr: Number | None
-    roc: Curve = []
-
-
-class AttackResult(Interval):
-    leak: Share
-    raw: Number | None
-    inverted: bool
-    p_value: Share
-    found: bool
-    detectable: Share
-    raw_strangers: Number | None = None
-    tpr_at_1_fpr: Number | None = None
-    roc: Curve = []
-    spread: Interval | None = None
-    facts: dict[str, Any] = {}
-    auc: Number | None = None
-    by_patient: ByPatient | None = None
-    worst_tenth: Interval | None = None
-    canaries: Interval | None = None
-    folds: list[FoldEstimate] = []
-    left_out: list[Number] | None = None
-    """The estimate with each of the jackknife's groups of patients left out."""
+LeakName = Literal["L1", "L2", "L3", "L4"]
 
 
 class Source(Part):
@@ -87,79 +35,6 @@ class Source(Part):
 
     package: str
     code: str
-
-
-class Failure(Part):
-    stage: str
-    cause: str
-
-
-class Copies(Part):
-    """How many released images are near-copies, by the role of the patient who was copied."""
-
-    train: Count
-    dev: Count
-    control: Count = 0
-    reference: Count = 0
-
-    @property
-    def total(self) -> int:
-        return self.train + self.dev + self.control + self.reference
-
-
-class Usable(Part):
-    distinct: Share
-    misfit: Number
-
-
-class Comparison(Part):
-    """Two sets of images, compared in one space."""
-
-    fid: Number | None = None
-    mmd2: Number | None = None
-    precision: Number | None = None
-    recall: Number | None = None
-    density: Number | None = None
-    coverage: Number | None = None
-
-
-class Metrics(Comparison):
-    """A release against the controls, and against its nearest training images."""
-
-    train: Comparison | None = None
-    floor: Comparison | None = None
-    """The members against the controls."""
-    cosine_distance: Number | None = None
-    cosine_change: Number | None = None
-    ms_ssim_max: Number | None = None
-    ms_ssim_flagged: Number | None = None
-    ms_ssim_threshold: Number | None = None
-    lpips_min: Number | None = None
-    lpips_flagged: Number | None = None
-    lpips_threshold: Number | None = None
-
-
-class Utility(Part):
-    """What a segmenter and a classifier learn from some images. Either may be missing."""
-
-    dice: Share | None = None
-    dice_low: Share | None = None
-    dice_high: Share | None = None
-    sensitivity: Share | None = None
-    specificity: Share | None = None
-    hd95: Number | None = None
-    aji: Share | None = None
-    auc: Share | None = None
-    auc_low: Share | None = None
-    auc_high: Share | None = None
-    images: Count
-
-    @model_validator(mode="after")
-    def _intervals_are_whole(self) -> Self:
-        for name in ("dice", "auc"):
-            if len({getattr(self, name + end) is None for end in ("", "_low", "_high")}) > 1:
-                raise ValueError(f"{name} must come with {name}_low and {name}_high")
-        return self
 
 
 class Guarantee(Part):
@@ -170,55 +45,52 @@ class Guarantee(Part):
     """Whether it takes the patients' roles as fixed, and so does not cover their draw."""
 
 
-class EpsilonBound(Part):
-    epsilon: Epsilon
-    delta: Share
-    guesses: Count
-    correct: Count
-
-
 class Baseline(Part):
     """What was trained on real images: of one site, or else of all."""
 
     site: Count | None
     seed: int
     utility: Utility | None
-    failures: list[Failure] = []
+    failures: list[FailedStage] = []
     not_measured: dict[str, str] = {}
 
 
-class Fold(Part):
-    """One fold of a row, apart from its leaks. The fields mean what a row's do."""
+class Measured(Part):
+    """What a row and each of its folds have. A measurement needs no field here to be stored."""
+
+    released: Annotated[Count, Field(gt=0)] | None
+    digest: str | None
+    facts: dict[str, Any]
+    guarantee: Guarantee | None = None
+    duplicates_of: Copies | None
+    pieces_of: Copies | None = None
+    usable: Usable | None
+    warnings: list[str]
+    metrics: dict[str, Metrics | None]
+    utility: Utility | None = None
+
+    def copies(self, role: str = "total") -> int | None:
+        """Of patients in one role: the near-copies, and any partial ones."""
+        found = [getattr(each, role) for each in (self.duplicates_of, self.pieces_of) if each]
+        return sum(found) if self.duplicates_of else None
+
+    @model_validator(mode="after")
+    def _measurements_are_sound(self) -> Self:
+        for measure in measures():
+            if measure.name in (self.model_extra or ()):
+                measure.of(self)
+        return self
+
+
+class Fold(Measured):
+    """One fold of a row, apart from its leaks."""
 
     members: Count
     files: str | None = None
     """For a generator that was trained elsewhere, a digest of what was handed in for this fold."""
-    released: Annotated[Count, Field(gt=0)] | None
-    digest: str | None
-    facts: dict[str, Any]
-    guarantee: Guarantee | None
-    usable: Usable | None
-    warnings: list[str]
-    duplicates_of: Copies | None
-    utility: Utility | None
-    metrics: dict[str, Metrics | None]
 
 
-class Nearer(Part):
-    """How much nearer a generator is to some patients than to the reference patients."""
-
-    estimate: Number
-    p_value: Share
-
-
-class Unseen(Part):
-    """The same for the two roles whose images no generator should learn."""
-
-    control: Nearer
-    dev: Nearer
-
-
-class Row(Part):
+class Row(Measured):
     """One generator, gate and selector, in one seed. docs/results.md explains each field."""
 
     generator: Name
@@ -235,10 +107,7 @@ class Row(Part):
     real_images: bool = False
     trained_elsewhere: bool = False
     status: Literal["ok", "failed"]
-    failures: list[Failure]
-    released: Annotated[Count, Field(gt=0)] | None
-    digest: str | None
-    facts: dict[str, Any]
+    failures: list[FailedStage]
     attacks: dict[str, AttackResult | None]
     pps: Number | None
     pps_release: Number | None
@@ -248,14 +117,8 @@ class Row(Part):
     worst_leak: Share | None
     p_value: Share | None = None
     found: bool | None
-    guarantee: Guarantee | None = None
     epsilon_lower: EpsilonBound | None = None
     duplicates: Count | None = None
-    duplicates_of: Copies | None
-    usable: Usable | None
-    warnings: list[str]
-    metrics: dict[str, Metrics | None]
-    utility: Utility | None = None
     not_measured: dict[str, str]
     unranked: list[str]
     rank: Count | None = None
@@ -300,17 +163,17 @@ class Data(Part):
     public: bool = False
 
 
-class Roles(Part):
+class RoleSizes(Part):
     train: Count
     dev: Count = 0
     reference: Count = 0
     control: Count
 
 
-class Split(Part):
+class SplitSizes(Part):
     seed: int
     digest: str
-    patients: Roles
+    patients: RoleSizes
     images: dict[str, Count] = {}
 
 
@@ -343,7 +206,7 @@ class Declaration(Part):
     """What an attack says of itself. `harness.contracts.Attack` explains each field."""
 
     needs: Literal["release", "model", "transcript"]
-    measures: Leak | None = None
+    measures: LeakName | None = None
     heading: str
     explanation: str = ""
     standard: bool = False
@@ -367,7 +230,7 @@ class Protocol(Part):
     """What all the rows of a run share."""
 
     data: Data
-    split: Split
+    split: SplitSizes
     sizes: Sizes
     spaces: dict[str, Space]
     ms_ssim: dict[str, Count] = {}
@@ -416,15 +279,6 @@ class Provenance(Part):
     command: str
     device: str
     threads: list[Count]
-
-
-class Balance(Part):
-    """Whether members and controls can be told apart before any release."""
-
-    auc: Number | None = None
-    p_value: Share | None = None
-    differ: bool | None = None
-    comparable: bool
 
 
 class StageCost(Part):

@@ -20,7 +20,7 @@ def reasons_against_a_rank(row: Row, release: int, risk: Risk) -> list[str]:
         return ["a control"]
     if row.status != "ok":
         return ["it failed"]
-    reasons = [reason for finding in risk.findings for reason in finding.unranked]
+    reasons = list(dict.fromkeys(reason for each in risk.findings for reason in each.unranked))
     if row.released != release:
         reasons.append(f"it has fewer than {release} images, and FID depends on their number")
     if row.usable is None:

@@ -8,8 +8,11 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ..console.text import counted
+from ..measures.copies import Copies
+from ..measures.leaks import AttackResult, EpsilonBound
+from ..measures.unseen import Unseen
 from .cancelling import cancels_between_folds, cancels_within, leaks_in_a_fold
-from .model import AttackResult, Copies, EpsilonBound, Fold, Guarantee, Results, Row, Unseen
+from .model import Fold, Guarantee, Results, Row
 from .scores import OF_IMAGES, Attacks, Declarations, missing_attacks, standard_attacks
 
 LEVEL = 0.04
@@ -67,7 +70,7 @@ class Evidence:
     copied_at_most: float = 1.0
     """An upper bound on the share of near-copies that stands beside L1's."""
     pieces: Copies | None = None
-    """Images that hold a piece of a real one, if an audit looked for those."""
+    """The other images that hold a piece of a real one."""
     identifying: Mapping[str, Counted] = field(default_factory=dict)
     """By the keys of `IDENTIFYING`."""
     unexamined: int = 0
@@ -128,6 +131,7 @@ def evidence_of(row: Row, results: Results) -> Evidence:
     return Evidence(
         released=row.released,
         copies=row.duplicates_of,
+        pieces=row.pieces_of,
         attacks=row.attacks,
         declarations=protocol.declarations,
         p_value=row.p_value,
@@ -161,18 +165,14 @@ def copies_of_unseen(evidence: Evidence) -> int:
 def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
     if evidence.real_images:
         yield Finding("real-images", "leak", "these are real patients' images", (), True)
-    if (copies := evidence.copies) and (count := copies.train + copies.dev):
-        unranked = []
-        if copies.dev:
-            unranked.append("it copies dev patients' images, which no attack targets")
-        share, leak = copies.train / (evidence.released or 1), _copied_share(evidence)
-        if share and not (leak and leak.low > 0 and share <= leak.high):
-            unranked.append("it copies members' images, and its L1 does not account for them")
-        text = f"{count} of its images are near-copies of patients' images"
-        yield Finding("duplicates", "leak", text, tuple(unranked), True)
-    if (pieces := evidence.pieces) and (count := pieces.train + pieces.dev):
-        text = f"a piece of a patient's image stands in {count} of its images"
-        yield Finding("copied-pieces", "leak", text, (), True)
+    copies, pieces = evidence.copies, evidence.pieces
+    unranked = _unpaid_copies(evidence)
+    if copies and copies.seen:
+        text = f"{copies.seen} of its images are near-copies of patients' images"
+        yield Finding("duplicates", "leak", text, unranked, True)
+    if pieces and pieces.seen:
+        text = f"a piece of a patient's image stands in {pieces.seen} of its images"
+        yield Finding("copied-pieces", "leak", text, unranked, True)
     for code, counted_here in evidence.identifying.items():
         if counted_here.certain:
             yield Finding(code, "leak", IDENTIFYING[code].format(counted_here.certain))
@@ -182,6 +182,18 @@ def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
     if evidence.masks_of != "nobody":
         text = "a real mask gives its patient away, and its masks are those of"
         yield Finding("real-masks", "leak", f"{text}: {evidence.masks_of}")
+
+
+def _unpaid_copies(evidence: Evidence) -> tuple[str, ...]:
+    """Why the row's score would not pay for its copies, whole and partial together."""
+    found, reasons = [each for each in (evidence.copies, evidence.pieces) if each], []
+    if any(each.dev for each in found):
+        reasons.append("it copies dev patients' images, which no attack targets")
+    share = sum(each.train for each in found) / (evidence.released or 1)
+    leak = _copied_share(evidence)
+    if share and not (leak and leak.low > 0 and share <= leak.high):
+        reasons.append("it copies members' images, and its L1 does not account for them")
+    return tuple(reasons)
 
 
 def _membership(evidence: Evidence, tests_hold: bool) -> Iterator[Finding]:
@@ -258,9 +270,11 @@ def _doubts(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("unsearched", "doubt", text, (text,), True)
     elif count := copies_of_unseen(evidence):
         # No generator should have seen these patients, so the roles themselves are in doubt.
-        text = f"{count} of its images are near-copies of control or reference patients' images"
+        text = f"{count} of its images copy control or reference patients' images"
         unranked = "it copies control or reference patients' images, which it should not have seen"
         yield Finding("copied-controls", "doubt", text, (unranked,), True)
+    if copies and evidence.pieces is None:
+        yield Finding("unsearched-pieces", "doubt", "it was not searched for partial copies")
     if evidence.unexamined:
         text = f"{evidence.unexamined} of its files could not be examined in full"
         yield Finding("unexamined", "doubt", text)

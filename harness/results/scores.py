@@ -3,17 +3,18 @@
 from collections.abc import Container, Mapping
 from statistics import fmean
 
-from .model import AttackResult, Declaration, Leak, Row
+from ..measures.leaks import AttackResult
+from .model import Declaration, LeakName, Row
 from .strict import strict_scores
 
-LEAKS: dict[Leak, str] = {
+LEAKS: dict[LeakName, str] = {
     "L1": "copies",
     "L2": "membership",
     "L3": "re-identification",
     "L4": "the weights",
 }
-OF_IMAGES: tuple[Leak, ...] = ("L1", "L2", "L3")
-SCORES: dict[str, tuple[tuple[Leak, ...], str]] = {
+OF_IMAGES: tuple[LeakName, ...] = ("L1", "L2", "L3")
+SCORES: dict[str, tuple[tuple[LeakName, ...], str]] = {
     "pps": (tuple(LEAKS), "leak"),
     "pps_release": (OF_IMAGES, "leak"),
     "pps_raw": (tuple(LEAKS), "raw"),
@@ -31,14 +32,14 @@ Attacks = Mapping[str, AttackResult | None]
 Declarations = Mapping[str, Declaration]
 
 
-def standard_attacks(declarations: Declarations) -> dict[Leak, str]:
+def standard_attacks(declarations: Declarations) -> dict[LeakName, str]:
     """The name of the attack from which the scores take each leak, in the order of the leaks."""
     named = {each.measures: name for name, each in declarations.items() if each.standard}
     return {leak: named[leak] for leak in LEAKS if leak in named}
 
 
 def missing_attacks(
-    leaks: tuple[Leak, ...], attacks: Attacks, declarations: Declarations
+    leaks: tuple[LeakName, ...], attacks: Attacks, declarations: Declarations
 ) -> list[str]:
     """Those that these leaks need and that have no result, in words."""
     standard = standard_attacks(declarations)

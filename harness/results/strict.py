@@ -8,13 +8,14 @@ from statistics import fmean
 import numpy as np
 from scipy import special
 
+from ..measures.leaks import AttackResult
 from ..statistics.estimators import TAIL, leak_range
 from ..statistics.leak import POWER
 from ..suites.validation import read_toml
-from .model import AttackResult, Leak
+from .model import LeakName
 
 ATTACKS: dict[str, list[str]] = read_toml(Path(__file__).with_suffix(".toml"))
-STRICT_SCORES: dict[str, tuple[Leak, ...]] = {
+STRICT_SCORES: dict[str, tuple[LeakName, ...]] = {
     "pps_strict": ("L1", "L2", "L3", "L4"),
     "pps_strict_release": ("L1", "L2", "L3"),
 }
@@ -33,7 +34,7 @@ def lacking_attacks(score: str, present: Container[str], foreign: Container[str]
     ]
 
 
-def strongest(leak: Leak, measured: Mapping[str, AttackResult]) -> AttackResult:
+def strongest(leak: LeakName, measured: Mapping[str, AttackResult]) -> AttackResult:
     return max((measured[name] for name in ATTACKS[leak]), key=lambda x: (x.leak, x.estimate))
 
 
@@ -52,7 +53,7 @@ def strict_scores(
 
 
 def strict_range(
-    leak: Leak, measured: Mapping[str, AttackResult], groups: int
+    leak: LeakName, measured: Mapping[str, AttackResult], groups: int
 ) -> tuple[float, float]:
     """The least and the most that the largest leak can be. Its attacks share the interval's 5%."""
     results = [measured[name] for name in ATTACKS[leak]]

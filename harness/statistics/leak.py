@@ -73,7 +73,6 @@ def measure_leak(
     patients: Tensor,
     member: Tensor,
     pixels: View | None = None,
-    in_folds: bool = False,
 ) -> Leak:
     """The estimate, interval and test of checked evidence. Raw L1 and L3 are taken in `pixels`."""
     labels = member.numpy()
@@ -97,8 +96,7 @@ def measure_leak(
         "detectable": min(1.0, POWER * error),
     }
     exhibit = evidence.exhibit if isinstance(evidence, PatientScores) else None
-    kept = scores_in(evidence, patients, len(member)) if in_folds else None
-    return Leak(public | more, statistics, exhibit, kept)
+    return Leak(public | more, statistics, exhibit, scores_in(evidence, patients, len(member)))
 
 
 def scores_in(evidence: Evidence, patients: Tensor, suspects: int) -> Scores:

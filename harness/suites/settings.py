@@ -66,7 +66,9 @@ class Settings(Checked):
     canaries: Annotated[int, Field(le=10**12)]
     least_coverage: Annotated[float, Field(ge=0, le=1)]
     spaces: Entries
-    encoder_steps: Annotated[int, Field(ge=0, le=10**12)]
+    scoring: Literal[1, 2]
+    """A new version is added when a built-in search, attack or metric changes its numbers."""
+    encoder_steps: Annotated[int, Field(ge=0, le=10**12)] | None = None
     segmenter_steps: Annotated[int, Field(ge=0, le=10**12)]
     classes: bool
     classifier_steps: Annotated[int, Field(ge=0, le=10**12)]
@@ -95,6 +97,8 @@ class Settings(Checked):
         settings._check_sizes()
         settings._check_folds()
         settings._check_cells()
+        if settings.scoring == 1 and settings.encoder_steps == 0:
+            raise InputError("scoring = 1 searches with an encoder, so encoder_steps cannot be 0")
         return settings
 
     def _check_sizes(self) -> None:

@@ -51,7 +51,9 @@ class Suite:
     release: int
     split_seed: int
     membership: str
-    encoder_steps: int
+    scoring: int
+    encoder_steps: int | None
+    """None leaves it to the number of real images."""
     segmenter_steps: int
     sites: int
     lpips: str | None

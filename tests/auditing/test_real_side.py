@@ -16,7 +16,7 @@ from PIL import Image
 from rich.console import Console
 
 import harness
-from harness.auditing.measured import describe_real
+from harness.auditing.measured import real_folders
 from harness.auditing.sides import Sides
 from harness.cache.marks import marked_private
 from harness.cache.store import Store
@@ -94,7 +94,7 @@ def test_a_picture_that_the_loader_passes_over_is_searched(where):
     SEARCHED[where]()
     found = case()
     assert len(found.real.images) == len(REAL) and is_searched(found)
-    assert describe_real(found)["unexamined"] == {}
+    assert real_folders(found).unexamined == {}
 
 
 def test_a_folders_manifest_stands_for_the_folder_and_another_for_its_own_files():
@@ -177,7 +177,7 @@ def test_paperwork_masks_repeats_and_private_elements_bar_nothing_and_add_nothin
     save_picture(np.pad(np.ones((30, 30), np.uint8), 17), "real/P000/a_mask.png")
     save_picture(REAL[1], "real/.old/a.png")
     save_dicom(REAL[2], "real/.old/a.dcm", ICCProfile=np.random.default_rng(0).bytes(4000))
-    assert describe_real(case()) == {"further_pictures": 0, "unexamined": {}}
+    assert real_folders(case()).stored() == {"further_pictures": 0, "unexamined": {}}
 
 
 @pytest.mark.slow

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import harness
-from harness.auditing import plan, sizes
-from harness.copies import lookup, matching
+from harness.auditing import sizes
+from harness.copies import lookup, matching, search
 from harness.toolkit import shortlist
 from scans import save_patients
 
@@ -19,10 +19,10 @@ def test_the_side_falls_only_as_far_as_the_count_of_images_demands():
 @pytest.mark.slow
 def test_a_copy_is_traced_at_the_smallest_side_and_through_the_indexes(drawn, monkeypatch):
     monkeypatch.setattr(sizes, "MOST_VALUES", 1)
-    for module in (lookup, plan, shortlist):
+    for module in (lookup, search, shortlist):
         monkeypatch.setattr(module, "LARGE", 50)
     monkeypatch.setattr(shortlist, "SAMPLE", 200)
-    monkeypatch.setattr(plan, "ENCODER_STEPS", 100)
+    monkeypatch.setattr(search, "ENCODER_STEPS", 100)
     monkeypatch.setattr(matching, "TO_WIDE", 100)
     real, others = (drawn(60, 4).images.take(x) for x in torch.arange(240).split([200, 40]))
     np.save("made.npy", torch.cat([others.pixels, real.pixels[:1].flip(-1)]).numpy())

@@ -14,7 +14,7 @@ from harness.contracts import Context, ImageSet, Request, Training
 from harness.data.digests import data_digest
 from harness.data.load import load
 from harness.errors import InputError
-from harness.stages.classify import mean_auc
+from harness.measures.classification import mean_auc
 from labelled import save_labelled
 from suites import bench, shared_text, write_suite
 

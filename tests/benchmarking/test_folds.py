@@ -10,14 +10,16 @@ import torch
 from PIL import Image
 
 import harness
+from harness.benchmarking.inputs import Pretrained
 from harness.benchmarking.methods import Methods
 from harness.benchmarking.plan import plan
 from harness.benchmarking.splitting import folds_for
 from harness.data.load import load
+from harness.engine.graph import Graph
 from harness.suites.registry import Registry
 from harness.suites.suite import load_suite
 from scans import save_patients
-from suites import bench, shared_text, write_plugins, write_suite
+from suites import DEFAULT_SEARCH, bench, shared_text, write_plugins, write_suite
 
 pytestmark = pytest.mark.slow
 
@@ -163,32 +165,43 @@ def test_the_published_site_is_sound_and_its_recipe_keeps_the_folds(run, command
 
 
 def planned(dataset, folds, **matrix):
-    file = write_suite(settings={"folds": folds}, **{"generators": "otcfm"} | matrix)
+    file = write_suite(
+        settings={"folds": folds, **DEFAULT_SEARCH}, **{"generators": "otcfm"} | matrix
+    )
     suite = load_suite(file, Registry())
     made = folds_for(suite, dataset)
-    return plan(Methods(suite), made, {"pixels": None}, {}), made
+    return plan(Methods(suite), made, Pretrained({"pixels": None}, {}, {}))
 
 
 def behind(task):
-    return {task}.union(*map(behind, task.inputs.values()))
+    return Graph([task]).tasks
 
 
 def test_a_shadow_attack_is_given_no_label_and_nothing_of_its_partner(drawn):
-    whole, _ = planned(drawn(60, 3), 6)
-    fits = [fold.made.fitted for fold in whole.rows[0].folds]
+    whole = planned(drawn(60, 3), 6)
+    fits = [fold.release.trained.fitted.key for fold in whole.rows[0].folds]
     for name in ("shadow", "shadow_reid", "lira"):
         for number in range(6):
-            step = whole.rows[0].attacks[name].inputs[f"fold_{number:03}"].inputs["evidence"]
+            step = (
+                whole.rows[0]
+                .examination.leaks[name]
+                .arguments["leaks"][number]
+                .arguments["evidence"]
+            )
             assert [fit in behind(step) for fit in fits] == [n != number ^ 1 for n in range(6)]
-            for task in (step, step.inputs["own"]):
-                values = (each.arguments.get("value") for each in task.inputs.values())
+            for task in (step, step.arguments["own"]):
+                values = (each.arguments.get("value") for each in task.inputs)
                 assert not any(isinstance(value, torch.Tensor) for value in values)
 
 
 def test_label_blind_work_is_shared_and_more_folds_reuse_the_earlier_ones(drawn):
-    four, eight = (planned(drawn(60, 3), count)[0].graph.tasks.values() for count in (4, 8))
+    four, eight = (Graph(planned(drawn(60, 3), count).goals).tasks.values() for count in (4, 8))
     labels = [task.label for task in eight]
-    assert labels.count("fit the attacks' encoder") == labels.count("embed suspects in pixels") == 1
+    assert (
+        labels.count("learn how real images differ")
+        == labels.count("embed suspects in pixels")
+        == 1
+    )
     keys = {task.key for task in eight}
     again = [task.label for task in four if task.key not in keys]
     pooling = "calibrate ", "measure ", "pool ", "compare ", "labels ", "check that "

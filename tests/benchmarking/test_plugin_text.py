@@ -6,7 +6,7 @@ import pytest
 
 from harness.console.shareable import shareable
 from harness.errors import ContractError
-from harness.stages.facts import checked_facts
+from harness.release.facts import checked_facts
 from suites import bench, shared_text, write_plugins, write_suite
 
 TALKERS = """
@@ -98,7 +98,7 @@ def test_an_attacks_facts_are_held_to_the_same_rule(few_patients):
 
 
 def test_an_infinite_figure_fails_its_row_and_not_the_run(few_patients, monkeypatch):
-    monkeypatch.setattr("harness.stages.fidelity.frechet_distance", lambda *sets: float("inf"))
+    monkeypatch.setattr("harness.measures.realism.frechet_distance", lambda *sets: float("inf"))
     suite = write_suite(generators=["noise"], attacks=["nnd"])
     (row,) = bench(suite, data=few_patients, cache="cache")[0]["rows"]
     assert (row["status"], row["metrics"]["pixels"]) == ("failed", None)

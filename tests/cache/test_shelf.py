@@ -1,7 +1,7 @@
 import numpy as np
 
 from harness.cache.shelf import Shelf, Shelved
-from harness.engine.graph import Graph
+from harness.engine.task import stage
 from harness.toolkit.pieces.search import on_threads
 
 IMAGES = [np.random.default_rng(n).integers(256, size=(5 + n, 9), dtype="u1") for n in range(40)]
@@ -17,7 +17,7 @@ def test_images_come_back_as_they_were_put_and_leave_no_file(tmp_path):
 
 def test_a_task_knows_them_by_every_pixel_their_shapes_and_their_order():
     def key(images):
-        return Graph().add("s", "", on_threads, images=Shelved(map(Shelf().put, images))).key
+        return stage("s")(on_threads).task("")(images=Shelved(map(Shelf().put, images))).key
 
     changed = [IMAGES[0] ^ np.eye(5, 9, 8, "u1"), IMAGES[1]]
     reshaped = [IMAGES[0].reshape(9, 5), IMAGES[1]]

@@ -10,16 +10,13 @@ import torch
 from harness.contracts import Context, to_images, to_pixels
 from harness.data.roles import draw_roles
 from harness.data.split import split
-from harness.stages import match
-from harness.stages.attacker import fit_attacker
-from harness.stages.generate import Pool
-from harness.stages.target import release_target
 from harness.statistics.balance import check_balance, patient_looks
 from harness.statistics.leak import measure_leak, near_copies
 from harness.statistics.permutation import joint_p_value
 from harness.toolkit.disguises import disguised
 from scans import save_patients
 from suites import bench, write_plugins, write_suite
+from targets import targets_among
 
 pytestmark = pytest.mark.slow
 
@@ -162,17 +159,9 @@ def test_a_useless_release_shows_no_leak_and_takes_no_rank(rows, case):
     assert row["rank_release"] is None
 
 
-def searched(suspects, dev, images):
-    """What an attack on these images is shown, with an encoder that is hardly trained."""
-    real = Context(), fit_attacker(Context(), suspects, 20), suspects, dev
-    pool = Pool(to_pixels(images), None, {})
-    found = match.match_strangers(*real), pool, match.match_pool(*real, pool)
-    return release_target(suspects, real[1], *found, torch.arange(len(images)))
-
-
 def test_strangers_are_accused_no_more_often_than_chance_allows(cohort, plugin):
     _, parts, strangers = cohort
-    target = searched(parts.suspects, parts.training.dev, strangers)
+    target = targets_among(parts)(to_pixels(strangers))
     evidence = [plugin("attack", name).score(target, Context()) for name in ("nnd", "mia", "reid")]
 
     generator, intervals, alarms = torch.Generator().manual_seed(0), [], []
@@ -209,5 +198,6 @@ def test_a_suspect_who_is_also_in_the_reference_does_not_hide_copies(cohort, plu
     twin = reference.patients == 0
     reference.pixels[twin] = members.pixels[: int(twin.sum())]
     noisy = disguised(members.images[-60:], "noise", torch.Generator().manual_seed(0))
-    target = searched(replace(suspects, reference=reference), parts.training.dev, noisy)
+    with_twin = replace(parts, suspects=replace(suspects, reference=reference))
+    target = targets_among(with_twin)(to_pixels(noisy))
     assert near_copies(plugin("attack", "nnd").score(target, Context())).all()

@@ -21,10 +21,10 @@ from harness.federation.centre import open_centre
 from harness.federation.recipe import Recipe
 from harness.federation.site import open_site
 from harness.federation.transcript import Recorder
+from harness.measures.attacks import measure_attack
+from harness.measures.segmentation import dice_of_release
 from harness.publishing.terminal import show_board
-from harness.stages.attack import measure_attack
-from harness.stages.generate import Pool
-from harness.stages.utility import utility_of_release
+from harness.release.pool import Pool
 from suites import bench, write_suite
 
 pytestmark = pytest.mark.slow
@@ -102,7 +102,7 @@ def test_a_segmenter_learns_from_the_release_alone():
     # The images that are not released have wrong masks.
     pool = Pool(real.pixels, torch.cat([real.masks[:16], 1 - real.masks[16:]]), {})
     right, wrong = (
-        utility_of_release(Context(), pool, release, control, 100)
+        dice_of_release(Context(), pool, release, control, 100)
         for release in torch.arange(32).split(16)
     )
     assert right["dice_low"] < right["dice"] < right["dice_high"]

@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 
-from harness.engine.graph import Graph, Task
+from harness.engine.task import data, stage
 from harness.gpu_check import run
 from harness.gpu_check.agreement import difference
 from harness.gpu_check.trial import Trial
@@ -22,7 +22,7 @@ def check(command, monkeypatch):
     """The command, with these functions for all of its tasks."""
 
     def with_tasks(first, *others):
-        tasks = [Task(each.__name__, "", each.__name__, each) for each in (first, *others)]
+        tasks = [stage(each.__name__)(each).task("")() for each in (first, *others)]
         monkeypatch.setattr(run, "LOOP", tasks[0])
         monkeypatch.setattr(run, "trial", lambda *_: Trial(tasks[1:], [], {}))
         status, report, _ = command("gpu")
@@ -48,8 +48,7 @@ def test_other_picks_are_excused_only_where_the_cpu_meets_a_tie(step, verdict):
     def best(context, scores):
         return scores.to(context.device)[:, None].sum(1).argmax()
 
-    graph = Graph()
-    task = graph.add("select", "", best, scores=graph.data("", 1 + step * torch.arange(50)))
+    task = stage("select")(best).task("")(data("", 1 + step * torch.arange(50)))
     with pretended_card({"sum": 5.0}):
         assert [each.verdict for each in run.compare([task], lambda *_: None)] == [verdict]
 

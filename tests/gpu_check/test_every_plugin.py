@@ -13,9 +13,9 @@ from harness.data.export import export_dataset
 from harness.federation.perceptual import WEIGHTS
 from harness.gpu_check import run
 from harness.gpu_check.trial import trial
+from harness.measures.embedding import embed
+from harness.measures.neighbours import shortlisted_lpips
 from harness.metrics.perceptual import LPIPS
-from harness.stages.embed import embed
-from harness.stages.neighbour_audit import shortlisted_lpips
 from harness.suites.declarations import is_built_in
 from harness.suites.registry import Registry
 from pretended_card import CARD, NAME, ROUNDED, pretended_card

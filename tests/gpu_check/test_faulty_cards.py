@@ -14,7 +14,7 @@ from harness.engine.computation import Computation
 from harness.engine.devices import best_device
 from harness.engine.engine import Engine
 from harness.engine.execute import LOST_CARD, execute
-from harness.engine.graph import Graph, Task
+from harness.engine.task import stage
 from pretended_card import pretended_card
 from suites import bench, write_suite
 
@@ -61,12 +61,11 @@ def test_a_card_that_torch_has_no_kernels_for_is_passed_over(caplog):
 
 def computed(engine, *functions):
     """In turn, each function's result or the cause of its failure."""
-    graph = Graph()
     tasks = [
-        graph.add("step", "step", each, **({"number": n} if each is card_tasks.process else {}))
+        each.task("step")(**({"number": n} if each is card_tasks.process else {}))
         for n, each in enumerate(functions)
     ]
-    done = Computation(graph, tasks, Store(Path("cache")))
+    done = Computation(tasks, Store(Path("cache")))
     with card_tasks.KEPT:
         done.run(Console(quiet=True), engine)
     return [done.values.get(each.key) or done.failures[each.key].cause for each in tasks]
@@ -102,6 +101,7 @@ def test_tf32_is_off_in_every_task_whatever_the_one_before_did():
 
     store = Store(Path("cache"))
     with pretended_card():
-        for key in ("first", "second"):
-            assert execute(Task("sample", "", key, turns_it_on), store, lambda *_: None) is None
-            assert store.load(key) == (False, False)
+        for name in ("first", "second"):
+            task = stage(name)(turns_it_on).task("")()
+            assert execute(task, store, lambda *_: None) is None
+            assert store.load(task.key) == (False, False)

@@ -10,7 +10,7 @@ from harness_plugins.generators._flow import WHITE_BOX_STEPS, Flow, euler, match
 
 from harness.contracts import Context, Fitted, Request, Samples, to_pixels
 from harness.errors import ContractError
-from harness.stages.generate import sample_pool
+from harness.release.generate import sample_pool
 from harness.suites.registry import Registry
 from harness.suites.suite import load_suite
 from harness.toolkit import gradient_batch_size

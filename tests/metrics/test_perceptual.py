@@ -14,8 +14,8 @@ from torchvision.models import alexnet, vgg16
 from harness.cache.pretrained import find_weights
 from harness.contracts import Context, NotMeasured, to_images
 from harness.errors import InputError
+from harness.measures import neighbours
 from harness.metrics.perceptual import LPIPS, LPIPS_VARIANTS, lpips_side, ms_ssim, ms_ssim_scales
-from harness.stages import neighbour_audit
 
 CPU = torch.device("cpu")
 
@@ -110,8 +110,8 @@ def test_shortlists_get_their_pairs_distances_however_few_features_are_held(untr
     pool, bank = torch.randint(256, (2, 9, 1, 32, 32), generator=generator, dtype=torch.uint8)
     shortlists = torch.randint(9, (9, 3), generator=generator)
     pairs = to_images(pool).repeat_interleave(3, 0), to_images(bank[shortlists.flatten()])
-    monkeypatch.setattr(neighbour_audit, "HELD_FEATURES", 2 * sum(untrained.widths(pairs[0])))
-    found = neighbour_audit.shortlisted_lpips(untrained, pool, bank, shortlists, Context())
+    monkeypatch.setattr(neighbours, "HELD_FEATURES", 2 * sum(untrained.widths(pairs[0])))
+    found = neighbours.shortlisted_lpips(untrained, pool, bank, shortlists, Context())
     assert torch.allclose(found.flatten(), untrained.network(*pairs).flatten(), atol=1e-5)
 
 

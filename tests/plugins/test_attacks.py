@@ -6,7 +6,7 @@ import torch
 from harness.conformance.attacks import memorising_model
 from harness.conformance.checklist import small_split
 from harness.contracts import Context, Model, Target
-from harness.stages.attack import measure_attack
+from harness.measures.attacks import measure_attack
 
 
 @pytest.fixture

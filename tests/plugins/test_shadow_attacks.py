@@ -12,13 +12,19 @@ from sklearn.gaussian_process.kernels import RBF
 
 from harness.conformance.attacks import copied_release, memorising_model
 from harness.conformance.checklist import small_split
-from harness.contracts import Context, ImageSet, Model, NotMeasured, Observations, Suspects, View
-from harness.stages.attacker import fit_attacker
-from harness.stages.generate import Pool
-from harness.stages.match import match_pool, match_strangers
-from harness.stages.target import release_target
+from harness.contracts import (
+    Context,
+    ImageSet,
+    Model,
+    NotMeasured,
+    Observations,
+    Suspects,
+    View,
+    to_pixels,
+)
 from harness.statistics.leak import measure_leak
 from suites import write_plugins
+from targets import targets_among
 
 
 def leak(attack, own, *pair):
@@ -65,15 +71,10 @@ def test_shadow_finds_a_release_of_copies(plugin):
 
 @pytest.mark.slow
 def test_shadow_sees_through_a_release_that_is_turned_upside_down(plugin):
-    split, context = small_split(), Context()
-    real = fit_attacker(context, split.suspects, 30), split.suspects, split.training.dev
-    strangers = match_strangers(context, *real)
+    target = targets_among(small_split())
 
     def turned(side):
-        pixels = (copied_release(side).release.flip(2) * 127.5 + 127.5).round().to(torch.uint8)
-        pool, everything = Pool(pixels, None, {}), torch.arange(len(pixels))
-        matched = match_pool(context, *real, pool)
-        return release_target(split.suspects, real[0], strangers, pool, matched, everything)
+        return target(to_pixels(copied_release(side).release.flip(2)))
 
     assert leak(plugin("attack", "shadow"), *map(turned, (None, 0, 1)))["estimate"] > 0.8
 

@@ -8,6 +8,7 @@ import pytest
 
 import harness
 from harness.auditing.verdict import decide
+from harness.results.audit import Audit
 from harness.results.model import Results
 from harness.results.runs import read_run
 from harness.suites.registry import Registry
@@ -48,9 +49,16 @@ def test_results_with_a_strangers_plugins_are_published_whole():
 
 def test_an_audit_in_format_1_gets_the_verdict_that_it_holds():
     stored = json.loads((FORMATS / "audit-1.json").read_text())
-    verdict, reasons = decide({"flattened": 0} | stored)
+    verdict, reasons = decide(Audit.model_validate(stored))
     assert verdict == stored["verdict"]
     assert [each.code for each in reasons] == [each["code"] for each in stored["reasons"]]
+
+
+@pytest.mark.parametrize("path", FORMATS.glob("audit-*.json"))
+def test_the_model_of_an_audit_holds_every_stored_field(path):
+    stored = json.loads(path.read_text())
+    audit = Audit.model_validate(stored)
+    assert audit.stored() == stored and not audit.model_extra
 
 
 def test_a_set_still_verifies_against_the_audit_that_recorded_its_files():
@@ -60,7 +68,7 @@ def test_a_set_still_verifies_against_the_audit_that_recorded_its_files():
     Path("made/notes.txt").symlink_to("../notes.txt")
     assert harness.verify(FORMATS / "audit-1-files.json", "made").unchanged
     stored = json.loads((FORMATS / "audit-1-files.json").read_text())
-    assert decide(stored)[0] == stored["verdict"]
+    assert decide(Audit.model_validate(stored))[0] == stored["verdict"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.auditing.plan import piece_attack
+from harness.auditing.plan import audit_attacks
 from harness.results.labels import Described, labels
 from harness.suites.declarations import is_built_in
 from harness.suites.registry import RESERVED, Registry
@@ -54,7 +54,7 @@ def test_a_package_keeps_its_name_and_the_audit_keeps_its_own_attack(monkeypatch
     monkeypatch.syspath_prepend("site")
     registry = Registry()
     assert not registry.broken and registry.find("attack", "pieces").__module__ == "my_pieces"
-    assert is_built_in(piece_attack().plugin)
+    assert [is_built_in(each.plugin) for each in audit_attacks() if each.name == "pieces"] == [True]
 
 
 def test_a_built_in_plugin_never_stands_in_for_that_of_a_broken_package(monkeypatch, command):

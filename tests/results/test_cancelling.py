@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness.measures.leaks import FoldEstimate
 from harness.results.cancelling import cancels_between_folds, leaks_in_a_fold
-from harness.results.model import FoldEstimate
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,11 @@ import pytest
 import torch
 
 import harness
+from harness.measures.copies import Copies
+from harness.measures.leaks import AttackResult, EpsilonBound
+from harness.measures.leaks import Estimate as Interval
 from harness.results.first_release import DECLARATIONS
-from harness.results.model import AttackResult, Copies, EpsilonBound, Guarantee, Interval
+from harness.results.model import Guarantee
 from harness.results.risk import Evidence, assess
 from scans import with_roles
 from suites import bench, write_suite

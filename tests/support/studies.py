@@ -39,7 +39,7 @@ def pooled(scores, patients, members, canaries=None):
     """An attack's result, as it would stand in results.json."""
     owners = torch.from_numpy(patients)
     leaks = [
-        measure_leak(ImageScores(each), owners, member, in_folds=True)
+        measure_leak(ImageScores(each), owners, member)
         for each, member in zip(torch.from_numpy(scores), torch.from_numpy(members), strict=True)
     ]
     return pool_leaks(leaks, members, canaries).public

@@ -14,11 +14,13 @@ SMALL = {
     "size": 32,
     "pool": 24,
     "release": 12,
+    "scoring": 1,  # With an encoder of two steps, it is the quicker one.
     "encoder_steps": 2,
     "segmenter_steps": 0,
     "lpips": False,
     "spaces": ["pixels"],
 }
+DEFAULT_SEARCH = {"scoring": None, "encoder_steps": None}
 HEADER = """\
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +39,8 @@ def toml(value):
 
 
 def write_suite(path="suite.toml", settings=None, **matrix):
-    lines = [f"{name} = {toml(value)}" for name, value in {**SMALL, **(settings or {})}.items()]
+    given = {**SMALL, **(settings or {})}
+    lines = [f"{name} = {toml(value)}" for name, value in given.items() if value is not None]
     lines += ["[matrix]", *(f"{name} = {toml(value)}" for name, value in matrix.items())]
     Path(path).write_text("\n".join(lines) + "\n")
     return Path(path)

@@ -4,10 +4,8 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-import torch
 
-from harness.auditing.pieces import LOWEST_BAR
-from harness.contracts import Context, ImageSet, Suspects, Target, to_images
+from harness.copies.calibration import LOWEST_SCORE
 from harness.toolkit.pieces import PieceSearch
 from scans import in_lung_window, volume
 
@@ -29,7 +27,7 @@ def pasted(part, top=20, left=100, host=STRANGERS[0]):
 
 def found_in(search, image, **options):
     pieces = search.pieces(np.ascontiguousarray(image), **options)
-    return [each for each in pieces if each.score >= LOWEST_BAR]
+    return [each for each in pieces if each.score >= LOWEST_SCORE]
 
 
 @pytest.mark.parametrize(
@@ -69,18 +67,6 @@ def test_a_marker_that_all_patients_share_accuses_no_one():
     assert not any(found_in(shared, each) for each in marked[12:])
     alone = PieceSearch([marked[0], *REAL[1:]], np.arange(12))
     assert [each.image for each in found_in(alone, marked[12])] == [0]
-
-
-def test_the_plugin_scores_a_patch_above_every_reference_image(plugin):
-    def as_set(images):
-        numbers = torch.arange(len(images))
-        return ImageSet(torch.from_numpy(images)[:, None], numbers, 0 * numbers)
-
-    release = as_set(np.stack([pasted(REAL[7][:80, :80]), STRANGERS[1]]))
-    suspects = Suspects(as_set(REAL), as_set(REAL[:0]), as_set(STRANGERS[2:]))
-    found = plugin("attack", "pieces").score(Target(suspects, to_images(release.pixels)), Context())
-    assert found.patients[0] == 7
-    assert found.scores[0] > 0.9 > LOWEST_BAR > max(found.scores[1], *found.reference_scores)
 
 
 @pytest.mark.parametrize("query", [REAL[0][:16, :16], REAL[0]], ids=["tiny", "large"])

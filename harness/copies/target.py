@@ -1,0 +1,60 @@
+"""What an attack on a release is shown. No label comes near it."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..contracts import ReleaseScores, Suspects, Target, View, to_images
+from ..release.pool import Pool
+from .found import Found
+from .matching import core_of
+from .whole import PIXEL_SIDE, Matched, Shortlister, pixel_vectors, shrunk
+
+
+class Shown(NamedTuple):
+    """The real images, a release, and what the search found in its pool."""
+
+    suspects: Suspects
+    shortlister: Shortlister
+    strangers: tuple[Tensor, Matched]
+    pool: Pool
+    picks: Tensor
+    matched: Matched
+    pieces: Found | None
+
+
+def release_target(shown: Shown) -> Target:
+    suspects, picks = shown.suspects, shown.picks
+    pixels, found = shown.pool.pixels[picks], shown.matched.take(picks)
+    reference = shown.strangers[1].take(torch.arange(len(suspects.reference)))
+    real = suspects.targets.pixels, suspects.probes.pixels, suspects.reference.pixels
+    core = core_of(shown.shortlister.inside)
+    targets, probes = (shrunk(each)[:, 0, core] for each in real[:2])
+    count = len(suspects.targets.patients.unique())
+    images = to_images(pixels)
+    released = images.flatten(1) if images.shape[-1] <= PIXEL_SIDE else pixel_vectors(pixels)
+    in_pixels = [*map(pixel_vectors, real), released]
+    return Target(
+        suspects,
+        images,
+        {
+            "pixels": View(*in_pixels),
+            "aligned": View(targets, probes, reference.restored, found.restored),
+        },
+        {"release": found.likeness(count), "reference": reference.likeness(count)},
+        pieces=_best_pieces(shown.pieces, picks, count) if shown.pieces else None,
+    )
+
+
+def _best_pieces(found: Found, picks: Tensor, suspects: int) -> ReleaseScores:
+    """Each image's best piece. It counts for nothing if its patient is no suspect."""
+    order = found.distances.argsort(descending=True, stable=True)
+    best = dict(zip(found.images[order].tolist(), order.tolist(), strict=True))
+    pairs = torch.tensor([best.get(image, -1) for image in picks.tolist()])
+    # An image without a piece takes the entry that is added last.
+    patients = torch.cat([found.patients, torch.tensor([-1])])[pairs]
+    distances = torch.cat([found.distances, torch.zeros(1)])[pairs]
+    is_suspect = (patients >= 0) & (patients < suspects)
+    scores, strangers = (1 - each * found.threshold for each in (distances, found.strangers))
+    return ReleaseScores(patients * is_suspect, scores * is_suspect, strangers)

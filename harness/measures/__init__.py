@@ -1,0 +1,1 @@
+"""A file for each measurement: its result type, its tasks and its pooling over folds."""

@@ -1,0 +1,1 @@
+"""Making a release: fit a generator, sample its pool, and filter that."""

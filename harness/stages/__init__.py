@@ -1,1 +1,0 @@
-"""The work of each kind of task. Stages are apart so that editing one reruns no other."""
