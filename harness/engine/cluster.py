@@ -1,6 +1,7 @@
-"""The Dask engine: vet each worker that joins, give it one ready task at a time, and miss it."""
+"""The Dask engine: check each worker that joins, give it one ready task at a time, and miss it."""
 
 import itertools
+import logging
 import queue
 import time
 import uuid
@@ -10,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import distributed
+
 from ..errors import InputError
 from . import relay
 from .engine import Engine
@@ -17,12 +20,32 @@ from .graph import Task
 from .messages import Failure, Greeting, Setup
 from .ready import ReadyTasks
 
+CONNECT_SECONDS = 10
 SURVEY_SECONDS = 0.5
 GREETING_SECONDS = 60
 """For so long, a worker that has not answered yet may still prove the better place for a task."""
 RESULT_SECONDS = 30
 IDLE_SECONDS = 600
 MOST_LOSSES = 5
+
+
+def run_on_cluster(ready: ReadyTasks, setup: Setup, engine: Engine) -> None:
+    try:
+        client = distributed.Client(engine.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError, TypeError) as error:
+        raise InputError(f"{engine.scheduler}: cannot join this scheduler: {error}") from error
+    try:
+        if not client.nthreads():
+            ready.activity.log("Waiting for workers to join the scheduler")
+        Cluster(client, engine, ready).run(setup)
+    finally:
+        # A client that is trying to reconnect would log its cancellation as an error.
+        logger = logging.getLogger("distributed.client")
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            client.close()
+        finally:
+            logger.disabled = was_disabled
 
 
 @dataclass
@@ -37,22 +60,11 @@ class Slot:
 
 
 class Cluster:
-    """Tasks are pinned to workers that were vetted, so none waits on a resource that nobody has.
+    """Tasks are pinned to checked workers, so none waits on a resource that nobody has."""
 
-    `promised` has True and False if workers with and without a GPU are known to be on their way.
-    `tend` is called now and then, to replace dead workers.
-    """
-
-    def __init__(
-        self,
-        client: Any,
-        engine: Engine,
-        ready: ReadyTasks,
-        promised: frozenset[bool] = frozenset(),
-        tend: Callable[[], None] = lambda: None,
-    ) -> None:
+    def __init__(self, client: Any, engine: Engine, ready: ReadyTasks) -> None:
         self.client, self.engine, self.ready = client, engine, ready
-        self.promised, self.tend = set(promised), tend
+        self.had_gpu = False
         self.name, self.numbers = f"harness-{uuid.uuid4().hex}", itertools.count()
         self.slots: dict[str, Slot] = {}
         self.kinds_present: set[bool] = set()
@@ -79,7 +91,6 @@ class Cluster:
                     self.client.run(relay.dismiss, self.name, on_error="ignore")
 
     def _survey(self, setup: Setup) -> None:
-        self.tend()
         self._require_scheduler()
         with suppress(OSError):  # The client is about to notice.
             present = self.client.nthreads().keys()
@@ -118,8 +129,8 @@ class Cluster:
             for address, slot in self.slots.items()
             if slot.greeting and not slot.greeting.refusal
         }
-        kinds = self.promised | {gpu for _, gpu in greeted.values()}
-        unsure = not self.promised and any(
+        kinds = {gpu for _, gpu in greeted.values()} | ({True} if self.had_gpu else set())
+        unsure = not self.had_gpu and any(
             slot.greeting is None and time.monotonic() - slot.joined < GREETING_SECONDS
             for slot in self.slots.values()
         )
@@ -162,7 +173,7 @@ class Cluster:
             self.ready.activity.log(f"Worker {address} is refused: {answer.refusal}", "yellow")
         elif answer.gpu:
             # If it is pre-empted, a training waits for the next one, and does not crawl on a CPU.
-            self.promised.add(True)
+            self.had_gpu = True
 
     def _lose(self, slot: Slot, cause: str) -> None:
         slot.future.cancel()

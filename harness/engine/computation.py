@@ -83,7 +83,7 @@ class Computation:
         self.vetted = not self._unvetted
         run = run_in_process
         if engine.distributed:
-            from .connect import run_on_workers as run
+            from .workers import run_on_workers as run
 
             # Trainings are the longest tasks, and one that started last would run alone.
             tasks.sort(key=lambda task: (not task.vets_input, not task.stage.startswith("fit")))

@@ -43,7 +43,7 @@ class Engine:
         if self.scheduler is not None and (self.workers is not None or self.gpus):
             raise InputError(
                 "--scheduler joins a cluster that is already running, so it cannot be used with "
-                "--workers or --gpus, which start one"
+                "--workers or --gpus, which start workers here"
             )
         address = str(getattr(self.scheduler, "scheduler_address", self.scheduler))
         is_open = self.scheduler is not None and not address.startswith(ENCRYPTED_OR_INTERNAL)
@@ -64,18 +64,18 @@ class Engine:
             if not 0 <= gpu < count:
                 have = f"they are numbered 0 to {count - 1}" if count else "CUDA sees none here"
                 raise InputError(f"--gpus: there is no GPU {gpu}: {have}")
-        for gpu, fault in zip(self.gpus, faults_of(self.cards), strict=True):
+        for gpu, fault in zip(self.gpus, faults_of(self.visible_devices), strict=True):
             if fault:
                 raise InputError(f"--gpus: GPU {gpu} {fault}")
-        if self.distributed and not (find_spec("distributed") and find_spec("cryptography")):
-            raise InputError('workers need Dask: in the clone, run pip install -e ".[all]"')
+        if self.scheduler is not None and not find_spec("distributed"):
+            raise InputError('--scheduler needs Dask: in the clone, run pip install -e ".[all]"')
 
     @property
     def distributed(self) -> bool:
         return self.scheduler is not None or self.workers is not None or bool(self.gpus)
 
     @property
-    def cards(self) -> list[str]:
+    def visible_devices(self) -> list[str]:
         """Each slot's CUDA_VISIBLE_DEVICES. The user's numbers count within this process's own."""
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         return [visible.split(",")[gpu].strip() if visible else str(gpu) for gpu in self.gpus]

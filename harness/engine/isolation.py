@@ -30,25 +30,39 @@ class Child:
         self._greeting, self._closed = Greeting(), False
         self._answers: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
 
-    def greet(self) -> Greeting:
+    def start(self) -> Greeting:
         """Whether the process can stand in for the driver."""
+        with suppress(Died):  # A second death is more than bad luck.
+            self._greet()
+        return self._greet()
+
+    def _greet(self) -> Greeting:
         if self._launched is None or self._launched.process.poll() is not None:
             self._stop()
             self._launched = Launched(f"{__package__}.child", self.environment, stdout=PIPE)
+            if self._closed:  # By another thread, which may have missed the new process.
+                self._stop()
             self._answers = queue.SimpleQueue()
             pipe = self._launched.process.stdout, self._answers
             threading.Thread(target=_listen, args=pipe, daemon=True).start()
             self._greeting = self._ask(self.setup, lambda done, total: None, None)
         return self._greeting
 
-    def run(self, job: Job, progress: Callable[[int, int], None]) -> Failure | None:
+    def run(
+        self,
+        job: Job,
+        progress: Callable[[int, int], None],
+        retrying: Callable[[str], None] = lambda cause: None,
+    ) -> Failure | None:
         """As `execute`. An exit, a crash and a hang are failures too."""
         cause, details = "the run was stopped", ""
-        for _ in range(TRIES):
+        for deaths in range(TRIES):
             if self._closed:
                 break
+            if deaths:
+                retrying(cause)
             try:
-                if refusal := self.greet().refusal:
+                if refusal := self._greet().refusal:
                     cause = "the code or the cache changed while the run went on. Run again"
                     details = f"A new process was refused, since {refusal}"
                     break

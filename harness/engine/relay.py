@@ -6,12 +6,12 @@ is on the disk, however long the worker has lived.
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 
 from distributed import Status, Worker, get_worker
 
-from .isolation import Child, Died
+from .isolation import Child
 from .messages import Failure, Greeting, Job, Setup
 
 POLL_SECONDS = 0.2
@@ -31,9 +31,7 @@ def greet(run: str, setup: Setup) -> Greeting:
     dismiss(run, worker)  # A driver that lost track of this worker greets it again.
     child = _children[run, worker] = Child(setup, {})
     with _ending_with(worker, child):
-        with suppress(Died):  # A second death is more than bad luck.
-            child.greet()
-        greeting = child.greet()
+        greeting = child.start()
     return replace(greeting, gpu=greeting.gpu or "GPU" in worker.state.total_resources)
 
 

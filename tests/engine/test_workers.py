@@ -13,12 +13,14 @@ import harness
 from clusters import documented, trained_once, written
 from harness.engine.engine import Engine
 from harness.engine.identity import code_identity
-from harness.engine.local_worker import LOOPBACK, NO_HTTP
 from harness.engine.ready import ReadyTasks
 from processes import is_gone, paused, started, wait_for
 from suites import bench, write_plugins, write_suite
 
 pytestmark = pytest.mark.slow
+
+LOOPBACK = "127.0.0.1"
+NO_HTTP = {f"distributed.{part}.http.routes": [] for part in ("scheduler", "worker")}
 
 
 @pytest.fixture
@@ -39,14 +41,14 @@ def cluster():
         yield running
 
 
-def test_two_workers_keep_to_loopback_and_survive_the_death_of_one(arguments, undisturbed):
+def test_two_workers_open_no_socket_and_survive_the_death_of_one(arguments, undisturbed):
     with started(*arguments, "--workers", 2) as run:
-        worker = paused(run).parent()
+        worker = paused(run)
         family = [run, *run.children(recursive=True)]
         sockets = [each for process in family for each in process.net_connections()]
         worker.kill()
         assert run.wait(240) == 0, Path("log.txt").read_text()
-    assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {LOOPBACK}
+    assert not sockets
     assert "so it runs again" in Path("log.txt").read_text()
     assert written()["rows"] == undisturbed
     assert trained_once()
