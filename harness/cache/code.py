@@ -4,7 +4,6 @@ Imports are looked up as Python looks them up, so it makes no difference whether
 beside a plugin, on PYTHONPATH or in a folder that the plugin adds to `sys.path`.
 """
 
-import hashlib
 import importlib.util
 import sys
 import sysconfig
@@ -20,7 +19,7 @@ from .syntax import Source, parse
 OUR_PACKAGES = ("harness", "harness_plugins")
 LIBRARIES = ("torch", "numpy", "scipy")
 """Rows record the versions of these, so an upgrade does not throw finished trainings away."""
-FACADES = ("harness", "harness.toolkit")
+FACADES = ("harness", "harness.contracts", "harness.toolkit")
 """These only hand on other modules' names, so they count by the names that are taken from them."""
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
@@ -57,8 +56,7 @@ def code_of(*roots: str) -> Code:
             if file is None or name in sources:
                 continue
             if name in FACADES:
-                bound = parse(file.read_bytes()).bindings
-                found += [_absolute(to, name) for own, to in bound if rest[:1] in ([own], ["*"])]
+                found += _taken_from(name, file, rest)
             elif top not in followed and is_installed(file) and file.name == "__init__.py":
                 sources[name] = Source(_folder_digest(file.parent))
                 break
@@ -98,6 +96,14 @@ def is_ours(module: str) -> bool:
 
 def is_installed(file: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+
+
+def _taken_from(facade: str, file: Path, rest: list[str]) -> Iterator[str]:
+    """What the `rest` of a dotted name stands for. An inner facade by itself stands for all."""
+    whole = rest == ["*"] or (not rest and facade not in OUR_PACKAGES)
+    for own, target in parse(file.read_bytes()).bindings:
+        if whole or (rest[:1] == [own] and f"{facade}.{own}" not in FACADES):
+            yield _absolute(target, facade)
 
 
 def _on_the_way_to(dotted: str) -> Iterator[tuple[str, Path | None, list[str]]]:
@@ -141,7 +147,5 @@ def _absolute(name: str, package: str) -> str:
 
 
 def _folder_digest(folder: Path) -> str:
-    total = hashlib.sha256()
-    for file in sorted(folder.rglob("*.py")):
-        total.update(key(file.relative_to(folder).as_posix(), file_digest(file)).encode())
-    return total.hexdigest()
+    files = sorted(folder.rglob("*.py"))
+    return key([(file.relative_to(folder).as_posix(), file_digest(file)) for file in files])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import InputError
+from harness import InputError, contracts, toolkit
 from harness.cache import origins
 from harness.cache.code import code_of
 from harness.suites.method import configure
@@ -212,6 +212,8 @@ def test_so_is_a_file_that_a_manifest_names(path):
         ("from harness.toolkit import nearest", "toolkit.neighbours", "toolkit.training"),
         ("from harness.toolkit.training import minimise", "toolkit.training", "toolkit.neighbours"),
         ("import harness\nuse = lambda: harness.metrics.mmd2", "metrics.mmd", "auditing.run"),
+        ("from harness.contracts import Generator", "contracts.images", "contracts.attack"),
+        ("from harness import contracts\nvars(contracts)", "contracts.attack", "toolkit.pca"),
         ("from harness import select", "benchmarking.selection", "publishing.pareto"),
     ],
 )
@@ -222,6 +224,32 @@ def test_a_key_holds_only_the_code_that_a_plugin_runs(monkeypatch, statement, ru
     modules = code_of("helper").modules
     assert f"harness.{runs}" in modules
     assert f"harness.{does_not_run}" not in modules
+
+
+@pytest.mark.parametrize("facade", [contracts, toolkit])
+def test_every_public_name_brings_its_own_code_into_a_key(facade):
+    for name in facade.__all__:
+        home = getattr(getattr(facade, name), "__module__", "")
+        if home.startswith("harness."):
+            assert home in code_of(f"{facade.__name__}.{name}").modules
+
+
+@pytest.mark.slow
+def test_a_new_field_for_attacks_trains_nothing_again(run, monkeypatch):
+    read_bytes, attacks = Path.read_bytes, Path(contracts.attack.__file__)
+    plant("an import in a function")
+    assert run(generator="noise", cache="cache") == (0, 1)
+    before = code_of("harness.contracts.Attack").digest
+    edited = read_bytes(attacks) + b"NEW = 1\n"
+    monkeypatch.setattr(Path, "read_bytes", lambda f: edited if f == attacks else read_bytes(f))
+    assert code_of("harness.contracts.Attack").digest != before
+    assert run(generator="noise", cache="cache") == (0, 0)
+
+
+def test_only_attacks_depend_on_the_contract_of_attacks():
+    for (kind, _), each in Registry().plugins.items():
+        modules = code_of(each.cls.__module__).modules
+        assert ("harness.contracts.attack" in modules) == (kind == "attack")
 
 
 def test_no_built_in_plugin_is_rerun_for_an_edit_to_a_page_or_a_plot():
