@@ -52,12 +52,13 @@ def entries(stage=None):
 
 
 @pytest.mark.slow
-def test_a_plugin_that_exits_or_hangs_costs_only_its_own_cells(command, few_patients):
+@pytest.mark.parametrize("options", [[], ["--workers", 2]], ids=str)
+def test_a_plugin_that_exits_or_hangs_costs_only_its_own_cells(command, few_patients, options):
     selectors = [{"name": "unruly", "does": ["exit", "hang", "well"]}]
     suite = write_suite(generators=["noise"], selectors=selectors, attacks=[])
     plugins = write_plugins(UNRULY, "Unruly")
     status, *_ = command(
-        "bench", suite, "--data", few_patients, "--plugin", plugins, "--time-limit", 4
+        "bench", suite, "--data", few_patients, "--plugin", plugins, "--time-limit", 4, *options
     )
     rows = json.loads(Path("harness-results/results.json").read_text())["rows"]
     assert status == 1
