@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from ..contracts.record import ADDED_LATER, RECORDS, State
+from ..contracts.record import RECORDS, State
 from ..errors import ContractError, InputError
 from .digests import key
 
@@ -129,11 +129,7 @@ def _encode(value: State, tensors: dict[str, Tensor]) -> Any:
     if isinstance(value, Mapping):
         return {"dict": [[_encode(k, tensors), _encode(v, tensors)] for k, v in value.items()]}
     if dataclasses.is_dataclass(value) and RECORDS.get(type(value).__name__) is type(value):
-        fields = {
-            field.name: getattr(value, field.name)
-            for field in dataclasses.fields(value)
-            if getattr(value, field.name) is not None or not field.metadata.get(ADDED_LATER)
-        }
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return _encode(Fields(type(value).__name__, fields), tensors)
     raise ContractError(
         f"the type {type(value).__name__} cannot be stored. State is tensors, arrays and plain "

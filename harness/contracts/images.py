@@ -7,7 +7,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from .record import added_later, record
+from .record import record
 from .window import Window
 
 
@@ -33,7 +33,7 @@ class ImageSet:
     """int64, (n,)."""
     masks: Tensor | None = None
     """int32 labels, (n, h, w), with 0 for the background."""
-    classes: Tensor | None = added_later()
+    classes: Tensor | None = None
     """int64, (n,): each image's class, such as its diagnosis, counted from 0."""
 
     @cached_property

@@ -1,14 +1,12 @@
 """The dataclasses that the cache may rebuild, so that loading never runs a stored name as code."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar, dataclass_transform
 
 State: TypeAlias = Any
 """Tensors, arrays, numbers, text, booleans and None, in any nesting of dicts, lists and tuples."""
 
 RECORDS: dict[str, type] = {}
-
-ADDED_LATER = "added_later"
 
 T = TypeVar("T")
 
@@ -18,8 +16,3 @@ def record(cls: type[T]) -> type[T]:
     """Make `cls` a frozen dataclass that can be stored."""
     RECORDS[cls.__name__] = dataclass(frozen=True, eq=False)(cls)
     return cls
-
-
-def added_later() -> Any:
-    """A field that is None by default, and is then not stored, so that earlier digests hold."""
-    return field(default=None, metadata={ADDED_LATER: True})
