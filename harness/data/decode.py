@@ -93,10 +93,10 @@ def decode_all(
     side: int,
     wanted: Window | None,
     progress: Progress,
-    request: Request | None = None,
+    request: Request,
 ) -> tuple[list[Decoded], Window | None]:
     """Each file's slices, and the set's window, if any file needed one."""
-    asked = (request or Request())._replace(own_window=not (wanted and wanted.name == "custom"))
+    asked = request._replace(own_window=not (wanted and wanted.name == "custom"))
     for_ct = wanted if wanted and wanted.name != "range" else NAMED["lung"]
     files, count = [Decoded()] * len(entries), 0
 

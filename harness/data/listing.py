@@ -12,7 +12,7 @@ from .entry import Entry
 from .layouts import with_known_layouts
 from .limits import check_set
 from .lookup import data_files
-from .manifest import read_manifest
+from .manifest import is_manifest, read_manifest
 from .masks import with_masks
 from .options import USUAL, ReadingOptions
 from .readers import blamed_on, files_of, is_volume, reader_for
@@ -57,7 +57,7 @@ def list_files(
     path = manifest_in(path) or path
     if path.is_dir():
         listing = _folder(path, synthetic)
-    elif path.suffix.lower() in (*TABLES, ".txt"):
+    elif is_manifest(path):
         listing = Listing(read_manifest(path, options.columns), Counter(), [])
     elif path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f'{path}: a manifest is a CSV file. Save this sheet as "CSV UTF-8"')
@@ -73,7 +73,7 @@ def named_elsewhere(path: Path) -> list[Path]:
     """The files outside `path` that reading it would open, as those that a manifest lists."""
     with suppress(InputError):  # Then it is no set of images.
         source = manifest_in(path) or path
-        if source.suffix.lower() in (*TABLES, ".txt") or is_volume(source):
+        if is_manifest(source) or is_volume(source):
             listed = (each for e in list_files(source).entries for each in (e.path, e.mask) if each)
             files = (file for each in listed for file in files_of(each))
             return [file for file in files if ".." in file.parts or not file.is_relative_to(path)]

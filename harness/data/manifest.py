@@ -1,7 +1,9 @@
 """Manifests: a CSV file with a row for each image file, as a spreadsheet saves it."""
 
+import csv
 import difflib
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from .entry import Cells, Entry
 from .limits import check_set
 from .lookup import Files
 from .spelling import plain_label
-from .tables import read_table
+from .tables import TABLES, read_table
 from .text import NOT_UNICODE, decoded
 
 COLUMNS = ("path", "patient", "scan", "site", "mask", "role", "label")
@@ -29,6 +31,17 @@ OF_PUBLIC_SETS = {
 """These stand for a column only where the table has no other for it."""
 PATIENT_FOLDER = re.compile(r"(?:^|/)(patient\d+)/(?:(study\d+)/)?")
 """CheXpert's table has its ids only in its paths."""
+
+ByColumn = Mapping[str, Sequence[str]]
+
+
+def write_manifest(folder: Path, columns: ByColumn) -> None:
+    with (folder / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
+
+
+def is_manifest(path: Path) -> bool:
+    return path.suffix.lower() in (*TABLES, ".txt")
 
 
 def read_manifest(manifest: Path, columns: str = "") -> list[Entry]:

@@ -1,6 +1,5 @@
 """Fetching a public data set, and keeping it in the cache folder with a manifest."""
 
-import csv
 import http.client
 import shutil
 import tarfile
@@ -21,6 +20,7 @@ from ..console.text import file_name
 from ..contracts import PublicSet
 from ..errors import InputError
 from .decode import Progress
+from .manifest import write_manifest
 from .spelling import natural
 
 WAIT_SECONDS = 30
@@ -126,11 +126,9 @@ def _members(source: Path, inner: str) -> Iterator[Member]:
 
 def _describe(public: PublicSet, rows: dict[str, dict[str, str]], folder: Path) -> None:
     """Write its manifest, and the credit.toml that results on it should be published with."""
-    columns = dict.fromkeys(["path", *(column for row in rows.values() for column in row)])
-    with (folder / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(columns))
-        writer.writeheader()
-        for name in sorted(rows, key=natural):
-            writer.writerow({**rows[name], "path": f"{public.subfolder}/{name}"})
+    names = sorted(rows, key=natural)
+    headings = ["path", *(heading for row in rows.values() for heading in row)]
+    columns = {h: [rows[name].get(h, "") for name in names] for h in dict.fromkeys(headings)}
+    write_manifest(folder, columns | {"path": [f"{public.subfolder}/{name}" for name in names]})
     credit = {"name": public.name, "credit": f"{public.credit} {public.terms}"}
     (folder / "credit.toml").write_text(tomli_w.dumps(credit), encoding="utf-8")

@@ -38,13 +38,7 @@ def is_unsigned_ct(low: float, high: float) -> bool:
 
 
 def for_bare_values(
-    low: float,
-    high: float,
-    wanted: Window | None,
-    *,
-    top: float | None = None,
-    whole: bool = True,
-    may_be_ct: bool = True,
+    low: float, high: float, wanted: Window | None, *, top: float, whole: bool, may_be_ct: bool
 ) -> tuple[Window, float]:
     """The window and offset for files that do not say what their values mean.
 
@@ -54,7 +48,6 @@ def for_bare_values(
 
     `top` is `high` without hot spots and odd series, and `whole` says that there are no fractions.
     """
-    top = high if top is None else top
     unsigned_ct = may_be_ct and is_unsigned_ct(low, high)
     fractions = low >= -1.5 and high <= 1.5
     if wanted and wanted.name == "custom" and (wanted.high - wanted.low <= 3 or not fractions):

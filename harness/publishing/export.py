@@ -1,6 +1,5 @@
 """`harness export`: one row's release, as files."""
 
-import csv
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,15 +10,13 @@ from ..boards.figures import number as written
 from ..cache.files import check_empty, filling
 from ..cache.marks import check_unshared
 from ..console.text import warn
-from ..data.export import label_cell, label_picture
+from ..data.export import label_column, write_images
 from ..errors import InputError
 from ..results.labels import row_labels
 from ..results.model import Row
 from ..results.risk import assess, evidence_of
 from ..results.runs import Run, read_run
-from ..stages.generate import Pool
 from ..statistics.estimators import leak_of
-from ..toolkit.pictures import picture
 from .folders import WARNING
 from .releases import load_release
 
@@ -63,7 +60,9 @@ def export(
         if warnings:
             lines = ["These images may give patients away. Treat them as patient data.", *warnings]
             (out / WARNING).write_text("\n- ".join(lines) + "\n", encoding="utf-8")
-        _write_images(release, out)
+        names = [Path(f"{number + 1:06}.png") for number in range(len(release.pixels))]
+        labels = label_column(release.classes, release.class_names)
+        write_images(out, names, release.pixels, release.masks, labels)
     return Exported(len(release.pixels), warnings)
 
 
@@ -81,19 +80,3 @@ def _of_fold(row: Row, number: int) -> str:
         f"{number}'s. Their near-copies: {written(copies.total if copies else None, 'd')}. Their "
         f"largest leak: {written(largest)}"
     )
-
-
-def _write_images(release: Pool, out: Path) -> None:
-    pictures = {"path": ("images", map(picture, release.pixels))}
-    if release.masks is not None:
-        pictures["mask"] = "masks", map(label_picture, release.masks.numpy())
-    names = [f"{number:06}.png" for number in range(1, len(release.pixels) + 1)]
-    for folder, images in pictures.values():
-        (out / folder).mkdir()
-        for name, image in zip(names, images, strict=True):
-            image.save(out / folder / name)
-    with (out / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
-        columns = {c: [f"{folder}/{name}" for name in names] for c, (folder, _) in pictures.items()}
-        if release.classes is not None:
-            columns["label"] = [label_cell(release.class_names[each]) for each in release.classes]
-        csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])

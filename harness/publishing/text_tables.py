@@ -13,7 +13,6 @@ from ..console.text import no_formula, printable
 from ..results.model import KINDS
 from .captions import caption, notes
 from .cells import rank_of, written
-from .latex import as_latex
 
 MISSING = "NA"
 
@@ -51,9 +50,6 @@ def as_markdown(
     table = [f"| {' | '.join(line)} |" for line in lines]
     said = _markdown(" ".join(notes(board, shown, columns)))
     return "\n".join([_markdown(caption(board)), "", *table, "", said, ""])
-
-
-WRITERS = {"md": as_markdown, "csv": as_csv, "tex": as_latex}
 
 
 def csv_cell(value: object) -> object:

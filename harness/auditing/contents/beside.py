@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, ImageSequence
 from ...data.limits import check_file
 from ...data.readers import files_of
 from ...data.readers.arrays import check_members, plain_array
-from ...data.readers.dicom_kinds import PIXEL_DATA
+from ...data.readers.dicom_kinds import PIXEL_DATA, is_map
 from ...data.readers.itk import HEADER_BYTES
 from ...data.readers.picture import FORMATS
 from . import reasons
@@ -133,7 +133,7 @@ def in_dicom(file: File) -> Arrays:
     syntax = header.file_meta.get("TransferSyntaxUID")
     if not (syntax and syntax.is_encapsulated):
         _check_length(file, len(header.PixelData), pydicom.pixels.utils.get_expected_length(header))
-    if header.get("Modality") in ("SEG", "RTDOSE"):
+    if is_map(header):
         check_file(header.Rows, header.Columns, [int(header.get("NumberOfFrames") or 1)])
         yield "its map", header.pixel_array
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ...cache.digests import file_digest, key, walk
 from ...data.listing import list_files, named_elsewhere
+from ...data.manifest import is_manifest
 from ...data.options import USUAL, ReadingOptions
 from ...data.readers import files_of
 from ...data.spelling import natural
-from ...data.tables import TABLES
 from ...errors import InputError
 from . import reasons
 
@@ -55,7 +55,7 @@ def files_under(source: Path, options: ReadingOptions = USUAL) -> list[File]:
     unlisted: set[Path] = set()
     if source.is_dir():
         root, paths = source, {*walked(source), *named_elsewhere(source)}
-    elif source.suffix.lower() in (*TABLES, ".txt"):
+    elif is_manifest(source):
         entries = list_files(source, options=options).entries
         named = [each for entry in entries for each in (entry.path, entry.mask) if each]
         root, paths = source.parent, {source, *(f for each in named for f in files_of(each))}

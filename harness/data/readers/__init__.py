@@ -64,13 +64,13 @@ def reader_for(path: Path) -> Reader | None:
     return read_dicom if start[128:] == b"DICM" or bare else None
 
 
-def read(path: Path, request: Request | None = None, *, labels: bool = False) -> Stack | Skipped:
+def read(path: Path, request: Request) -> Stack | Skipped:
     """A file's images, or its label maps."""
     reader = reader_for(path)
     if reader is None:
         raise InputError(f"{path}: not a PNG, JPEG, TIFF, DICOM, NIfTI, MHA, NRRD or NumPy file")
     with blamed_on(path):
-        return reader(path, request or Request(labels))
+        return reader(path, request)
 
 
 @contextmanager
