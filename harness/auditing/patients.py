@@ -10,7 +10,7 @@ import torch
 from ..contracts import ImageSet, Window
 from ..data.comparison import in_channels_of
 from ..data.dataset import Dataset, fingerprint, without_repeats
-from ..data.entry import Entry
+from ..data.entry import FileEntry
 from ..data.spelling import look_of
 from ..errors import InputError
 
@@ -28,7 +28,7 @@ class Source:
 
     option: str
     path: Path
-    entries: tuple[Entry, ...]
+    entries: tuple[FileEntry, ...]
     owners: dict[Path, list[int]]
     """The files whose images it took, each with their patients."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..benchmarking.private import is_of_a_run
 from ..cache.marks import MARKS, is_private
 from ..data.dataset import Dataset
-from ..data.entry import Entry
+from ..data.entry import FileEntry
 from ..data.listing import manifest_in
 from ..data.readers import files_of, without_ending
 from ..data.spelling import look_of
@@ -27,7 +27,7 @@ class RealFile:
     file: File
     option: str
     """The one under whose path it lies."""
-    entry: Entry | None = None
+    entry: FileEntry | None = None
     patients: list[int] = field(default_factory=list)
     is_read: bool = False
     """Whether the loader took images from it. It may hold more."""

@@ -15,13 +15,14 @@ from PIL import Image
 from ..cache.shelf import Shelf
 from ..cache.state import Unwritable
 from ..contracts import Window
+from ..contracts.context import Progress
 from ..data import readers
-from ..data.decode import Progress, decode_all, in_parallel
-from ..data.entry import Entry
+from ..data.decode import decode_all, in_parallel
+from ..data.entry import FileEntry
 from ..data.options import ReadingOptions
 from ..data.readers.dicom import read_dicom
 from ..data.readers.picture import FORMATS
-from ..data.readers.stack import Request
+from ..data.readers.stack import ReadRequest
 from ..errors import InputError
 from ..toolkit.pieces import Grey
 from .contents import reasons
@@ -55,7 +56,7 @@ def unread_pictures(
     progress: Progress,
 ) -> list[Original]:
     """Each picture once, without masks and blanks. Every file is given its patients."""
-    request = Request(everything=True, options=options, keep=shelf.put)
+    request = ReadRequest(everything=True, options=options, keep=shelf.put)
     seen, found = {each.digest for each in roster.real.kept}, []
     sound = {id(each) for each in to_open([each.file for each in files])}
     opened = [each for each in files if id(each.file) in sound]
@@ -91,7 +92,7 @@ def unread_pictures(
 
 
 def _views(
-    real: RealFile, request: Request, window: Window | None, shelf: Shelf
+    real: RealFile, request: ReadRequest, window: Window | None, shelf: Shelf
 ) -> Iterator[tuple[str, Grey, bool]]:
     """Each with its name, and whether it was cut across a stack."""
     file = real.file
@@ -107,7 +108,7 @@ def _views(
         yield from ((name, view, False) for name, view in _in_document(file))
     if real.is_read or not opened.has_images:
         return
-    entry = Entry(file.path, file.name)
+    entry = FileEntry(file.path, file.name)
     (decoded,), _ = decode_all([entry], LEAST_SIDE, window, lambda *_: None, request)
     greys = [in_grey(each.whole.read()) for each in decoded.slices if each.whole]
     yield from ((each.name, grey, False) for each, grey in zip(decoded.slices, greys, strict=True))

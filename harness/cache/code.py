@@ -14,7 +14,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from .digests import file_digest, key
-from .syntax import Source, parse
+from .syntax import ParsedFile, parse
 
 OUR_PACKAGES = ("harness", "harness_plugins")
 LIBRARIES = ("torch", "numpy", "scipy")
@@ -47,7 +47,7 @@ def code_of(*roots: str) -> Code:
     """
     followed = {name.partition(".")[0] for name in (*roots, *OUR_PACKAGES)}
     modules: dict[str, Path] = {}
-    sources: dict[str, Source] = {}
+    sources: dict[str, ParsedFile] = {}
     waiting, seen = list(roots), set(roots)
     while waiting:
         found: list[str] = []
@@ -58,7 +58,7 @@ def code_of(*roots: str) -> Code:
             if name in FACADES:
                 found += _taken_from(name, file, rest)
             elif top not in followed and is_installed(file) and file.name == "__init__.py":
-                sources[name] = Source(_folder_digest(file.parent))
+                sources[name] = ParsedFile(_folder_digest(file.parent))
                 break
             elif top in followed or not is_installed(file) or name == top:
                 modules[name], sources[name] = file, parse(file.read_bytes())

@@ -21,7 +21,7 @@ def sources_kept_in(store: Store) -> Iterator[None]:
         stored = json.loads(store.load(entry))
         store.touch(entry)
     for content, (digest, imports, bindings, by_name) in stored.items():
-        source = syntax.Source(digest, tuple(imports), tuple(map(tuple, bindings)), by_name)
+        source = syntax.ParsedFile(digest, tuple(imports), tuple(map(tuple, bindings)), by_name)
         syntax.parsed.setdefault(content, source)
     yield
     if syntax.parsed.keys() - stored.keys():

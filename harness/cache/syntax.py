@@ -9,7 +9,7 @@ BY_NAME = {"import_module", "__import__"}
 MOST_REMEMBERED = 2048
 
 
-class Source(NamedTuple):
+class ParsedFile(NamedTuple):
     """Imports are dotted names. A relative one begins with its dots."""
 
     digest: str
@@ -22,11 +22,11 @@ class Source(NamedTuple):
     """Whether it also imports modules whose names are only known when it runs."""
 
 
-parsed: dict[str, Source] = {}
+parsed: dict[str, ParsedFile] = {}
 """By the SHA-256 of the file."""
 
 
-def parse(content: bytes) -> Source:
+def parse(content: bytes) -> ParsedFile:
     known_as = hashlib.sha256(content).hexdigest()
     if (source := parsed.get(known_as)) is None:
         if len(parsed) >= MOST_REMEMBERED:
@@ -35,11 +35,11 @@ def parse(content: bytes) -> Source:
     return source
 
 
-def _parse(content: bytes) -> Source:
+def _parse(content: bytes) -> ParsedFile:
     try:
         tree = ast.parse(content)
     except (SyntaxError, ValueError):  # A compiled extension, for one.
-        return Source(hashlib.sha256(content).hexdigest())
+        return ParsedFile(hashlib.sha256(content).hexdigest())
     bindings = dict(_bindings(tree))
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
@@ -48,7 +48,7 @@ def _parse(content: bytes) -> Source:
             is_flag = isinstance(node.test, ast.Name | ast.Attribute)
             node.body = [] if is_flag else node.body
     code = ast.unparse(tree)
-    return Source(
+    return ParsedFile(
         hashlib.sha256(code.encode()).hexdigest(),
         tuple(dict.fromkeys(_imports(tree, bindings))),
         tuple(bindings.items()),

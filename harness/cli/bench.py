@@ -12,7 +12,7 @@ from .options import (
     Axes,
     Cache,
     Columns,
-    Data,
+    DataPath,
     OnePerPatient,
     PatientPattern,
     PluginFiles,
@@ -30,7 +30,7 @@ def bench(
             "standard-128, cpu, paper and federated."
         ),
     ] = "quick",
-    data: Data = None,
+    data: DataPath = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path(
         "harness-results"
     ),

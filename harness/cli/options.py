@@ -17,7 +17,7 @@ Cache = Annotated[
         "default $HARNESS_CACHE, or else your user's cache folder.",
     ),
 ]
-Data = Annotated[
+DataPath = Annotated[
     Path | None,
     typer.Option(
         metavar="PATH",

@@ -10,7 +10,7 @@ from .options import (
     Axes,
     Cache,
     Columns,
-    Data,
+    DataPath,
     OnePerPatient,
     PatientPattern,
     PluginFiles,
@@ -24,7 +24,7 @@ def split(
         str, typer.Argument(help="A built-in suite, such as standard, or a TOML file.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the images.")],
-    data: Data = None,
+    data: DataPath = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="The seed for splitting the patients.")
     ] = None,

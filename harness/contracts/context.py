@@ -12,6 +12,8 @@ from .record import State
 from .seeds import derive
 
 T = TypeVar("T")
+Progress = Callable[[int, int], None]
+"""It is told how much is done, and of how much."""
 
 CHECKPOINT_SECONDS = 30
 
@@ -43,7 +45,7 @@ class Context:
 
     seed: int = 0
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
-    progress: Callable[[int, int], None] = lambda done, total: None
+    progress: Progress = lambda done, total: None
     checkpoints: Checkpoints | None = None
     journal: Journal | None = None
     halvings: int = 0

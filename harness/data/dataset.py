@@ -11,7 +11,7 @@ from ..contracts import ImageSet, Window
 from ..contracts.record import record
 from ..errors import InputError
 from .doubts import about_the_statement
-from .entry import Entry
+from .entry import FileEntry
 
 ROLES = ("train", "dev", "reference", "control")
 NOT_PATIENT_LEVEL = (
@@ -74,7 +74,7 @@ class Dataset:
     """The user's statement that each image is of another patient."""
     public: bool = False
     """Whether it is a named set or the phantoms, whose images need no protection."""
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[FileEntry, ...] = ()
     """Every file that was listed, also if it gave no image. These are added after the cache."""
 
     @property

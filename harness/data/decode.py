@@ -12,18 +12,18 @@ from PIL import Image
 
 from ..cache.shelf import Kept
 from ..contracts import Window
+from ..contracts.context import Progress
 from ..errors import InputError
 from .dataset import fingerprint
-from .entry import Entry
+from .entry import FileEntry
 from .limits import check_set
 from .readers import is_picture, read
-from .readers.stack import Exam, Frames, Request, Skipped, Stack
+from .readers.stack import Exam, Frames, ReadRequest, Skipped, Stack
 from .shading import Extent, common_window, extent_of, shaded
 from .window import DISPLAY, NAMED
 
 A = TypeVar("A")
 B = TypeVar("B")
-Progress = Callable[[int, int], None]
 Shading = tuple[Window, float]
 """A window, and what to take off the values first."""
 MOST_THREADS = 8
@@ -35,7 +35,7 @@ MOST_STRETCH = 8
 class Slice:
     """One image, resized."""
 
-    entry: Entry
+    entry: FileEntry
     name: str
     """The file's, with a number if it holds several images."""
     pixels: npt.NDArray[np.uint8]
@@ -89,11 +89,11 @@ def in_parallel(function: Callable[[A], B], items: Sequence[A], progress: Progre
 
 
 def decode_all(
-    entries: Sequence[Entry],
+    entries: Sequence[FileEntry],
     side: int,
     wanted: Window | None,
     progress: Progress,
-    request: Request,
+    request: ReadRequest,
 ) -> tuple[list[Decoded], Window | None]:
     """Each file's slices, and the set's window, if any file needed one."""
     asked = request._replace(own_window=not (wanted and wanted.name == "custom"))
@@ -136,7 +136,7 @@ def decode_all(
 
 
 def _decode(
-    entry: Entry, side: int, request: Request, for_ct: Window, shading: Shading | None
+    entry: FileEntry, side: int, request: ReadRequest, for_ct: Window, shading: Shading | None
 ) -> Decoded:
     stack = read(entry.path, request)
     if isinstance(stack, Skipped):
@@ -176,7 +176,7 @@ def _decode(
     return replace(decoded, extent=None)
 
 
-def _measured(entry: Entry, stack: Stack) -> Decoded:
+def _measured(entry: FileEntry, stack: Stack) -> Decoded:
     """A file's range, without its slices."""
     frames, warning = stack.frames, stack.warning
     if stack.units == "display":
@@ -192,7 +192,9 @@ def _measured(entry: Entry, stack: Stack) -> Decoded:
     return Decoded(stack.units, extent.low, extent.high, [], warning, extent, stack.bits)
 
 
-def _masks(entry: Entry, stack: Stack, request: Request) -> list[npt.NDArray[np.int32]] | None:
+def _masks(
+    entry: FileEntry, stack: Stack, request: ReadRequest
+) -> list[npt.NDArray[np.int32]] | None:
     source, labels = entry.mask or entry.path, stack.masks
     if entry.mask:
         found = read(entry.mask, request._replace(labels=True))

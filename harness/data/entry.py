@@ -7,7 +7,7 @@ Cells = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
-class Entry:
+class FileEntry:
     """An image file, and what is known of it before it is opened."""
 
     path: Path

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .entry import Entry
+from .entry import FileEntry
 from .readers import is_volume, without_ending
 
 SEQUENCES = "t1|t1c|t1ce|t1gd|t1n|t1w|t2|t2f|t2w|flair|adc|dwi|hbv|pd|swi"
@@ -19,7 +19,7 @@ MOST_VOLUMES = 30
 """In one patient's folder."""
 
 
-def with_known_layouts(entries: Sequence[Entry], root: str) -> list[Entry]:
+def with_known_layouts(entries: Sequence[FileEntry], root: str) -> list[FileEntry]:
     """Give volumes the patient and the scan that their names state. `root` is the folder's name.
 
     All volumes of one scan show the same places, as the sequences of an MR exam do.
@@ -28,7 +28,7 @@ def with_known_layouts(entries: Sequence[Entry], root: str) -> list[Entry]:
     return [_named(each, root, folders) if is_volume(each.path) else each for each in entries]
 
 
-def _named(entry: Entry, root: str, folders: Counter[str]) -> Entry:
+def _named(entry: FileEntry, root: str, folders: Counter[str]) -> FileEntry:
     stem = without_ending(entry.name)
     for layout, pattern in NAMED_LAYOUTS.items():
         above = f"{root}/" if layout == "nnU-Net" else ""  # The user may have named imagesTr.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..console.text import counted
 from ..errors import InputError
-from .entry import Entry
+from .entry import FileEntry
 from .layouts import with_known_layouts
 from .limits import check_set
 from .lookup import data_files
@@ -27,7 +27,7 @@ CLUTTER = ("__macosx", "thumbs.db", "desktop.ini", "dicomdir", "@eadir")
 class Listing:
     """The image files of a data set, and the files that were passed over."""
 
-    entries: list[Entry]
+    entries: list[FileEntry]
     skipped: Counter[str]
     """How many there were of each kind."""
     warnings: list[str]
@@ -123,16 +123,16 @@ def _folder(root: Path, synthetic: bool) -> Listing:
     return Listing(entries, +Counter(skipped), warnings)
 
 
-def _entry(file: Path, name: str) -> Entry:
+def _entry(file: Path, name: str) -> FileEntry:
     reader = reader_for(file)
     *folders, _ = name.split("/")
     if is_volume(file):
-        return Entry(file, name, folder=name)
+        return FileEntry(file, name, folder=name)
     scan = "" if reader is read_dicom else "/".join(folders[1:])
-    return Entry(file, name, scan=scan, folder=folders[0] if folders else "")
+    return FileEntry(file, name, scan=scan, folder=folders[0] if folders else "")
 
 
-def _matched(entries: list[Entry], pattern: str) -> list[Entry]:
+def _matched(entries: list[FileEntry], pattern: str) -> list[FileEntry]:
     try:
         re.compile(pattern)
     except re.error as error:

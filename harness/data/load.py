@@ -15,18 +15,19 @@ from ..cache.shelf import Image, Kept
 from ..cache.store import Store
 from ..console.text import counted
 from ..contracts import ImageSet, Window
+from ..contracts.context import Progress
 from ..errors import InputError
 from .classes import with_classes
 from .dataset import NOT_PATIENT_LEVEL, Dataset, without_repeats
-from .decode import Decoded, Progress, Slice, decode_all, in_parallel
+from .decode import Decoded, Slice, decode_all, in_parallel
 from .doubts import DOUBTS, advice
-from .entry import Entry
+from .entry import FileEntry
 from .identity import Identities, identify, places_of, roles_of, scans_of
 from .limits import check_set
 from .listing import Listing, list_files
 from .options import USUAL, ReadingOptions
 from .readers import blamed_on, files_of
-from .readers.stack import Request
+from .readers.stack import ReadRequest
 from .spelling import natural
 
 
@@ -54,7 +55,7 @@ def load(
     def compute() -> Dataset:
         # Decoders warn of oddities in headers, quoting values that may identify a patient.
         with warnings.catch_warnings(action="ignore"):
-            request = Request(everything=synthetic, options=options, keep=keep)
+            request = ReadRequest(everything=synthetic, options=options, keep=keep)
             return _load(listing, str(path), side, window, request, progress)
 
     if store is None or keep:
@@ -73,7 +74,7 @@ def load(
     )
 
 
-def _identity(entry: Entry) -> str:
+def _identity(entry: FileEntry) -> str:
     files = [each for file in (entry.path, entry.mask) if file for each in files_of(file)]
     with blamed_on(entry.path):
         contents = [file_digest(file) for file in files]
@@ -85,7 +86,7 @@ def _load(
     source: str,
     side: int,
     wanted: Window | None,
-    request: Request,
+    request: ReadRequest,
     progress: Progress,
 ) -> Dataset:
     synthetic = request.everything

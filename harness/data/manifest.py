@@ -10,7 +10,7 @@ from pathlib import Path
 from ..console.text import as_written
 from ..errors import InputError, unknown
 from .dataset import ROLES
-from .entry import Cells, Entry
+from .entry import Cells, FileEntry
 from .limits import check_set
 from .lookup import Files
 from .spelling import plain_label
@@ -44,7 +44,7 @@ def is_manifest(path: Path) -> bool:
     return path.suffix.lower() in (*TABLES, ".txt")
 
 
-def read_manifest(manifest: Path, columns: str = "") -> list[Entry]:
+def read_manifest(manifest: Path, columns: str = "") -> list[FileEntry]:
     """The rows of a manifest. Paths are relative to its folder.
 
     `columns` says which of its columns is which, as in "path=File,patient=MRN".
@@ -143,7 +143,7 @@ def _cells(row: list[str], header: list[str], line: int) -> dict[str, str]:
     return cells if header.count("label") < 2 else cells | {"label": ""}
 
 
-def _entry(row: dict[str, str], cells: Cells, files: Files, named: bool) -> Entry:
+def _entry(row: dict[str, str], cells: Cells, files: Files, named: bool) -> FileEntry:
     for column in (each for each in COLUMNS if NOT_UNICODE.search(row.get(each, ""))):
         raise InputError(f'its {column} is not UTF-8 text. Save the file as "CSV UTF-8"')
     patient, role = plain_label(row.get("patient", "")), plain_label(row.get("role", "")).lower()
@@ -158,7 +158,7 @@ def _entry(row: dict[str, str], cells: Cells, files: Files, named: bool) -> Entr
         )
     if role and role not in ROLES:
         raise InputError(unknown("role", role, ROLES))
-    return Entry(
+    return FileEntry(
         files.find(row["path"]),
         Path(row["path"].replace("\\", "/")).as_posix(),
         patient,

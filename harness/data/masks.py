@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .entry import Entry
+from .entry import FileEntry
 from .readers import geometry, is_picture, is_volume, without_ending
 
 WORDS = r"d?seg|segmentations?|masks?|labels?(?:tr|ts)?|gt"
@@ -16,7 +16,7 @@ IMAGE_WORDS = re.compile(r"(?<![a-z])(images?(tr|ts)?|imgs?)(?![a-z])")
 FURTHER_MASK = re.compile(rf"(?<![a-z])({WORDS})[-_]\d+$")
 
 
-def with_masks(entries: Sequence[Entry], pictures: bool) -> tuple[list[Entry], list[str]]:
+def with_masks(entries: Sequence[FileEntry], pictures: bool) -> tuple[list[FileEntry], list[str]]:
     """The images, each with its mask if it has just one, and the masks that were left out.
 
     Files such as PNG are taken for masks only if `pictures` is true.
@@ -26,7 +26,7 @@ def with_masks(entries: Sequence[Entry], pictures: bool) -> tuple[list[Entry], l
         of_pictures = _of_pictures([each for each in entries if is_picture(each.path)])
         claims |= of_pictures
         maps |= {mask for found in of_pictures.values() for mask in found}
-    masks: dict[Entry, Path] = {}
+    masks: dict[FileEntry, Path] = {}
     for image, found in claims.items():
         first = [each for each in found if not FURTHER_MASK.search(_stem(each))] or found
         if len(first) == 1:
@@ -36,12 +36,14 @@ def with_masks(entries: Sequence[Entry], pictures: bool) -> tuple[list[Entry], l
     return images, sorted(entry.name for entry in maps if entry.path not in used)
 
 
-def _of_volumes(volumes: Sequence[Entry]) -> tuple[dict[Entry, list[Entry]], set[Entry]]:
+def _of_volumes(
+    volumes: Sequence[FileEntry],
+) -> tuple[dict[FileEntry, list[FileEntry]], set[FileEntry]]:
     """A volume that is named as labels goes to the scan of its shape with the likest name."""
     maps = {entry for entry in volumes if LABEL_WORDS.search(entry.name.lower())}
     shapes = {entry: geometry(entry.path) for entry in volumes} if maps else {}
     stems = {entry: _volume_name(entry) for entry in shapes}
-    claims: dict[Entry, list[Entry]] = defaultdict(list)
+    claims: dict[FileEntry, list[FileEntry]] = defaultdict(list)
     for labels in maps:
         likeness = {
             volume: len(os.path.commonprefix([stems[volume], stems[labels]]))  # noqa: RUF071
@@ -58,11 +60,11 @@ def _of_volumes(volumes: Sequence[Entry]) -> tuple[dict[Entry, list[Entry]], set
     return claims, maps
 
 
-def _are_apart(labels: Entry, volume: Entry) -> bool:
+def _are_apart(labels: FileEntry, volume: FileEntry) -> bool:
     return labels.layout == volume.layout and labels.folder != volume.folder
 
 
-def _volume_name(entry: Entry) -> str:
+def _volume_name(entry: FileEntry) -> str:
     if entry.layout == "BIDS":  # Its masks lie under derivatives/, in a tree of their own.
         return f"{entry.folder}/{entry.scan}/"
     name = entry.name.lower()
@@ -71,14 +73,14 @@ def _volume_name(entry: Entry) -> str:
     return LABEL_WORDS.sub("", re.sub(r"(^|/)images(tr|ts)?/", r"\1/", name))
 
 
-def _of_pictures(pictures: Sequence[Entry]) -> dict[Entry, list[Entry]]:
+def _of_pictures(pictures: Sequence[FileEntry]) -> dict[FileEntry, list[FileEntry]]:
     """A picture is another's mask if their names differ only by a word such as "mask"."""
     maps = {entry for entry in pictures if LABEL_WORDS.search(entry.name.lower())}
-    images: dict[str, list[Entry]] = defaultdict(list)
+    images: dict[str, list[FileEntry]] = defaultdict(list)
     for entry in pictures if maps else ():
         if entry not in maps:
             images[_bare(_stem(entry))].append(entry)
-    claims: dict[Entry, list[Entry]] = defaultdict(list)
+    claims: dict[FileEntry, list[FileEntry]] = defaultdict(list)
     for mask in maps:
         stem = _stem(mask)
         found = images.get(_bare(stem)) or images.get(_bare(FURTHER_MASK.sub("", stem)), [])
@@ -87,7 +89,7 @@ def _of_pictures(pictures: Sequence[Entry]) -> dict[Entry, list[Entry]]:
     return claims
 
 
-def _stem(entry: Entry) -> str:
+def _stem(entry: FileEntry) -> str:
     return without_ending(entry.name).lower()
 
 

@@ -18,8 +18,8 @@ from ..cache.digests import content_digest, walk
 from ..cache.store import Store
 from ..console.text import file_name
 from ..contracts import PublicSet
+from ..contracts.context import Progress
 from ..errors import InputError
-from .decode import Progress
 from .manifest import write_manifest
 from .spelling import natural
 

@@ -12,13 +12,15 @@ SEPARATORS, MOST_TITLES = ",;\t|", 20
 TABLES = (".csv", ".tsv")
 
 
-class Table(NamedTuple):
+class CsvTable(NamedTuple):
     header: list[str]
     rows: dict[int, list[str]]
     """By line number, without the blank ones."""
 
 
-def read_table(text: str, merit: Callable[[list[str]], int], strict: bool = True) -> Table | None:
+def read_table(
+    text: str, merit: Callable[[list[str]], int], strict: bool = True
+) -> CsvTable | None:
     """The header is the first line whose cells have the most `merit`. None if no line has any.
 
     If it is `strict`, a stray quote is an error.
@@ -37,7 +39,7 @@ def read_table(text: str, merit: Callable[[list[str]], int], strict: bool = True
         rows = [(start + body.line_num, [cell.strip() for cell in row]) for row in body]
     except csv.Error as error:
         raise InputError(str(error)) from error
-    return Table(header, {line: row for line, row in rows if any(row)})
+    return CsvTable(header, {line: row for line, row in rows if any(row)})
 
 
 def sheets_as_text(path: Path) -> Iterator[str]:

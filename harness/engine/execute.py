@@ -3,7 +3,7 @@
 import gc
 import random
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..cache.origins import Origins
 from ..cache.state import Damaged, Unwritable
 from ..cache.store import Store
 from ..contracts import Context, NotMeasured, State
+from ..contracts.context import Progress
 from ..errors import InputError
 from .causes import SEE_PRIVATE, is_out_of_memory, public_cause
 from .cost import measured
@@ -25,8 +26,6 @@ from .messages import Failure
 
 MOST_HALVINGS = 6
 LOST_CARD = f"it caused an error on the GPU, such as an index out of range: {SEE_PRIVATE}"
-
-Progress = Callable[[int, int], None]
 
 
 def execute(task: Task, store: Store, progress: Progress) -> Failure | None:

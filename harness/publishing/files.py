@@ -16,7 +16,7 @@ OURS = re.compile(
     rf"(index|(real|phantoms)-\d+px-\w+)\.html|\.nojekyll|({'|'.join(FOLDERS)})/\w[\w.-]*"
 )
 
-Site = Mapping[str, bytes]
+SiteFiles = Mapping[str, bytes]
 
 
 def check_ours(out: Path, names: Iterable[str] = ()) -> None:
@@ -31,7 +31,7 @@ def check_ours(out: Path, names: Iterable[str] = ()) -> None:
             raise not_ours(path)
 
 
-def write_site(site: Site, out: Path) -> None:
+def write_site(site: SiteFiles, out: Path) -> None:
     """Files of an earlier site that are no longer wanted go, such as samples."""
     check_ours(out, site)
     earlier = _listed(out)
@@ -53,7 +53,7 @@ def earlier_file(out: Path, name: str) -> bytes:
     return path.read_bytes() if path.is_file() else b""
 
 
-def differences(site: Site, out: Path) -> list[str]:
+def differences(site: SiteFiles, out: Path) -> list[str]:
     """The files in `out` that are missing, changed, or not part of the site."""
     present = {path.relative_to(out).as_posix(): path for path in out.rglob("*") if path.is_file()}
     found = dict.fromkeys(site.keys() - present.keys(), "is missing")

@@ -16,7 +16,7 @@ from ..console.text import printable
 from .captions import caption, notes
 from .cells import rank_of, written
 
-Width = Literal["column", "page"]
+TableWidth = Literal["column", "page"]
 
 WIDTHS, HEIGHT = {"column": 229, "page": 469}, 520
 """Of LaTeX's own `article` with two columns. Most journals' styles leave more room."""
@@ -59,7 +59,7 @@ def as_latex(
     board: Board,
     standings: Sequence[Standing] | None = None,
     columns: Sequence[Column] | None = None,
-    width: Width = "page",
+    width: TableWidth = "page",
 ) -> str:
     """By default a page has all columns, and a column has the main ones."""
     shown = standings or board.standings
@@ -159,7 +159,7 @@ def _tabular(shown: Sequence[Standing], ranks: Set, panel: list[Set], rows: rang
     return [*lines, r"\bottomrule", r"\end{tabularx}"]
 
 
-def _float(width: Width, title: str, table: list[str], note: str) -> str:
+def _float(width: TableWidth, title: str, table: list[str], note: str) -> str:
     kind = "table*" if width == "page" else "table"
     lines = [rf"\begin{{{kind}}}[tp]", rf"\caption{{\sloppy {_breakable(title, 20)}}}"]
     lines += [

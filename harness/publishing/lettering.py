@@ -3,7 +3,7 @@
 import numpy as np
 import numpy.typing as npt
 
-Floats = npt.NDArray[np.float64]
+Coordinates = npt.NDArray[np.float64]
 
 HEIGHT, LETTER_WIDTH, MARKER = 7.5, 5.6, 5.0
 """In points of type, as are all lengths here."""
@@ -14,7 +14,7 @@ OFFSETS = np.stack([_STEPS.real, _STEPS.imag], 1)
 """The places around a point that are tried, the nearest first."""
 
 
-def place_letters(anchors: Floats, letters: list[str], frame: Floats) -> Floats:
+def place_letters(anchors: Coordinates, letters: list[str], frame: Coordinates) -> Coordinates:
     """The centre of each letter. `anchors` are (n, 2), within a frame of this width and height."""
     centres, sizes = list(anchors), [np.full(2, MARKER)] * len(anchors)
     found = np.empty_like(anchors)

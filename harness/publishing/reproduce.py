@@ -15,7 +15,7 @@ from ..suites.settings import A_FILE
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Reproduction:
     """`needs` says what the reader must bring."""
 
     suite: str
@@ -23,7 +23,7 @@ class Recipe:
     needs: list[str]
 
 
-def recipe(entry: Entry) -> Recipe:
+def recipe(entry: Entry) -> Reproduction:
     row, run = entry.trials[0]
     protocol, sizes = run.protocol, run.protocol.sizes
     generator, gate, selector = (
@@ -77,7 +77,7 @@ def recipe(entry: Entry) -> Recipe:
         needs.insert(0, f"the data{named} whose digest is {protocol.data.digest[:16]}")
     if PLACEHOLDER in suite:
         needs.append(f"a path in place of each {PLACEHOLDER}")
-    return Recipe(suite, " ".join(command), needs)
+    return Reproduction(suite, " ".join(command), needs)
 
 
 def _lpips(entry: Entry) -> str | bool:

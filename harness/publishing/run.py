@@ -20,16 +20,14 @@ from .site import build_site, differences_in_words
 
 TITLE = "Privacy leaderboard"
 
-Location = str | Path
-
 
 def publish(
-    results: Location | Iterable[Location] | None = None,
+    results: str | Path | Iterable[str | Path] | None = None,
     *,
-    out: Location = "site",
+    out: str | Path = "site",
     title: str = TITLE,
     samples: bool = False,
-    cache: Location | None = None,
+    cache: str | Path | None = None,
     console: Console | None = None,
 ) -> Path:
     """Write a static site of results, or of folders that hold them, and return its front page.
@@ -63,7 +61,7 @@ def publish(
 
 
 def check_site(
-    results: Location | Iterable[Location] | None, out: Location, title: str = TITLE
+    results: str | Path | Iterable[str | Path] | None, out: str | Path, title: str = TITLE
 ) -> list[str]:
     """How the site in `out` differs from that of these results, which must be whole and sound."""
 
@@ -81,7 +79,7 @@ def publish_run(results: Results, out: Path) -> None:
 
 
 def _tables(
-    results: Location | Iterable[Location] | None, complain: Callable[[str], None]
+    results: str | Path | Iterable[str | Path] | None, complain: Callable[[str], None]
 ) -> list[Table]:
     runs = read_runs(published_files() if results is None else as_paths(results), complain)
     if tables := tabulate(runs):

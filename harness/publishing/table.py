@@ -10,7 +10,7 @@ from rich.console import Console
 from ..boards.choosing import choose_board, choose_columns, choose_rows
 from ..console.text import warn
 from ..errors import InputError, unknown
-from .latex import WIDTHS, Width, as_latex
+from .latex import WIDTHS, TableWidth, as_latex
 from .text_tables import as_csv, as_markdown
 
 
@@ -22,7 +22,7 @@ def table(
     board: str = "images",
     protocol: str | None = None,
     form: Literal["latex", "markdown", "csv"] = "latex",
-    width: Width = "page",
+    width: TableWidth = "page",
     console: Console | None = None,
 ) -> str:
     """The text of a table. Ranks stay those of the whole board, whichever rows are shown.

@@ -48,7 +48,7 @@ class Registered:
 
 
 @dataclass(frozen=True)
-class Broken:
+class BrokenPlugin:
     """A package, or one plugin of it, that cannot be used."""
 
     origin: str
@@ -73,7 +73,7 @@ class Registry:
 
     def __init__(self, files: Iterable[Path] = (), *, packages: bool = True) -> None:
         self.plugins: dict[tuple[str, str], Registered] = {}
-        self.broken: list[Broken] = []
+        self.broken: list[BrokenPlugin] = []
         self.displaced: set[tuple[str, str]] = set()
         """The built-in plugins that gave way."""
         self._contested: dict[tuple[str, str], str] = {}
@@ -137,7 +137,7 @@ class Registry:
             yield
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a stranger's code can raise anything
             named = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            self.broken.append(Broken(origin, f"{named}{error}", name))
+            self.broken.append(BrokenPlugin(origin, f"{named}{error}", name))
 
     def _add(self, new: Registered) -> None:
         kind, name = place = new.cls.kind, new.cls.name
@@ -155,7 +155,9 @@ class Registry:
                 f"the {kind} name {name!r} is claimed by both {first.origin} and {new.origin}. "
                 "Uninstall one, or rename it"
             )
-            self.broken.append(Broken(self.plugins.pop(place).origin, self._contested[place], name))
+            self.broken.append(
+                BrokenPlugin(self.plugins.pop(place).origin, self._contested[place], name)
+            )
         if place in self._contested and new.package != A_FILE:
             raise InputError(self._contested[place])
         self.plugins[place] = new

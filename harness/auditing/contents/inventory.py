@@ -17,14 +17,15 @@ from ...cache.shelf import Kept, Shelf
 from ...cache.state import Unwritable
 from ...console.text import counted
 from ...contracts import Window
+from ...contracts.context import Progress
 from ...data import readers
-from ...data.decode import Decoded, Progress, Slice, decode_all, in_parallel
-from ...data.entry import Entry
+from ...data.decode import Decoded, Slice, decode_all, in_parallel
+from ...data.entry import FileEntry
 from ...data.limits import check_set
 from ...data.load import notes_on_the_window
 from ...data.masks import LABEL_WORDS
 from ...data.options import ReadingOptions
-from ...data.readers.stack import Request, Stack
+from ...data.readers.stack import ReadRequest, Stack
 from ...errors import InputError
 from ...toolkit.pieces import Grey
 from . import beside, reasons
@@ -97,7 +98,7 @@ def take_inventory(
     """`window` is the real images'. Archives are unpacked in the empty folder `scratch`."""
     shelf = shelf or Shelf()
     first, second, third = (_in_pass(progress, number) for number in range(PASSES))
-    request = Request(everything=True, options=options, keep=shelf.put)
+    request = ReadRequest(everything=True, options=options, keep=shelf.put)
     # Decoders warn of oddities in headers, quoting values that may identify a patient.
     with warnings.catch_warnings(action="ignore"):
         files = Unpacker(scratch).with_members(files_under(source, options))
@@ -106,7 +107,7 @@ def take_inventory(
         with_images = [each.file for each in opened if each.has_images]
         if not with_images:
             raise InputError(_no_images(source, files))
-        entries = [Entry(file.path, file.name) for file in with_images]
+        entries = [FileEntry(file.path, file.name) for file in with_images]
         decoded, chosen = decode_all(entries, side, window, second, request)
     by_file = list(zip(with_images, decoded, strict=True))
     slices = [(file, each) for file, found in by_file for each in found.slices]
@@ -145,7 +146,7 @@ def to_open(files: Sequence[File]) -> list[File]:
     return [file for file in sound if not (file.unexamined or file.path in voxels)]
 
 
-def open_file(file: File, request: Request, shelf: Shelf) -> Opened:
+def open_file(file: File, request: ReadRequest, shelf: Shelf) -> Opened:
     opened, stack = Opened(file, []), None
     is_numpy = file.path.suffix.lower() in (".npy", ".npz")
     try:

@@ -10,7 +10,8 @@ from typing import Any
 
 from PIL import Image
 
-from ...data.decode import Progress, in_parallel
+from ...contracts.context import Progress
+from ...data.decode import in_parallel
 from ...data.entry import Cells
 from ...data.readers import blamed_on, is_picture, reader_for, without_ending
 from ...data.readers.dicom import read_dicom
@@ -20,7 +21,7 @@ from ..real_files import RealFile, Roster
 from . import people
 from .labels import LABELLED, PART_OF_NAME, labelled, rows_in
 from .spelling import (
-    Kind,
+    IdKind,
     Words,
     days_in,
     digits_of,
@@ -40,13 +41,13 @@ NESTING = "OtherPatientIDsSequence", "DirectoryRecordSequence", "RequestAttribut
 LONG_NUMBER = re.compile(r"(?<![\d.])0*[1-9]\d{5,}(?!\.?\d)")
 RUNNING_NUMBER = re.compile(r"(?i)(im(a?ge?)?|sample|scan|slice|frame|file|pic(ture)?)?[\W_]*\d+")
 
-Fact = tuple[Kind, str, int]
+PatientValue = tuple[IdKind, str, int]
 """A kind, a value, and the number of its patient."""
 
 
 @dataclass(frozen=True)
 class Identifier:
-    kind: Kind
+    kind: IdKind
     value: str
     patients: tuple[int, ...]
 
@@ -56,7 +57,7 @@ def known_identifiers(
 ) -> dict[Words, Identifier]:
     """By each of their spellings: ids, files' names, and what headers, tables and reports say."""
     ids = {patient: _stem(name) for patient, name in roster.ids.items()}
-    facts: list[Fact] = [("id", name, patient) for patient, name in ids.items()]
+    facts: list[PatientValue] = [("id", name, patient) for patient, name in ids.items()]
     shapes = {shape_of(words) for words in map(words_of, ids.values()) if digits_of(words)}
     owned = [each for each in files if each.patients]
     with warnings.catch_warnings(action="ignore"):  # They would quote the values.
@@ -75,7 +76,7 @@ def _stem(name: str) -> str:
     return without_ending(PurePosixPath(name).name)
 
 
-def _in_path(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterator[tuple[Kind, str]]:
+def _in_path(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterator[tuple[IdKind, str]]:
     path, stem = real.file.name, _stem(real.file.name)
     if real.is_read or real.file.images or real.patients[0] in roster.read:
         yield from (("file name", each) for each in (stem, *LONG_NUMBER.findall(path)))
@@ -95,13 +96,13 @@ def _meant(value: str) -> list[str]:
     return [x for x in others if all(c.isascii() or c.isalpha() for c in x)] if others else [value]
 
 
-def _facts(fields: Iterable[tuple[str, str]], patients: list[int]) -> Iterator[Fact]:
+def _facts(fields: Iterable[tuple[str, str]], patients: list[int]) -> Iterator[PatientValue]:
     for field, value in fields:
         if value and (kind := kind_of(field)):
             yield from ((kind, each, p) for each in _meant(value) for p in patients)
 
 
-def _in_rows(rows: Sequence[tuple[Cells, list[int]]]) -> Iterator[Fact]:
+def _in_rows(rows: Sequence[tuple[Cells, list[int]]]) -> Iterator[PatientValue]:
     """A column in which most patients have a value of their own counts, whatever its heading."""
     owners = defaultdict[tuple[str, str], set[int]](set)
     for cells, patients in rows:
@@ -115,13 +116,13 @@ def _in_rows(rows: Sequence[tuple[Cells, list[int]]]) -> Iterator[Fact]:
         heading for heading, _ in {(h, *p) for (h, _), p in owners.items() if len(p) == 1}
     )
     for (heading, value), own in owners.items():
-        kind: Kind = "name" if A_NAME.search(heading) else "other value"
+        kind: IdKind = "name" if A_NAME.search(heading) else "other value"
         if 2 * alone[heading] >= len(everyone):
             kind = "date" if not value.isdigit() and days_in(value) else kind
             yield from ((kind, each, patient) for each in _meant(value) for patient in own)
 
 
-def _in_side_file(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterator[Fact]:
+def _in_side_file(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterator[PatientValue]:
     rows = []
     for cells in rows_in(real.file):
         named = [value for _, value in labelled(cells) if value]
@@ -135,7 +136,7 @@ def _in_side_file(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterato
     contents = (text for field, text in real.file.texts if field in ("content", "sheet"))
     for text in (each for content in contents for each in readings(content)):
         pairs = ((label, value.strip()) for label, value in labelled(tuple(LABELLED.findall(text))))
-        found: list[tuple[Kind, str]] = [
+        found: list[tuple[IdKind, str]] = [
             (kind, x)
             for name, x in pairs
             if (kind := kind_of(name)) and _is_a_value(kind, x, shapes)
@@ -149,7 +150,7 @@ def _in_side_file(real: RealFile, roster: Roster, shapes: set[Words]) -> Iterato
             yield from ((kind, each, patient) for each in _meant(value) for patient in patients)
 
 
-def _is_a_value(kind: Kind, text: str, shapes: set[Words]) -> bool:
+def _is_a_value(kind: IdKind, text: str, shapes: set[Words]) -> bool:
     """In a README, "Patients: 30" and "Patient names: removed" name nobody."""
     words = words_of(text)
     if kind == "name":
@@ -190,8 +191,8 @@ def _elements(header: Any) -> Iterator[Any]:
             yield element
 
 
-def _by_spelling(facts: Iterable[Fact], roster: Roster) -> dict[Words, Identifier]:
-    first: dict[Words, tuple[Kind, str]] = {}
+def _by_spelling(facts: Iterable[PatientValue], roster: Roster) -> dict[Words, Identifier]:
+    first: dict[Words, tuple[IdKind, str]] = {}
     patients = defaultdict(set)
     weakest_last = sorted(dict.fromkeys(facts), key=lambda x: x[0] in ("file name", "other value"))
     for kind, value, patient in weakest_last:

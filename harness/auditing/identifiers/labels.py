@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...data.entry import Cells
 from ...data.readers import blamed_on
-from ...data.tables import TABLES, Table, read_table, sheets_as_text
+from ...data.tables import TABLES, CsvTable, read_table, sheets_as_text
 from ...errors import InputError
 from ..contents import reasons
 from ..contents.files import File
@@ -28,7 +28,7 @@ def rows_in(file: File) -> Iterator[Cells]:
         yield from (tuple(zip(table.header, row, strict=False)) for row in table.rows.values())
 
 
-def _tables(file: File) -> Iterator[Table | None]:
+def _tables(file: File) -> Iterator[CsvTable | None]:
     name = file.name.lower()
     if name.endswith(".xlsx") and file.is_container and not file.unexamined:
         for sheet in sheets_as_text(file.path):

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from ..contents.code_pages import with_code_pages
 
-Kind = Literal["id", "name", "date", "uid", "file name", "other value"]
+IdKind = Literal["id", "name", "date", "uid", "file name", "other value"]
 Words = tuple[str, ...]
 
 HASH = re.compile(r"(?<![0-9A-Za-z])(?=[0-9]*[a-f][a-f0-9]*[0-9])[0-9a-f]{12,}(?![0-9A-Za-z])")
@@ -29,7 +29,7 @@ TAG, END_OF_BLOCK = re.compile(r"<[^<>]*>"), re.compile(r"</(\w+:)?(p|t[cdh]|si|
 DATE_FORMS = "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"
 UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 LEAST_LETTERS = 5
-FIELDS: dict[Kind, re.Pattern[str]] = {
+FIELDS: dict[IdKind, re.Pattern[str]] = {
     "uid": re.compile(r"(?i)(instance|reference|event|acquisition)_?uid$"),
     "id": re.compile(r"(?i)^(other)?(patient|subject)s?([ _-]?ids?)?$|accession|mrn|telephone"),
     "name": re.compile(r"(?i)patient.*name|^(full|sur|last|family|nach)[ _-]?name$"),
@@ -37,7 +37,7 @@ FIELDS: dict[Kind, re.Pattern[str]] = {
 }
 
 
-def kind_of(field: str) -> Kind | None:
+def kind_of(field: str) -> IdKind | None:
     """What a DICOM element, a table's column or a key of metadata holds, going by its name."""
     return next((kind for kind, pattern in FIELDS.items() if pattern.search(field)), None)
 
@@ -76,7 +76,7 @@ def with_dates_apart(text: str) -> str:
     return " ".join(MOMENT.findall(text))
 
 
-def spellings(kind: Kind, value: str) -> list[Words]:
+def spellings(kind: IdKind, value: str) -> list[Words]:
     """The ways in which a value may be written elsewhere."""
     words = words_of(value)
     if kind == "name" or (kind == "other value" and len(words) < 4 and not digits_of(words)):

@@ -9,9 +9,9 @@ from . import itk, nifti
 from .arrays import read_arrays
 from .dicom import read_dicom
 from .picture import read_picture
-from .stack import Request, Skipped, Stack
+from .stack import ReadRequest, Skipped, Stack
 
-Reader = Callable[[Path, Request], Stack | Skipped]
+Reader = Callable[[Path, ReadRequest], Stack | Skipped]
 
 PICTURES = ("png", "jpg", "jpeg", "tif", "tiff", "bmp", "webp", "gif", "jp2", "pgm", "ppm")
 PICTURE_ENDINGS = tuple(f".{ending}" for ending in PICTURES)
@@ -64,7 +64,7 @@ def reader_for(path: Path) -> Reader | None:
     return read_dicom if start[128:] == b"DICM" or bare else None
 
 
-def read(path: Path, request: Request) -> Stack | Skipped:
+def read(path: Path, request: ReadRequest) -> Stack | Skipped:
     """A file's images, or its label maps."""
     reader = reader_for(path)
     if reader is None:

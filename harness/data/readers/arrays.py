@@ -12,7 +12,7 @@ import numpy.typing as npt
 from ...errors import InputError, unknown
 from ..limits import MOST_BYTES, MOST_VALUES, check_file, check_length
 from .picture import over_black
-from .stack import Request, Stack
+from .stack import ReadRequest, Stack
 
 CHANNELS = (1, 3, 4)
 LEAST_SIDE = 8
@@ -22,7 +22,7 @@ HOW = (
 )
 
 
-def read_arrays(path: Path, request: Request) -> Stack:
+def read_arrays(path: Path, request: ReadRequest) -> Stack:
     """One image or a stack. An .npz may also have `patients` and `masks`."""
     axes = request.options.axes
     if path.suffix.lower() == ".npy":
@@ -63,7 +63,7 @@ def plain_array(file: IO[bytes], length: int) -> npt.NDArray[Any]:
     return np.lib.format.read_array(file)
 
 
-def _images(shapes: Mapping[str, tuple[int, ...]], request: Request) -> str:
+def _images(shapes: Mapping[str, tuple[int, ...]], request: ReadRequest) -> str:
     """Beside the images there may be lists, such as each one's class."""
     wanted = request.options.array
     if wanted in shapes:

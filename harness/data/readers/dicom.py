@@ -10,13 +10,13 @@ from ...errors import InputError
 from ..limits import check_file
 from . import dicom_kinds as kinds
 from .dicom_values import RADIOGRAPHS, part, values_of
-from .stack import Exam, Request, Skipped, Stack
+from .stack import Exam, ReadRequest, Skipped, Stack
 
 # Where each body axis (left, back, head) should run on screen, if it lies in the image's plane.
 SCREEN_SIGNS = np.array([1, 1, -1])
 
 
-def read_dicom(path: Path, request: Request) -> Stack | Skipped:
+def read_dicom(path: Path, request: ReadRequest) -> Stack | Skipped:
     """The frames of an image, each upright by its own orientation."""
     import pydicom
 
@@ -52,7 +52,7 @@ def read_dicom(path: Path, request: Request) -> Stack | Skipped:
     )
 
 
-def _stored(header: Any, request: Request) -> npt.NDArray[Any]:
+def _stored(header: Any, request: ReadRequest) -> npt.NDArray[Any]:
     """(frames, h, w, channels), with any palette looked up."""
     from pydicom.pixels.processing import apply_color_lut
     from pydicom.uid import ImplicitVRLittleEndian

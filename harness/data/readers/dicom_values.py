@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from .stack import Request, Units
+from .stack import ReadRequest, Units
 
 RADIOGRAPHS = ("CR", "DX", "IO", "MG", "PX", "RF", "RG", "RTIMAGE", "XA")
 SIGNALS = ("MR", "NM", "PT", "US", *RADIOGRAPHS)
@@ -23,7 +23,7 @@ def part(header: Any, frame: int, sequence: str) -> Any:
     return header
 
 
-def values_of(stored: Values, header: Any, request: Request) -> tuple[Values, Units]:
+def values_of(stored: Values, header: Any, request: ReadRequest) -> tuple[Values, Units]:
     """`stored` is (frames, h, w, channels). Padding comes back as NaN, or as black."""
     if request.labels or stored.shape[-1] > 1:
         return stored, "display" if stored.dtype == np.uint8 else "bare"

@@ -9,14 +9,14 @@ import numpy as np
 
 from ...errors import InputError
 from ..limits import check_file, check_length
-from .stack import Request, Stack
+from .stack import ReadRequest, Stack
 from .volumes import sliced
 
 HEADER_BYTES = 2**16
 DATA_FILE = re.compile(rb"(?im)^(?:ElementDataFile[ \t]*=|data ?file:)[ \t]*(.*?)[ \t\r]*$")
 
 
-def read_itk(path: Path, request: Request) -> Stack:
+def read_itk(path: Path, request: ReadRequest) -> Stack:
     """As NIfTI is read. Three components of 8 bits are colour, and any others are volumes."""
     import SimpleITK
 

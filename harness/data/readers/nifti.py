@@ -8,11 +8,11 @@ import numpy as np
 
 from ...errors import InputError
 from ..limits import check_file, check_length
-from .stack import Request, Stack
+from .stack import ReadRequest, Stack
 from .volumes import sliced
 
 
-def read_nifti(path: Path, request: Request) -> Stack:
+def read_nifti(path: Path, request: ReadRequest) -> Stack:
     """Upright slices in the plane of acquisition, whatever the order of the file's axes."""
     from numpy.lib.recfunctions import structured_to_unstructured
 

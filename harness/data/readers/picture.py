@@ -8,14 +8,14 @@ import numpy.typing as npt
 from PIL import Image, ImageOps, ImageSequence
 
 from ..limits import check_file
-from .stack import Request, Stack
+from .stack import ReadRequest, Stack
 
 # Pillow would otherwise go by content, and hands some formats to outside programs.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "JPEG2000", "PPM")
 BITS_PER_SAMPLE, PHOTOMETRIC, WHITE_IS_ZERO = 258, 262, 0
 
 
-def read_picture(path: Path, request: Request) -> Stack:
+def read_picture(path: Path, request: ReadRequest) -> Stack:
     """Every page of a TIFF, or the one picture. For labels, a palette's indices are kept."""
     with Image.open(path, formats=FORMATS) as file:
         paged = file.format == "TIFF"

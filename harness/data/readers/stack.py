@@ -14,7 +14,7 @@ Units = Literal["display", "hounsfield", "signal", "bare"]
 """A signal, as of MR or PET, is known not to be in Hounsfield units. Bare values may be."""
 
 
-class Request(NamedTuple):
+class ReadRequest(NamedTuple):
     labels: bool = False
     """Whether the file is wanted as a label map."""
     everything: bool = False

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from .stack import Request, Stack
+from .stack import ReadRequest, Stack
 
 THICK = 1.5
 """Slices that are so much further apart than their pixels were acquired as slices."""
 FEW = 3
 
 
-def sliced(values: npt.NDArray[Any], affine: npt.NDArray[Any], request: Request) -> Stack:
+def sliced(values: npt.NDArray[Any], affine: npt.NDArray[Any], request: ReadRequest) -> Stack:
     """`values` are (i, j, k, volumes, channels), and `affine` maps i, j, k to RAS millimetres."""
     from nibabel import orientations
 
