@@ -9,6 +9,7 @@ from harness import InputError
 from harness.cache.state import digest
 from harness.cache.store import Store
 from harness.data import decode
+from harness.data.digests import data_digest
 from harness.data.load import load
 from scans import grey, loaded, made, save_dicom, save_picture, volume
 
@@ -104,7 +105,7 @@ def test_an_export_loads_as_the_same_set_and_carries_no_id(command):
     status, output, _ = command("data", "secret", "--json", "--size", 32, "--export", "copy")
     counts = json.loads(output)
     assert (status, counts["images"], counts["patients"], counts["duplicates"]) == (0, 4, 2, 0)
-    assert counts["digest"] == digest(load(Path("copy"), 32).images)
+    assert counts["digest"] == data_digest(load(Path("copy"), 32).images)
     files = [file for file in Path("copy").rglob("*") if file.is_file()]
     assert len(files) == 5
     assert not any(b"ecret" in file.read_bytes() + bytes(file) for file in files)
