@@ -1,18 +1,20 @@
 """Manifests: a CSV file with a row for each image file, as a spreadsheet saves it."""
 
+import csv
 import difflib
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..console.text import as_written
 from ..errors import InputError, unknown
 from .dataset import ROLES
-from .entry import Cells, Entry
+from .entry import Cells, FileEntry
 from .limits import check_set
 from .lookup import Files
 from .spelling import plain_label
-from .tables import read_table
+from .tables import TABLES, read_table
 from .text import NOT_UNICODE, decoded
 
 COLUMNS = ("path", "patient", "scan", "site", "mask", "role", "label")
@@ -30,8 +32,19 @@ OF_PUBLIC_SETS = {
 PATIENT_FOLDER = re.compile(r"(?:^|/)(patient\d+)/(?:(study\d+)/)?")
 """CheXpert's table has its ids only in its paths."""
 
+ByColumn = Mapping[str, Sequence[str]]
 
-def read_manifest(manifest: Path, columns: str = "") -> list[Entry]:
+
+def write_manifest(folder: Path, columns: ByColumn) -> None:
+    with (folder / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
+
+
+def is_manifest(path: Path) -> bool:
+    return path.suffix.lower() in (*TABLES, ".txt")
+
+
+def read_manifest(manifest: Path, columns: str = "") -> list[FileEntry]:
     """The rows of a manifest. Paths are relative to its folder.
 
     `columns` says which of its columns is which, as in "path=File,patient=MRN".
@@ -130,7 +143,7 @@ def _cells(row: list[str], header: list[str], line: int) -> dict[str, str]:
     return cells if header.count("label") < 2 else cells | {"label": ""}
 
 
-def _entry(row: dict[str, str], cells: Cells, files: Files, named: bool) -> Entry:
+def _entry(row: dict[str, str], cells: Cells, files: Files, named: bool) -> FileEntry:
     for column in (each for each in COLUMNS if NOT_UNICODE.search(row.get(each, ""))):
         raise InputError(f'its {column} is not UTF-8 text. Save the file as "CSV UTF-8"')
     patient, role = plain_label(row.get("patient", "")), plain_label(row.get("role", "")).lower()
@@ -145,7 +158,7 @@ def _entry(row: dict[str, str], cells: Cells, files: Files, named: bool) -> Entr
         )
     if role and role not in ROLES:
         raise InputError(unknown("role", role, ROLES))
-    return Entry(
+    return FileEntry(
         files.find(row["path"]),
         Path(row["path"].replace("\\", "/")).as_posix(),
         patient,
