@@ -1,9 +1,9 @@
-"""This code beside earlier commits, with the answers compared. It needs a clone with its history.
+"""`harness bench` beside an earlier commit, with the answers compared. It needs the git history.
 
-    python -m benchmarks.gains [step] [first]
+    python -m benchmarks.gains
 
-`step` is a training step of the `fine` flow. `first` is `harness bench` with an empty cache, and
-then again from the cache. The exit status is 1 if a target is missed.
+Each side runs with an empty cache, and then again from the cache. The exit status is 1 if a target
+is missed.
 """
 
 import argparse
@@ -17,44 +17,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from .earlier import installed
 from .peers.duel import HEADING, Duel, line
 
-STEP_COMMIT, FIRST_COMMIT = "01ff3a4", "7ad5636"
+FIRST_COMMIT = "7ad5636"
 ROUNDS = 3
 """Short times are taken in turns, so that a slow spell of the machine meets both sides."""
 ROUNDING, FID_SLACK = 1e-4, 0.1
 
 Results = dict[str, Any]
-
-
-def step(scratch: Path, options: argparse.Namespace) -> Iterator[Duel]:
-    program = Path(__file__).with_name("flow_steps.py")
-
-    def trained(python: str | Path, *outputs: str) -> Any:
-        subprocess.run([python, "-P", program, *outputs], cwd=scratch, check=True)
-        return torch.load(scratch / outputs[0])
-
-    with installed(STEP_COMMIT) as python:
-        pairs = [
-            (trained(python, "theirs.pt"), trained(sys.executable, "ours.pt", "theirs.pt"))
-            for _ in range(options.rounds)
-        ]
-    theirs, ours = pairs[-1]
-    apart, loaded = (
-        float((ours[name] - theirs["velocity"]).norm() / theirs["velocity"].norm())
-        for name in ("velocity", "velocity of the other")
-    )
-    seconds, processor = (
-        [statistics.median(each[clock] for each in side) for side in zip(*pairs, strict=True)]
-        for clock in ("seconds", "processor")
-    )
-    said = f"the trained velocities differ by {apart:.0e}, and by {loaded:.0e} on the same weights"
-    agree = max(apart, loaded) < ROUNDING
-    yield Duel("A training step of the `fine` flow", STEP_COMMIT, *seconds, 1.5, said, agree)
-    yield Duel("in processor time", STEP_COMMIT, *processor, None, "", agree)
 
 
 def first(scratch: Path, options: argparse.Namespace) -> Iterator[Duel]:
@@ -121,9 +92,7 @@ def _has(result: Results | None, figure: str) -> bool:
 
 
 def main() -> None:
-    stages = {each.__name__: each for each in (step, first)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stages", nargs="*", metavar="STAGE", help=", ".join(stages))
     parser.add_argument("--rounds", type=int, default=ROUNDS, help="of each short time")
     parser.add_argument(
         "--bench",
@@ -132,15 +101,12 @@ def main() -> None:
         help="further arguments of `harness bench`, with absolute paths",
     )
     options = parser.parse_args()
-    if strays := set(options.stages) - set(stages):
-        parser.error(f"there is no stage {min(strays)!r}")
     print(HEADING)
     met = []
     with tempfile.TemporaryDirectory() as scratch:
-        for name in options.stages or stages:
-            for duel in stages[name](Path(scratch), options):
-                print(line(duel), flush=True)
-                met.append(duel.met)
+        for duel in first(Path(scratch), options):
+            print(line(duel), flush=True)
+            met.append(duel.met)
     sys.exit(0 if all(met) else "A target is missed")
 
 

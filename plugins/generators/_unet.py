@@ -7,8 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ._winograd import Convolution
-
 GROUPS = 4
 MOST_LEVELS = 5
 SMALLEST_SIDE = 4
@@ -20,9 +18,11 @@ class Residual(nn.Module):
 
     def __init__(self, width: int, time_width: int) -> None:
         super().__init__()
-        self.first = nn.Sequential(nn.GroupNorm(GROUPS, width), nn.SiLU(), Convolution(width))
+        self.first = nn.Sequential(
+            nn.GroupNorm(GROUPS, width), nn.SiLU(), nn.Conv2d(width, width, 3, padding=1)
+        )
         self.time = nn.Linear(time_width, width)
-        last = Convolution(width)
+        last = nn.Conv2d(width, width, 3, padding=1)
         nn.init.zeros_(last.weight)
         self.second = nn.Sequential(nn.GroupNorm(GROUPS, width), nn.SiLU(), last)
 
