@@ -1,28 +1,19 @@
 """What all diffusion models share, whichever library made them: sampling, and denoising error."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
 
-from harness.contracts import (
-    Context,
-    Model,
-    Request,
-    Samples,
-    State,
-    Training,
-    after_fit,
-    require_positive,
-)
+from harness.contracts import Context, Model, Request, State, Training, after_fit, require_positive
 from harness.errors import InputError
-from harness.toolkit import batch_size, resized
+from harness.toolkit import resized
 
-from ._batches import InBatches, with_classes
+from ._trained import NetworkGenerator, Trained
 
 Network = Callable[[Tensor, Tensor], Tensor]
 """Of noisy samples, and one timestep for all of them."""
@@ -128,7 +119,7 @@ class Denoiser:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Diffusion(InBatches):
+class Diffusion(NetworkGenerator):
     """A generator that takes noise off in `steps` steps.
 
     Its state has the `shares` with which to draw classes, or None if it takes none.
@@ -143,29 +134,17 @@ class Diffusion(InBatches):
     def denoiser(self, state: State, context: Context) -> Denoiser:
         """The trained model."""
 
-    @torch.no_grad()
-    def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
-        denoiser, shares = self.denoiser(state, context), state["shares"]
-        classes = None if shares is None else request.classes(range(request.count), shares)
+    def trained(self, state: State, context: Context) -> Trained:
+        denoiser = self.denoiser(state, context)
 
-        def images(batch: range) -> Tensor:
+        def draw(request: Request, batch: range, classes: Tensor | None) -> Tensor:
             generators = request.generators(batch)
-            noise = torch.stack(
-                [torch.randn(denoiser.noise_shape, generator=g) for g in generators]
-            )
-            network = denoiser.told(None if classes is None else classes[batch])
-            made = denoiser.decode(denoiser.solve(network, noise.to(context.device), generators))
-            return in_shape(made.clamp(-1, 1), request.shape).cpu()
+            noises = [torch.randn(denoiser.noise_shape, generator=g) for g in generators]
+            noise = torch.stack(noises).to(context.device)
+            made = denoiser.decode(denoiser.solve(denoiser.told(classes), noise, generators))
+            return in_shape(made.clamp(-1, 1), request.shape)
 
-        size = batch_size(denoiser.image_shape[-1], context)
-        yield from with_classes(context.batched("samples", images, request.count, size), classes)
-
-    def model(self, state: State, context: Context) -> Model:
-        """An attack that gives no classes gets the model of the commonest."""
-        denoiser, shares = self.denoiser(state, context), state["shares"]
-        if shares is None:
-            return denoiser.opened(None)
-        return replace(denoiser.opened(shares.argmax()), by_class=denoiser.opened)
+        return Trained(draw, denoiser.opened, state["shares"], denoiser.image_shape[-1])
 
 
 def in_shape(images: Tensor, shape: tuple[int, int, int]) -> Tensor:

@@ -1,26 +1,18 @@
 """What all flows share: the loss, the solver, and what they open to white-box attacks."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.contracts import (
-    Context,
-    Model,
-    Request,
-    Samples,
-    State,
-    after_fit,
-    require_positive,
-)
-from harness.toolkit import batch_size, mixed_precision
+from harness.contracts import Context, Model, Request, State, after_fit, require_positive
+from harness.toolkit import mixed_precision
 
-from ._batches import InBatches, with_classes
+from ._trained import NetworkGenerator, Trained
 
 # White-box attacks differentiate through every step. OT paths are nearly straight, so few do.
 WHITE_BOX_STEPS = 3
@@ -30,7 +22,7 @@ Velocity = Callable[..., Tensor]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flow(InBatches):
+class Flow(NetworkGenerator):
     """A generator that carries noise along v(x, t). Its state holds the images' `shape`.
 
     If it was told the classes, its state also has the `shares` with which to draw them.
@@ -52,17 +44,18 @@ class Flow(InBatches):
     def velocity(self, state: State, context: Context) -> Velocity:
         """The trained field, on the context's device."""
 
-    def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
+    def trained(self, state: State, context: Context) -> Trained:
         field, shares = self.velocity(state, context), state["shares"]
-        classes = None if shares is None else request.classes(range(request.count), shares)
 
-        def images(batch: range) -> Tensor:
-            velocity = field if classes is None else told(field, classes[batch], shares)
+        def given(classes: Tensor | None) -> Velocity:
+            return field if classes is None else told(field, classes, shares)
+
+        def draw(request: Request, batch: range, classes: Tensor | None) -> Tensor:
+            velocity = given(classes)
             source = self.source(state, velocity, request, batch, context)
-            return self.decode(state, self.solve(velocity, source)).clamp(-1, 1).cpu()
+            return self.decode(state, self.solve(velocity, source))
 
-        size = batch_size(request.shape[-1], context)
-        yield from with_classes(context.batched("samples", images, request.count, size), classes)
+        return Trained(draw, lambda classes: self.opened(state, given(classes)), shares)
 
     def source(
         self, state: State, velocity: Velocity, request: Request, batch: range, context: Context
@@ -94,17 +87,6 @@ class Flow(InBatches):
         if self.stop < 1:
             x = x + (1 - self.stop) * velocity(x, x.new_full((len(x),), self.stop))
         return x
-
-    def model(self, state: State, context: Context) -> Model:
-        """An attack that gives no classes gets the model of the commonest."""
-        field, shares = self.velocity(state, context), state["shares"]
-        if shares is None:
-            return self.opened(state, field)
-
-        def by_class(classes: Tensor) -> Model:
-            return self.opened(state, told(field, classes, shares))
-
-        return replace(by_class(shares.argmax()), by_class=by_class)
 
     def opened(self, state: State, velocity: Velocity) -> Model:
         return Model(lambda x: euler(velocity, x, WHITE_BOX_STEPS), state["shape"], velocity)

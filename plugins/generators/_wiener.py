@@ -1,27 +1,17 @@
 """A diffusion model whose network only corrects a Gaussian's estimate of the clean image."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from harness.contracts import (
-    Context,
-    Model,
-    Request,
-    Samples,
-    State,
-    after_fit,
-    require_positive,
-)
-from harness.toolkit import batch_size, frozen
+from harness.contracts import Context, Model, Request, State, after_fit, require_positive
+from harness.toolkit import frozen
 
-from ._batches import InBatches, with_classes
 from ._gaussian import CORRELATED, LEAST_VARIANCE, Frequencies, Gaussian
+from ._trained import NetworkGenerator, Trained, one_hot
 from ._unet import UNet, require_width
 
 USUAL_NOISE, NOISE_SPREAD = 0.2, 1.2
@@ -105,7 +95,7 @@ class Denoiser(nn.Module):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WienerDiffusion(InBatches):
+class WienerDiffusion(NetworkGenerator):
     """Its state has the `weights` of a `Denoiser`, the images' `shape`, and `has_classes`.
 
     It opens its denoiser to the attacks, and no sampler: fresh noise enters at every step, so an
@@ -120,22 +110,22 @@ class WienerDiffusion(InBatches):
         require_positive(self, "width", "steps", "guidance")
         require_width(self.width)
 
-    def network(self, state: State, context: Context) -> Denoiser:
-        network = Denoiser(state["shape"], self.width, len(state["weights"]["shares"]))
-        return frozen(network, state["weights"], context)
+    def trained(self, state: State, context: Context) -> Trained:
+        count = len(state["weights"]["shares"])
+        network = frozen(Denoiser(state["shape"], self.width, count), state["weights"], context)
 
-    def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
-        network = self.network(state, context)
-        classes = request.classes(range(request.count), network.shares)
-        rows = functional.one_hot(classes, len(network.shares)).to(network.shares)
-
-        def images(batch: range) -> Tensor:
+        def draw(request: Request, batch: range, classes: Tensor | None) -> Tensor:
             draws = request.noise(batch, (self.steps, len(network.variances))).to(context.device)
-            return self.solve(network, draws, rows[batch]).clamp(-1, 1).cpu()
+            return self.solve(network, draws, one_hot(classes, count, draws))
 
-        size = batch_size(request.shape[-1], context)
-        batches = context.batched("samples", images, request.count, size)
-        yield from with_classes(batches, classes if state["has_classes"] else None)
+        def opened(classes: Tensor | None) -> Model:
+            def denoising(images: Tensor, draws: Tensor, t: float) -> Tensor:
+                noise = images.new_full((len(images),), (1 - t) / t)
+                return network.errors(images, draws, noise, one_hot(classes, count, images))
+
+            return Model(denoising=denoising)
+
+        return Trained(draw, opened, network.shares if state["has_classes"] else None)
 
     @torch.no_grad()
     def solve(self, network: Denoiser, draws: Tensor, classes: Tensor) -> Tensor:
@@ -157,22 +147,6 @@ class WienerDiffusion(InBatches):
             x = x + math.sqrt(coming**2 - lowest**2) * draws[:, step]
         filtered, correction = network.estimates(x, x.new_full((len(x),), noises[-1]), classes)
         return filtered + self.guidance * correction
-
-    def model(self, state: State, context: Context) -> Model:
-        """An attack that gives no classes gets the model of the commonest."""
-        network = self.network(state, context)
-
-        def by_class(classes: Tensor) -> Model:
-            rows = functional.one_hot(classes, len(network.shares)).to(network.shares)
-
-            def denoising(images: Tensor, draws: Tensor, t: float) -> Tensor:
-                noise = images.new_full((len(images),), (1 - t) / t)
-                return network.errors(images, draws, noise, rows.expand(len(images), -1))
-
-            return Model(denoising=denoising)
-
-        commonest = by_class(network.shares.argmax())
-        return replace(commonest, by_class=by_class) if state["has_classes"] else commonest
 
 
 def _turned(rows: Tensor, rotation: Tensor) -> Tensor:

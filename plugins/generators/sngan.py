@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -12,17 +11,16 @@ from harness.contracts import (
     Fitted,
     Model,
     Request,
-    Samples,
     State,
     Training,
     hookimpl,
     require_positive,
     to_images,
 )
-from harness.toolkit import Schedule, affine, batch_size, frozen, initialising, minimise, warp
+from harness.toolkit import Schedule, affine, frozen, initialising, minimise, warp
 
-from ._batches import InBatches, with_classes
 from ._gaussian import class_rows
+from ._trained import NetworkGenerator, Trained, one_hot
 from ._unet import GROUPS, require_ema, require_width
 
 LATENT, SMALLEST_SIDE = 64, 4
@@ -32,7 +30,7 @@ SHIFT = 0.08
 
 
 @dataclass(frozen=True)
-class SNGAN(InBatches):
+class SNGAN(NetworkGenerator):
     """A generative adversarial network (Goodfellow et al. 2014) with spectral norms.
 
     A generator makes images from noise, and a discriminator learns to tell them from the members'.
@@ -84,31 +82,21 @@ class SNGAN(InBatches):
         facts = {"weights": sum(each.numel() for each in maker.parameters())}
         return Fitted({**state, "has_classes": members.classes is not None}, {**facts})
 
-    def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
-        model = self.model(state, context)
-        classes = request.classes(range(request.count), state["shares"])
-
-        @torch.no_grad()
-        def images(batch: range) -> Tensor:
-            sampler = model.given(classes[batch]).sampler
-            assert sampler
-            return sampler(request.noise(batch, (LATENT,)).to(context.device)).cpu()
-
-        size = batch_size(request.shape[-1], context)
-        batches = context.batched("samples", images, request.count, size)
-        yield from with_classes(batches, classes if state["has_classes"] else None)
-
-    def model(self, state: State, context: Context) -> Model:
-        """An attack that gives no classes gets the model of the commonest."""
+    def trained(self, state: State, context: Context) -> Trained:
         shares = state["shares"]
         maker = frozen(Maker(state["shape"], self.width, len(shares)), state["weights"], context)
 
-        def by_class(classes: Tensor) -> Model:
-            rows = functional.one_hot(classes, len(shares))
-            return Model(lambda x: maker(x, rows.to(x).expand(len(x), -1)), (LATENT,))
+        def make(source: Tensor, classes: Tensor | None) -> Tensor:
+            images: Tensor = maker(source, one_hot(classes, len(shares), source))
+            return images
 
-        commonest = by_class(shares.argmax())
-        return replace(commonest, by_class=by_class) if state["has_classes"] else commonest
+        def draw(request: Request, batch: range, classes: Tensor | None) -> Tensor:
+            return make(request.noise(batch, (LATENT,)).to(context.device), classes)
+
+        def opened(classes: Tensor | None) -> Model:
+            return Model(lambda source: make(source, classes), (LATENT,))
+
+        return Trained(draw, opened, shares if state["has_classes"] else None)
 
 
 class Maker(nn.Module):

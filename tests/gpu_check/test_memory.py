@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import pytest
 import torch
-from harness_plugins.generators._batches import InBatches
 from harness_plugins.generators._flow import WHITE_BOX_STEPS, Flow, euler, matching_loss
 
 from harness.contracts import Context, Fitted, Request, Samples, to_pixels
@@ -67,10 +66,7 @@ def test_a_subclass_that_changes_sample_alone_is_not_passed_over():
     ],
 )
 def test_every_batch_is_held_to_the_contract(last, complaint):
-    class Faulty(InBatches):
-        def fit(self, train, context):
-            return None
-
+    class Faulty(Still):
         def sample_batches(self, state, request, context):
             yield from (Samples(torch.zeros(1, *SHAPE)), last)
 
