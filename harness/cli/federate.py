@@ -195,7 +195,7 @@ def join(
 
 @contextmanager
 def _reporting() -> Iterator[None]:
-    from ..federation.frames import Broken
+    from ..federation.frames import BrokenLink
 
     try:
         yield
@@ -204,7 +204,7 @@ def _reporting() -> Iterator[None]:
             f"`harness federate` needs the package {error.name}. In the clone of the harness, run "
             'pip install -e ".[all]"'
         ) from error
-    except Broken as error:
+    except BrokenLink as error:
         _say(f"harness: {error}", errors=True)
         raise typer.Exit(1) from error
 

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from ..contracts import Context, State
 from ..toolkit.training import initialising
-from .frames import Broken, Link
+from .frames import BrokenLink, Link
 from .learner import Learner
 from .networks import Painter
-from .recipe import Recipe
+from .recipe import GANRecipe
 
 MOST_GRADIENT = 1e6
 """Far above any honest gradient, and far below what would overflow Adam's moments."""
@@ -34,7 +34,7 @@ class Centre:
     """`network(masks, source)` gives images, from standard normal noise of its `source_shape`."""
 
     def __init__(
-        self, network: Any, recipe: Recipe, context: Context, listener: Listener | None = None
+        self, network: Any, recipe: GANRecipe, context: Context, listener: Listener | None = None
     ) -> None:
         self.network, self.recipe, self.context, self.listener = network, recipe, context, listener
         self.learner = Learner(network, recipe.learning_rate, context.device)
@@ -45,20 +45,20 @@ class Centre:
         self._waiting: dict[Link, tuple[Tensor, int]] = {}
         """Sites that still wait for their fakes: their masks, and the link's bytes before those."""
 
-    def step(self, peers: Mapping[str, Peer], least: int = 1) -> dict[str, Broken]:
+    def step(self, peers: Mapping[str, Peer], least: int = 1) -> dict[str, BrokenLink]:
         """One iteration with the sites that answer. Returns why each of the others did not.
 
         If fewer than `least` answer, nothing is learnt, and the next call is the same iteration.
         """
         waiting, self._waiting = self._waiting, {}
-        lost: dict[str, Broken] = {}
+        lost: dict[str, BrokenLink] = {}
         shape, device = (self.recipe.batch_size, *self.recipe.shape), self.context.device
 
         def from_each(names: list[str], ask: Callable[[str, Link], Tensor]) -> dict[str, Tensor]:
             def attempt(name: str) -> Tensor | None:
                 try:
                     return ask(name, peers[name].link)
-                except Broken as error:
+                except BrokenLink as error:
                     lost[name] = error
                     return None
 
@@ -76,7 +76,7 @@ class Centre:
             link.send("fakes", {"fakes": fakes[name]})
             gradient = link.receive("gradient").tensor("gradient", torch.float32, shape)
             if gradient.abs().max() > MOST_GRADIENT:
-                raise Broken("its gradient is too large to be genuine")
+                raise BrokenLink("its gradient is too large to be genuine")
             return gradient
 
         before = {
@@ -133,7 +133,7 @@ class Centre:
         }
 
 
-def open_centre(recipe: Recipe, context: Context, listener: Listener | None = None) -> Centre:
+def open_centre(recipe: GANRecipe, context: Context, listener: Listener | None = None) -> Centre:
     """The paper's centre."""
     with initialising(context):
         return Centre(Painter(recipe.shape, recipe.width), recipe, context, listener)

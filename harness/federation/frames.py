@@ -17,7 +17,7 @@ LENGTHS = struct.Struct(">IQ")
 MOST_HEADER = 4096
 
 
-class Broken(Exception):
+class BrokenLink(Exception):
     """The other end is gone, is late, or does not keep to the protocol."""
 
 
@@ -32,15 +32,15 @@ class Frame:
     def tensor(self, name: str, dtype: torch.dtype, shape: tuple[int, ...]) -> Tensor:
         found = self.tensors.get(name)
         if found is None or found.dtype != dtype or found.shape != shape:
-            raise Broken(f"its {name} must be {dtype} of shape {shape}")
+            raise BrokenLink(f"its {name} must be {dtype} of shape {shape}")
         if not found.isfinite().all():
-            raise Broken(f"its {name} holds NaN or infinity")
+            raise BrokenLink(f"its {name} holds NaN or infinity")
         return found
 
     def number(self, name: str, least: int, most: int) -> int:
         found = self.fields.get(name)
         if type(found) is not int or not least <= found <= most:
-            raise Broken(f"its {name} must be a whole number from {least} to {most}")
+            raise BrokenLink(f"its {name} must be a whole number from {least} to {most}")
         return found
 
 
@@ -69,15 +69,15 @@ class Link:
         deadline = time.monotonic() + self.seconds
         header, body = LENGTHS.unpack(self._read(LENGTHS.size, deadline))
         if header > MOST_HEADER or body > self.limit:
-            raise Broken(f"its message of {header + body:,} bytes is past the limit")
+            raise BrokenLink(f"its message of {header + body:,} bytes is past the limit")
         try:
             fields = json.loads(self._read(header, deadline))
             tensors = load(self._read(body, deadline)) if body else {}
             kind = fields["kind"]
         except (ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-            raise Broken("its message cannot be read") from error
+            raise BrokenLink("its message cannot be read") from error
         if kind not in kinds:
-            raise Broken(f"it sent something other than {' or '.join(kinds)}")
+            raise BrokenLink(f"it sent something other than {' or '.join(kinds)}")
         return Frame(kind, fields, tensors)
 
     def close(self) -> None:
@@ -91,14 +91,14 @@ class Link:
                     raise TimeoutError
                 self.connection.settimeout(left)
                 if not (part := self.connection.recv(min(count - len(found), 2**20))):
-                    raise Broken("the connection has ended")
+                    raise BrokenLink("the connection has ended")
                 found += part
         except OSError as error:
             raise self._broken(error) from error
         self.bytes += count
         return bytes(found)
 
-    def _broken(self, error: OSError) -> Broken:
+    def _broken(self, error: OSError) -> BrokenLink:
         # With a number, it is the system that gave up on the link, and after a time of its own.
         late = isinstance(error, TimeoutError) and error.errno is None
-        return Broken(f"it did not answer in {self.seconds:g} seconds" if late else str(error))
+        return BrokenLink(f"it did not answer in {self.seconds:g} seconds" if late else str(error))

@@ -28,11 +28,11 @@ from ..engine.execute import best_device
 from ..errors import InputError
 from .addresses import MOST_SECONDS, TIMEOUT_SECONDS, check_waits, parse_address
 from .certificates import IDENTITY, tls
-from .frames import Broken, Frame, Link
+from .frames import BrokenLink, Frame, Link
 from .keepalive import keep_alive
 from .perceptual import WEIGHTS
-from .recipe import PROTOCOL, Recipe
-from .site import MOST_STEPS, Site, open_site
+from .recipe import PROTOCOL, GANRecipe
+from .site import MOST_STEPS, TrainingSite, open_site
 
 RETRY_SECONDS = 1
 CONNECT_SECONDS = 10
@@ -51,7 +51,8 @@ def join(
 ) -> int:
     """Take part until the centre is done, and return in how many iterations.
 
-    A lost connection is made again. After `patience` seconds without the centre it raises `Broken`.
+    A lost connection is made again. After `patience` seconds without the centre it raises
+    `BrokenLink`.
     """
     console, folder = console or Console(stderr=True), Path(certificates)
     (host, port), security = parse_address(address), tls(folder, centre=False)
@@ -79,9 +80,11 @@ def join(
                 f"{address}: this is not the centre that the keys in {folder} were made for: "
                 f"{error.verify_message}"
             ) from error
-        except (OSError, Broken) as error:
+        except (OSError, BrokenLink) as error:
             if time.monotonic() - heard_at > patience:
-                raise Broken(f"no centre at {address} for {patience:g} seconds: {error}") from error
+                raise BrokenLink(
+                    f"no centre at {address} for {patience:g} seconds: {error}"
+                ) from error
             if said != (said := str(error)):
                 console.print(plain(f"Waiting for the centre: {error}"), soft_wrap=True)
             time.sleep(RETRY_SECONDS)
@@ -117,14 +120,14 @@ class _Member:
     identity: str
     console: Console
     iterations: int = 0
-    _terms: tuple[Recipe, str] | None = None
+    _terms: tuple[GANRecipe, str] | None = None
     _last_step: int | None = None
 
     def attend(self, link: Link, welcome: Frame) -> bool:
         """Whether the training is over."""
         if welcome.fields.get("protocol") != PROTOCOL:
             raise InputError("the centre runs another version of the harness")
-        terms = Recipe.of(welcome.fields.get("recipe")), str(welcome.fields.get("window"))
+        terms = GANRecipe.of(welcome.fields.get("recipe")), str(welcome.fields.get("window"))
         if terms != self._terms:
             link.send("later")
             self._prepare(*terms, welcome.number("step", 0, MOST_STEPS))
@@ -145,7 +148,7 @@ class _Member:
         self._checkpoints.clear()
         return True
 
-    def _prepare(self, recipe: Recipe, window: str, step: int) -> None:
+    def _prepare(self, recipe: GANRecipe, window: str, step: int) -> None:
         with Steps(self.console)("read the images") as progress:
             pixels, masks, self._window = self._read(recipe, window, progress)
         content = digest([pixels, masks])
@@ -160,7 +163,9 @@ class _Member:
                 ) from error
         with refused_by_name(file, recipe.perceptual):
             tensors = file.tensors() if file else {}
-            self._site: Site = open_site(pixels, masks, recipe, self.paired, tensors, context)
+            self._site: TrainingSite = open_site(
+                pixels, masks, recipe, self.paired, tensors, context
+            )
         run = key("join", self.identity, recipe.model_dump(), content)
         self._checkpoints = self.store.checkpoints(run)
         # The centre may have fallen back to a checkpoint of its own, but not to its beginning.
@@ -168,7 +173,7 @@ class _Member:
             self._site.learner.restore(saved[1])
 
     def _read(
-        self, recipe: Recipe, window: str, progress: Callable[[int, int], None]
+        self, recipe: GANRecipe, window: str, progress: Callable[[int, int], None]
     ) -> tuple[torch.Tensor, torch.Tensor, str | None]:
         """The members' pixels and masks. Patients with another role are left out."""
         found = load(

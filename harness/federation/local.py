@@ -17,8 +17,8 @@ from ..contracts.context import CHECKPOINT_SECONDS
 from ..contracts.seeds import derive
 from ..engine.launcher import Launched, leave, thread_limits
 from .centre import Centre, Peer, open_centre
-from .frames import Broken, Link
-from .recipe import Recipe
+from .frames import BrokenLink, Link
+from .recipe import GANRecipe
 from .site import open_site
 from .transcript import Recorder
 
@@ -29,7 +29,7 @@ OWN_LIMIT = 2**40
 
 def train_locally(
     sites: Sequence[ImageSet],
-    recipe: Recipe,
+    recipe: GANRecipe,
     steps: int,
     paired: bool,
     weights: Mapping[str, Tensor],
@@ -60,7 +60,7 @@ def train_locally(
         saved_at = time.monotonic()
         for step in context.track(range(centre.steps, steps)):
             for name, error in centre.step(peers).items():
-                raise Broken(f"{name} stopped: {error}")
+                raise BrokenLink(f"{name} stopped: {error}")
             due = step + 1 == steps or time.monotonic() - saved_at > CHECKPOINT_SECONDS
             if context.checkpoints and due:
                 for link in links:
@@ -89,7 +89,7 @@ def _be_a_site(link: Link) -> None:
     given, weights = begin.fields, link.receive("weights").tensors
     context = Context(given["seed"], torch.device(given["device"]))
     images = begin.tensors["pixels"], begin.tensors["masks"]
-    site = open_site(*images, Recipe.of(given["recipe"]), given["paired"], weights, context)
+    site = open_site(*images, GANRecipe.of(given["recipe"]), given["paired"], weights, context)
     if state := link.receive("state").tensors:
         site.learner.restore(state)
     while True:
@@ -101,6 +101,6 @@ def _be_a_site(link: Link) -> None:
 
 
 if __name__ == "__main__":
-    with suppress(Broken):  # The centre has ended, however it did, and so does this process.
+    with suppress(BrokenLink):  # The centre has ended, however it did, and so does this process.
         _be_a_site(Link(socket.socket(fileno=0), SECONDS, OWN_LIMIT))
     leave()

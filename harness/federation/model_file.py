@@ -13,7 +13,7 @@ from ..contracts import load_strictly
 from ..errors import InputError
 from ..suites.validation import Checked
 from .networks import Painter
-from .recipe import Recipe
+from .recipe import GANRecipe
 
 FORMAT = 1
 KEY = "harness-asyndgan"
@@ -21,7 +21,7 @@ KEY = "harness-asyndgan"
 
 class Description(Checked):
     format: Literal[1] = 1
-    recipe: Recipe
+    recipe: GANRecipe
     window: str | None
     """Through which the sites read their files. None if those were ready for display."""
     facts: dict[str, int]

@@ -10,8 +10,8 @@ from typing import Any, Self
 from ..console.text import counted
 from ..errors import InputError
 from .centre import Peer
-from .frames import Broken, Link
-from .recipe import PROTOCOL, Recipe
+from .frames import BrokenLink, Link
+from .recipe import PROTOCOL, GANRecipe
 
 MOST_AT_THE_DOOR = 64
 GREETING_SECONDS = 10
@@ -26,7 +26,7 @@ class Reception:
         address: tuple[str, int],
         tls: ssl.SSLContext,
         roster: Collection[str],
-        recipe: Recipe,
+        recipe: GANRecipe,
         welcome: Callable[[], dict[str, Any]],
         seconds: float,
         log: Callable[[str], None],
@@ -90,16 +90,16 @@ class Reception:
             name = dict(each[0] for each in certificate["subject"])["commonName"]
             if not self._admit(name, Link(connection, GREETING_SECONDS)):
                 connection.close()
-        except (OSError, Broken) as error:
+        except (OSError, BrokenLink) as error:
             connection.close()
             self.log(f"Turned away {host}: {error}")
         finally:
             self._places.release()
 
     def _admit(self, name: str, link: Link) -> bool:
-        def refuse(reason: str) -> Broken:
+        def refuse(reason: str) -> BrokenLink:
             link.send("refused", reason=reason)
-            return Broken(reason)
+            return BrokenLink(reason)
 
         if name not in self.roster:
             raise refuse(f"{name} is not among the centre's sites")

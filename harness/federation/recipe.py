@@ -12,16 +12,15 @@ PROTOCOL = 1
 
 Perceptual = Literal["resnet18", "vgg16", "none"]
 Side = Annotated[int, Field(ge=32, le=512, multiple_of=8)]
-Width = Annotated[int, Field(ge=1, le=128)]
 Weight = Annotated[float, Field(ge=0, le=1e4)]
 
 
-class Recipe(Checked):
+class GANRecipe(Checked):
     """The defaults are the small model's. The paper's has width 64, VGG-16 and 256 px."""
 
     size: Side = 64
     channels: Literal[1, 3] = 1
-    width: Width = 16
+    width: Annotated[int, Field(ge=1, le=128)] = 16
     batch_size: Annotated[int, Field(ge=1, le=512)] = 2
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 2e-4
     l1: Weight = 100.0

@@ -21,10 +21,10 @@ from ..publishing.folders import output_folder
 from .addresses import PORT, TIMEOUT_SECONDS, check_waits, parse_address
 from .centre import open_centre
 from .certificates import AUTHORITY, roster, tls
-from .frames import Broken
+from .frames import BrokenLink
 from .model_file import Description, write_model
 from .reception import Reception
-from .recipe import Recipe
+from .recipe import GANRecipe
 
 
 def serve(
@@ -43,12 +43,16 @@ def serve(
 ) -> dict[str, int]:
     """Train with the sites, write the generator to `out`, and return its facts.
 
-    `settings` are those of `Recipe`. Training begins when all sites are there, and goes on while
+    `settings` are those of `GANRecipe`. Training begins when all sites are there, and goes on while
     `least` are. An iteration that fewer finish is repeated. After `patience` seconds without them
-    it raises `Broken`, and can be run again.
+    it raises `BrokenLink`, and can be run again.
     """
     console, folder, out = console or Console(stderr=True), Path(certificates), Path(out)
-    recipe, address, security = Recipe.of(settings), parse_address(listen), tls(folder, centre=True)
+    recipe, address, security = (
+        GANRecipe.of(settings),
+        parse_address(listen),
+        tls(folder, centre=True),
+    )
     sites = roster(folder)
     parse_window(window)
     check_waits(timeout=timeout, patience=patience)
@@ -81,9 +85,9 @@ def serve(
         checkpoints.save(centre.steps, (centre.state(), door.window, sorted(door.paired)))
         return time.monotonic()
 
-    def giving_up(why: str) -> Broken:
+    def giving_up(why: str) -> BrokenLink:
         again = f"The same command goes on from iteration {centre.steps}"
-        return Broken(f"{why} in {patience:g} seconds. {again}")
+        return BrokenLink(f"{why} in {patience:g} seconds. {again}")
 
     with door, Steps(console)("train with the sites") as progress:
         log(f"Listening on {address[0]}:{door.socket.getsockname()[1]} for {', '.join(sites)}")
@@ -112,7 +116,7 @@ def serve(
         description = Description(recipe=recipe, window=door.window, facts=facts)
         write_model(out, description, centre.weights())
         for peer in door.present().values():
-            with suppress(Broken):
+            with suppress(BrokenLink):
                 peer.link.send("done")
     checkpoints.clear()
     for name in sites:

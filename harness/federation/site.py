@@ -12,7 +12,7 @@ from .frames import Frame, Link
 from .learner import Learner
 from .networks import PatchGAN
 from .perceptual import PerceptualLoss
-from .recipe import Recipe
+from .recipe import GANRecipe
 
 PairedLoss = Callable[[Tensor, Tensor], Tensor]
 """Of fakes against the real images that have the same masks."""
@@ -20,14 +20,14 @@ PairedLoss = Callable[[Tensor, Tensor], Tensor]
 MOST_STEPS = 10**9
 
 
-class Site:
+class TrainingSite:
     def __init__(
         self,
         pixels: Tensor,
         masks: Tensor,
         discriminator: nn.Module,
         paired: PairedLoss | None,
-        recipe: Recipe,
+        recipe: GANRecipe,
         context: Context,
     ) -> None:
         self.pixels, self.masks, self.paired = pixels, masks, paired
@@ -73,11 +73,11 @@ class Site:
 def open_site(
     pixels: Tensor,
     labels: Tensor,
-    recipe: Recipe,
+    recipe: GANRecipe,
     paired: bool,
     weights: Mapping[str, Tensor],
     context: Context,
-) -> Site:
+) -> TrainingSite:
     """The paper's site. Unless `paired`, no fake is ever compared with a real image."""
     perceptual = None
     if paired and recipe.perceptual != "none":
@@ -89,7 +89,9 @@ def open_site(
 
     with initialising(context):
         discriminator = PatchGAN(recipe.channels, recipe.width)
-    return Site(pixels, outlines(labels), discriminator, loss if paired else None, recipe, context)
+    return TrainingSite(
+        pixels, outlines(labels), discriminator, loss if paired else None, recipe, context
+    )
 
 
 def outlines(labels: Tensor) -> Tensor:

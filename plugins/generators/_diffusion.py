@@ -22,7 +22,7 @@ Solver = Callable[[Network, Tensor, list[torch.Generator]], Tensor]
 Prediction = Literal["epsilon", "sample", "v_prediction", "noise less data", "data less noise"]
 
 
-class Level(NamedTuple):
+class NoiseLevel(NamedTuple):
     """A noisy sample at this `timestep` is `signal` times the data, plus `noise` times noise."""
 
     timestep: Tensor
@@ -39,18 +39,20 @@ class Process:
     alphas: Tensor | None = None
     """A DDPM's cumulative alphas. A flow has none."""
 
-    def level(self, t: float) -> Level:
+    def level(self, t: float) -> NoiseLevel:
         """The one at which data and noise are nearest to the ratio t : 1 - t."""
         if self.alphas is None:
-            return Level(torch.tensor(self.timesteps * (1 - t)), t, 1 - t)
+            return NoiseLevel(torch.tensor(self.timesteps * (1 - t)), t, 1 - t)
         return self.at((self.alphas - t**2 / (t**2 + (1 - t) ** 2)).abs().argmin())
 
-    def at(self, step: Tensor) -> Level:
+    def at(self, step: Tensor) -> NoiseLevel:
         """A DDPM's level at one of its timesteps."""
         assert self.alphas is not None
-        return Level(step, float(self.alphas[step]) ** 0.5, float(1 - self.alphas[step]) ** 0.5)
+        return NoiseLevel(
+            step, float(self.alphas[step]) ** 0.5, float(1 - self.alphas[step]) ** 0.5
+        )
 
-    def clean(self, noisy: Tensor, output: Tensor, level: Level) -> Tensor:
+    def clean(self, noisy: Tensor, output: Tensor, level: NoiseLevel) -> Tensor:
         """The data that a network's output stands for. Further channels hold a learnt variance."""
         output = output[:, : noisy.shape[1]]
         match self.prediction:
@@ -71,7 +73,7 @@ def ddim(process: Process, timesteps: Tensor, clip: Sequence[float] | None) -> S
     The libraries' own steps are T // n long, wherever the next timestep lies, so they leave the
     sample at another level of noise than the network is told.
     """
-    levels = [*map(process.at, timesteps), Level(torch.tensor(-1), 1.0, 0.0)]
+    levels = [*map(process.at, timesteps), NoiseLevel(torch.tensor(-1), 1.0, 0.0)]
 
     def solve(network: Network, x: Tensor, generators: list[torch.Generator]) -> Tensor:
         for now, then in pairwise(levels):

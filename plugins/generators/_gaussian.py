@@ -14,7 +14,7 @@ CORRELATED = 64
 LEAST_VARIANCE = 1e-6
 
 
-class Gaussian(NamedTuple):
+class CosineGaussian(NamedTuple):
     """Frequencies run from low to high. Data without classes has one."""
 
     shares: Tensor
@@ -56,11 +56,11 @@ def class_rows(train: Training) -> Tensor:
     return functional.one_hot(members.classes, len(train.class_names)).float()
 
 
-def gaussian_of(images: Tensor, classes: Tensor) -> Gaussian:
+def gaussian_of(images: Tensor, classes: Tensor) -> CosineGaussian:
     """The classes have their own means, and share their spread."""
     rows = Frequencies((images.shape[1], images.shape[2], images.shape[3])).of(images)
     means = classes.T @ rows / classes.sum(0).clamp(min=1)[:, None]
     rows = rows - classes @ means
     variances = rows.square().mean(0).clamp(min=LEAST_VARIANCE)
     low = (rows / variances.sqrt())[:, :CORRELATED]
-    return Gaussian(classes.mean(0), means, variances, low.T @ low / len(low))
+    return CosineGaussian(classes.mean(0), means, variances, low.T @ low / len(low))

@@ -53,7 +53,7 @@ def _spent(delta: float, *history: tuple[float, float, int]) -> float:
         return float(accountant.get_epsilon(delta))
 
 
-class Noise(NamedTuple):
+class NoiseMultipliers(NamedTuple):
     """The multipliers of one noisy sum and of each step after it, and what they spend together."""
 
     of_statistics: float
@@ -62,7 +62,9 @@ class Noise(NamedTuple):
 
 
 @cache
-def calibrate_both(epsilon: float, delta: float, share: float, rate: float, updates: int) -> Noise:
+def calibrate_both(
+    epsilon: float, delta: float, share: float, rate: float, updates: int
+) -> NoiseMultipliers:
     """The sum gets a `share` of the 1 / multiplier² that it could have had alone."""
     from scipy.optimize import brentq
 
@@ -72,7 +74,7 @@ def calibrate_both(epsilon: float, delta: float, share: float, rate: float, upda
         return _spent(delta, (first, 1.0, 1), (multiplier, rate, updates))
 
     root = brentq(lambda each: spent(each) - epsilon, *MULTIPLIERS, xtol=TOLERANCE / 2)
-    return Noise(first, float(root) + TOLERANCE, spent(root + TOLERANCE))
+    return NoiseMultipliers(first, float(root) + TOLERANCE, spent(root + TOLERANCE))
 
 
 class Participation:

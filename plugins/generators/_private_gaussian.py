@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ._gaussian import LEAST_VARIANCE, Gaussian
+from ._gaussian import LEAST_VARIANCE, CosineGaussian
 
 BUDGET = {
     "counts": 0.01,
@@ -55,7 +55,9 @@ class NoisySums:
         return total + torch.from_numpy(noise).to(total), deviation
 
 
-def private_gaussian(rows: Tensor, classes: Tensor, public: Gaussian, sums: NoisySums) -> Gaussian:
+def private_gaussian(
+    rows: Tensor, classes: Tensor, public: CosineGaussian, sums: NoisySums
+) -> CosineGaussian:
     """From the members' frequencies and classes. Every patient has the same weight."""
     ones, low = torch.ones(len(rows), 1), len(public.correlations)
     counts = sums.outer("counts", ones, classes, 1.0)[0][0].clamp(min=1)
@@ -83,7 +85,7 @@ def private_gaussian(rows: Tensor, classes: Tensor, public: Gaussian, sums: Nois
     coarse = coarse - classes @ shifts
     products, noise = sums.outer("correlations", coarse, coarse, reach**2)
     correlations = _towards(products / count, public.correlations, noise / count)
-    return Gaussian(counts / count, means, spread.square(), correlations)
+    return CosineGaussian(counts / count, means, spread.square(), correlations)
 
 
 def shrunk(values: Tensor, noise: float) -> Tensor:

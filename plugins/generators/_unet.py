@@ -61,8 +61,8 @@ class UNet(nn.Module):
         steps = list(pairwise(widths))
         self.shrink = nn.ModuleList(nn.Conv2d(upper, lower, 3, 2, 1) for upper, lower in steps)
         self.narrow = nn.ModuleList(nn.Conv2d(lower, upper, 1) for upper, lower in steps)
-        self.down = nn.ModuleList(Level(each, blocks, time_width) for each in widths)
-        self.up = nn.ModuleList(Level(each, blocks, time_width) for each in widths)
+        self.down = nn.ModuleList(Resolution(each, blocks, time_width) for each in widths)
+        self.up = nn.ModuleList(Resolution(each, blocks, time_width) for each in widths)
         last = nn.Conv2d(top, folded, 3, padding=1)
         nn.init.zeros_(last.weight)
         self.head = nn.Sequential(nn.GroupNorm(GROUPS, top), nn.SiLU(), last, nn.PixelShuffle(fold))
@@ -85,7 +85,7 @@ class UNet(nn.Module):
         return velocity
 
 
-class Level(nn.Module):
+class Resolution(nn.Module):
     """The residual blocks at one resolution."""
 
     def __init__(self, width: int, blocks: int, time_width: int) -> None:

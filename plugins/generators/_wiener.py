@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from harness.contracts import Context, Model, Request, State, after_fit, require_positive
 from harness.toolkit import frozen
 
-from ._gaussian import CORRELATED, LEAST_VARIANCE, Frequencies, Gaussian
+from ._gaussian import CORRELATED, LEAST_VARIANCE, CosineGaussian, Frequencies
 from ._trained import NetworkGenerator, Trained, one_hot
 from ._unet import UNet, require_width
 
@@ -19,7 +19,7 @@ USUAL_NOISE, NOISE_SPREAD = 0.2, 1.2
 FIRST_NOISE, LAST_NOISE = 3.0, 0.01
 
 
-class Denoiser(nn.Module):
+class WienerDenoiser(nn.Module):
     """A Wiener filter, which is the best denoiser for a Gaussian, and a UNet for what it misses.
 
     The Gaussian is held in buffers, so a training that resumes gets back the one it began with. A
@@ -41,7 +41,7 @@ class Denoiser(nn.Module):
         self.register_buffer("variances", torch.ones(size))
         self.register_buffer("rotation", torch.eye(min(CORRELATED, size)))
 
-    def start_from(self, gaussian: Gaussian) -> None:
+    def start_from(self, gaussian: CosineGaussian) -> None:
         """Its variances are kept along its principal axes, on which it is a product."""
         low, high = gaussian.variances.tensor_split([len(self.rotation)])
         covariances = gaussian.correlations * torch.outer(low, low).sqrt()
@@ -96,7 +96,7 @@ class Denoiser(nn.Module):
 
 @dataclass(frozen=True, kw_only=True)
 class WienerDiffusion(NetworkGenerator):
-    """Its state has the `weights` of a `Denoiser`, the images' `shape`, and `has_classes`.
+    """Its state has the `weights` of a `WienerDenoiser`, the images' `shape`, and `has_classes`.
 
     It opens its denoiser to the attacks, and no sampler: fresh noise enters at every step, so an
     image has no one source that could be searched for.
@@ -112,7 +112,9 @@ class WienerDiffusion(NetworkGenerator):
 
     def trained(self, state: State, context: Context) -> Trained:
         count = len(state["weights"]["shares"])
-        network = frozen(Denoiser(state["shape"], self.width, count), state["weights"], context)
+        network = frozen(
+            WienerDenoiser(state["shape"], self.width, count), state["weights"], context
+        )
 
         def draw(request: Request, batch: range, classes: Tensor | None) -> Tensor:
             draws = request.noise(batch, (self.steps, len(network.variances))).to(context.device)
@@ -128,7 +130,7 @@ class WienerDiffusion(NetworkGenerator):
         return Trained(draw, opened, network.shares if state["has_classes"] else None)
 
     @torch.no_grad()
-    def solve(self, network: Denoiser, draws: Tensor, classes: Tensor) -> Tensor:
+    def solve(self, network: WienerDenoiser, draws: Tensor, classes: Tensor) -> Tensor:
         """Each step takes off more noise than it must, and puts fresh noise back.
 
         The Gaussian's part of a step is exact, so few steps do. `guidance` scales the correction,

@@ -15,7 +15,7 @@ from harness.contracts import (
 from harness.errors import InputError
 from harness.federation.local import train_locally
 from harness.federation.perceptual import WEIGHTS, PerceptualLoss
-from harness.federation.recipe import Perceptual, Recipe
+from harness.federation.recipe import GANRecipe, Perceptual
 from harness.federation.transcript import Recorder
 
 from ._painting import Masks, Painting, painting_state
@@ -106,9 +106,9 @@ class AsynDGAN(Painting):
         # Images in one place send no messages.
         return Fitted(state, {name: centre.facts()[name] for name in ("weights", "steps")})
 
-    def _recipe(self, **more: int) -> Recipe:
-        own = {name: value for name, value in vars(self).items() if name in Recipe.model_fields}
-        return Recipe.of(own | more)
+    def _recipe(self, **more: int) -> GANRecipe:
+        own = {name: value for name, value in vars(self).items() if name in GANRecipe.model_fields}
+        return GANRecipe.of(own | more)
 
     def _perceptual(self, context: Context) -> dict[str, Tensor]:
         needed = self.needed_weights()

@@ -84,7 +84,7 @@ class DPFlow(Flow):
         latents, participation = encoded.numpy(), Participation(train.members.patients)
         multiplier, spent = calibrate(self.epsilon, self.delta, self.rate, self.updates)
         with initialising(context):
-            network = Field(len(variances), self.width, class_count(shares))
+            network = LatentField(len(variances), self.width, class_count(shares))
         own_loss = partial(patient_loss, classes=class_count(shares))
 
         def loss(_: Tensor, generator: torch.Generator) -> Tensor:
@@ -106,7 +106,7 @@ class DPFlow(Flow):
         )
 
     def velocity(self, state: State, context: Context) -> Velocity:
-        network = Field(len(state["basis"]), self.width, class_count(state["shares"]))
+        network = LatentField(len(state["basis"]), self.width, class_count(state["shares"]))
         return frozen(network, state["weights"], context)
 
     def source(
@@ -131,7 +131,7 @@ class DPFlow(Flow):
         return Model(sampler, source, denoising=denoising, noise_shape=source)
 
 
-class Field(nn.Module):
+class LatentField(nn.Module):
     """The field that keeps a standard normal as it is, plus a correction that starts at 0."""
 
     def __init__(self, dimensions: int, width: int, classes: int = 0) -> None:

@@ -20,9 +20,9 @@ from harness.contracts import (
 from harness.errors import InputError
 from harness.toolkit import Schedule, gradient_batch_size, initialising, minimise
 
-from ._gaussian import Gaussian, class_rows
+from ._gaussian import CosineGaussian, class_rows
 from ._private import (
-    Noise,
+    NoiseMultipliers,
     Participation,
     calibrate_both,
     noisy_gradient,
@@ -30,7 +30,7 @@ from ._private import (
     void_unless,
 )
 from ._private_gaussian import NoisySums, private_gaussian
-from ._wiener import Denoiser
+from ._wiener import WienerDenoiser
 from .pretrained import Pretrained
 
 CLIP = 0.01
@@ -87,19 +87,19 @@ class DPWiener(Pretrained):
                 "lower statistics"
             ) from error
 
-    def noise(self) -> Noise:
+    def noise(self) -> NoiseMultipliers:
         return calibrate_both(self.epsilon, self.delta, self.statistics, self.rate, self.updates)
 
     def fit(self, train: Training, context: Context) -> Fitted:
         members, base, noise = train.members, context.base, self.noise()
         classes, participation = class_rows(train), Participation(members.patients)
         with initialising(context):
-            network = Denoiser(members.shape, self.width, classes.shape[1])
+            network = WienerDenoiser(members.shape, self.width, classes.shape[1])
         network.load_state_dict(base["weights"])
         drawing = np.random.default_rng() if self.secret else context.rng("statistics")
         sums = NoisySums(members.patients, noise.of_statistics, drawing)
         rows = network.frequencies.of(members.images)
-        network.start_from(private_gaussian(rows, classes, Gaussian(*base["gaussian"]), sums))
+        network.start_from(private_gaussian(rows, classes, CosineGaussian(*base["gaussian"]), sums))
         own_loss = partial(patient_loss, shape=members.shape)
         at_once = max(1, gradient_batch_size(members.shape[-1], context) // self.draws)
 

@@ -6,7 +6,7 @@ from harness.data.window import DISPLAY
 from harness.errors import InputError
 from harness.federation.centre import open_centre
 from harness.federation.model_file import Description, read_model, write_model
-from harness.federation.recipe import Recipe
+from harness.federation.recipe import GANRecipe
 
 from ._painting import Masks, Painting, painting_state
 
@@ -28,7 +28,7 @@ class Federated(Painting):
 
     @classmethod
     def files_for_checks(cls, folder: Path) -> dict[str, Path]:
-        recipe, path = Recipe(size=32, width=2), folder / "untrained.safetensors"
+        recipe, path = GANRecipe(size=32, width=2), folder / "untrained.safetensors"
         # The first weights are so small that they paint nothing but grey.
         first = open_centre(recipe, Context()).weights()
         weights = {name: 5 * each if each.ndim == 4 else each for name, each in first.items()}

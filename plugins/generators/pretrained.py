@@ -11,7 +11,7 @@ from harness.toolkit import Schedule, initialising, minimise
 from ._gaussian import gaussian_of
 from ._overlap import refuse_patients
 from ._public import public_pixels, varied
-from ._wiener import Denoiser, WienerDiffusion
+from ._wiener import WienerDenoiser, WienerDiffusion
 
 BATCH_SIZE, LEARNING_RATE = 32, 5e-3
 FIRST_LAYER = "unet.time.0.weight"
@@ -57,7 +57,7 @@ class Pretrained(WienerDiffusion):
         examples = torch.cat([varied(each, drawing) for each in pixels.split(256)])
         gaussian = gaussian_of(examples, torch.ones(len(examples), 1))
         with initialising(context):
-            network = Denoiser(shape, self.width, 1)
+            network = WienerDenoiser(shape, self.width, 1)
         network.start_from(gaussian)
         pixels = pixels.to(context.device)
 

@@ -7,7 +7,7 @@ from harness.contracts import Context, Fitted, Training, hookimpl, require_posit
 from harness.toolkit import Schedule, initialising, minimise
 
 from ._gaussian import class_rows, gaussian_of
-from ._wiener import Denoiser, WienerDiffusion
+from ._wiener import WienerDenoiser, WienerDiffusion
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Wiener(WienerDiffusion):
         members = train.members
         classes = class_rows(train)
         with initialising(context):
-            network = Denoiser(members.shape, self.width, classes.shape[1])
+            network = WienerDenoiser(members.shape, self.width, classes.shape[1])
         network.start_from(gaussian_of(members.images, classes))
         pixels, classes = members.pixels.to(context.device), classes.to(context.device)
 

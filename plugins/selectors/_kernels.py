@@ -18,7 +18,7 @@ ROWS_IN_SINGLE_PRECISION = 64
 """So many are added up before the sum goes on in double precision."""
 
 Index = Tensor | slice
-Array = npt.NDArray[np.floating]
+KernelRow = npt.NDArray[np.floating]
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Kernel:
     def rows(self, index: Index) -> Tensor:
         return self.block(index, slice(None))
 
-    def row(self, index: int) -> Array:
+    def row(self, index: int) -> KernelRow:
         """Not to be changed: it may be the stored one."""
         return self.rows(slice(index, index + 1))[0].cpu().numpy()
 
-    def each_row(self, index: Tensor) -> Iterator[Array]:
+    def each_row(self, index: Tensor) -> Iterator[KernelRow]:
         return (row for chunk in self.chunks(index) for row in self.rows(chunk).cpu().numpy())
 
     def differences(self, pairs: Tensor, columns: Tensor) -> Tensor:
@@ -99,13 +99,13 @@ class InMemory(Kernel):
     """A kernel in the CPU's memory, whose rows are used where they lie, and never copied."""
 
     entries: Tensor
-    as_array: Array
+    as_array: npt.NDArray[np.floating]
 
-    def row(self, index: int) -> Array:
-        row: Array = self.as_array[index]
+    def row(self, index: int) -> KernelRow:
+        row: KernelRow = self.as_array[index]
         return row
 
-    def each_row(self, index: Tensor) -> Iterator[Array]:
+    def each_row(self, index: Tensor) -> Iterator[KernelRow]:
         return map(self.row, index.tolist())
 
     def differences(self, pairs: Tensor, columns: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from harness.data.roles import draw_roles
 from harness.data.sites import with_sites_by_lesion
 from harness.data.split import split
 from harness.federation.centre import open_centre
-from harness.federation.recipe import Recipe
+from harness.federation.recipe import GANRecipe
 from harness.federation.site import open_site
 from harness.federation.transcript import Recorder
 from harness.publishing.terminal import show_board
@@ -133,7 +133,7 @@ def test_a_release_has_the_masks_that_were_asked_for(plugin):
 @pytest.mark.parametrize("paired", [True, False])
 def test_a_curious_centre_rebuilds_images_unless_the_losses_are_unpaired(plugin, parts, paired):
     members = parts.training.members
-    recipe = Recipe(size=32, width=4, batch_size=8, perceptual="none", learning_rate=2e-3)
+    recipe = GANRecipe(size=32, width=4, batch_size=8, perceptual="none", learning_rate=2e-3)
     recorder = Recorder(members, 1)
     centre = open_centre(recipe, Context(), recorder)
     site = open_site(members.pixels, members.masks, recipe, paired, {}, Context())

@@ -13,13 +13,13 @@ from harness.engine.execute import best_device
 from harness.federation.centre import open_centre
 from harness.federation.certificates import make_certificates
 from harness.federation.model_file import read_model
-from harness.federation.recipe import Recipe
+from harness.federation.recipe import GANRecipe
 from harness.federation.site import open_site
 from hosts import HARNESS, network
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]
 
-RECIPE, STEPS = Recipe(size=32, width=2), 60
+RECIPE, STEPS = GANRecipe(size=32, width=2), 60
 SITES = {"north": blobs(4, 2, seed=1), "south": blobs(6, 2, seed=2)}
 UNDER_WAY = 60_000
 """The bytes that a site has sent after about five iterations."""

@@ -20,7 +20,7 @@ from safetensors.torch import save_file
 from federations import blobs, save_with_masks
 from harness.errors import InputError
 from harness.federation.certificates import make_certificates, tls
-from harness.federation.frames import LENGTHS, Broken, Link
+from harness.federation.frames import LENGTHS, BrokenLink, Link
 from harness.federation.join import join
 from harness.federation.model_file import KEY, read_model
 from harness.federation.serve import serve
@@ -105,7 +105,7 @@ def test_clients_without_our_certificate_are_turned_away_and_training_goes_on(ce
     foreign = ssl.create_default_context(cafile="keys/a/authority.pem")
     foreign.load_cert_chain("others/a/identity.pem")
     for security in (bare, foreign):
-        with running.connect(security) as link, pytest.raises(Broken):
+        with running.connect(security) as link, pytest.raises(BrokenLink):
             link.receive("welcome")
     running.says("(?s)Turned away.*Turned away")
     with pytest.raises(InputError, match="not the centre that"):
@@ -178,7 +178,7 @@ def test_a_centre_that_gives_up_goes_on_from_where_it_was(centre):
         for _ in range(3):
             link.receive("draw")
             answer_with(torch.ones(2, 1, 32, 32))(link)
-    with pytest.raises(Broken, match=r"a did not connect in 2 seconds.*iteration 3"):
+    with pytest.raises(BrokenLink, match=r"a did not connect in 2 seconds.*iteration 3"):
         running.done.result()
     assert centre().join("a").result() == 1
 
@@ -187,9 +187,9 @@ def test_a_centre_gives_up_on_a_site_that_keeps_coming_and_never_finishes(centre
     Path("keys/centre/sites.txt").write_text("a")
     running = centre(patience=3)
     while not running.done.done():
-        with suppress(Broken, OSError), running.by_hand("a") as link:
+        with suppress(BrokenLink, OSError), running.by_hand("a") as link:
             link.receive("draw")
-    with pytest.raises(Broken, match=r"kept dropping out.*iteration 0"):
+    with pytest.raises(BrokenLink, match=r"kept dropping out.*iteration 0"):
         running.done.result()
 
 

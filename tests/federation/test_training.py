@@ -12,14 +12,14 @@ from harness.cache.state import digest
 from harness.contracts import Context, Training, to_images, to_pixels
 from harness.errors import InputError
 from harness.federation.centre import Centre, open_centre
-from harness.federation.frames import Broken, Link
+from harness.federation.frames import BrokenLink, Link
 from harness.federation.networks import Painter, PatchGAN
 from harness.federation.perceptual import PerceptualLoss
-from harness.federation.recipe import Recipe
-from harness.federation.site import Site, open_site
+from harness.federation.recipe import GANRecipe
+from harness.federation.site import TrainingSite, open_site
 from harness.toolkit.training import initialising
 
-RECIPE = Recipe(size=32, width=2, perceptual="none")
+RECIPE = GANRecipe(size=32, width=2, perceptual="none")
 
 
 def sites_of(*sets, recipe=RECIPE, weights=None):
@@ -32,7 +32,7 @@ def sites_of(*sets, recipe=RECIPE, weights=None):
 def test_the_split_gradient_equals_that_of_one_process():
     with initialising(Context()):
         weights = torchvision.models.resnet18().state_dict()
-    recipe = Recipe(size=32, width=2)
+    recipe = GANRecipe(size=32, width=2)
     sites = sites_of(blobs(3, 1), blobs(9, 1, seed=1), recipe=recipe, weights=weights)
     centre = open_centre(recipe, Context())
     whole = deepcopy(centre.network)
@@ -59,7 +59,7 @@ def test_an_iteration_that_too_few_finish_is_repeated_and_leaves_no_trace(lost):
         def receive(self, *kinds):
             frame = super().receive(*kinds)
             if frame.kind == lost:
-                raise Broken("cut")
+                raise BrokenLink("cut")
             return frame
 
     def trained(*attempts):
@@ -134,7 +134,7 @@ class Judge(Numbers):
     gain = 10
 
 
-class OnePixel(Recipe):
+class OnePixel(GANRecipe):
     size: int = 1
 
 
@@ -151,7 +151,9 @@ def test_of_three_gaussians_the_centre_learns_those_whose_sites_take_part(presen
     ]
     with initialising(context):
         centre = Centre(Maker(), recipe, context)
-        sites = [Site(real[n], classes[n], Judge(), None, recipe, Context(n)) for n in present]
+        sites = [
+            TrainingSite(real[n], classes[n], Judge(), None, recipe, Context(n)) for n in present
+        ]
     with in_threads(sites) as peers:
         for step in range(1200):
             centre.learner.optimiser.param_groups[0]["lr"] = 5e-4 * (1 - step / 1200)
@@ -184,7 +186,7 @@ def test_the_discriminator_sees_patches_of_70_pixels():
 def test_the_papers_size_takes_a_step_at_256_px():
     features = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
     weights = features.state_dict(prefix="features.")
-    recipe = Recipe(size=256, width=64, batch_size=1, perceptual="vgg16")
+    recipe = GANRecipe(size=256, width=64, batch_size=1, perceptual="vgg16")
     images = blobs(1, 1)
     pixels, masks = images.pixels.repeat(1, 1, 8, 8), images.masks.repeat(1, 8, 8)
     site = open_site(pixels, masks, recipe, True, weights, Context())

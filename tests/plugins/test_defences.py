@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from harness_plugins.generators._private import noisy_gradient
-from harness_plugins.generators.dpflow import Field, patient_loss
+from harness_plugins.generators.dpflow import LatentField, patient_loss
 from harness_plugins.generators.guided import langevin
 from opacus.accountants import PRVAccountant
 
@@ -45,7 +45,7 @@ def test_guidance_keeps_a_memorising_flow_further_from_the_members(plugin, drawn
 
 
 def test_one_patient_moves_the_gradient_by_at_most_the_clip():
-    network, patients = Field(3, 4), normal(0, 6, 10, 7).sigmoid()
+    network, patients = LatentField(3, 4), normal(0, 6, 10, 7).sigmoid()
     patients[5, :, 3:6] *= 1000
 
     def gradient(patients):
@@ -60,7 +60,7 @@ def test_one_patient_moves_the_gradient_by_at_most_the_clip():
 
 def test_the_noise_is_the_multiplier_times_the_clip():
     nobody, rng = torch.zeros(0, 1, 129), np.random.default_rng(0)
-    noise = noisy_gradient(Field(64, 64), patient_loss, nobody, 0.1, 3.0, rng)
+    noise = noisy_gradient(LatentField(64, 64), patient_loss, nobody, 0.1, 3.0, rng)
     assert float(noise.std()) == pytest.approx(0.3, rel=0.05)
 
 

@@ -10,7 +10,7 @@ import torch
 from harness_plugins.generators._gaussian import Frequencies, gaussian_of
 from harness_plugins.generators._private import Participation, calibrate_both, noisy_gradient
 from harness_plugins.generators._private_gaussian import BUDGET, NoisySums, private_gaussian
-from harness_plugins.generators._wiener import Denoiser
+from harness_plugins.generators._wiener import WienerDenoiser
 from harness_plugins.generators.dpwiener import patient_loss
 from opacus.accountants import PRVAccountant
 from scipy.fft import dctn
@@ -65,7 +65,7 @@ def test_the_frequencies_are_the_cosine_transform_from_low_to_high():
 
 def test_without_a_correction_it_samples_and_denoises_as_its_gaussian(plugin):
     images, classes = two_classes(4000)
-    network = Denoiser(SHAPE, 4, 2).requires_grad_(False)
+    network = WienerDenoiser(SHAPE, 4, 2).requires_grad_(False)
     network.start_from(gaussian_of(images, classes))
     for each in network.unet.passthrough.parameters():
         each.zero_()
@@ -152,7 +152,7 @@ def test_patients_take_part_by_their_own_coins_with_their_own_images():
 
 
 def test_patients_gradients_stay_apart_in_the_unet_however_many_are_held():
-    network, loss = Denoiser(SHAPE, 24, 1), partial(patient_loss, shape=SHAPE)
+    network, loss = WienerDenoiser(SHAPE, 24, 1), partial(patient_loss, shape=SHAPE)
     patients = normal(0, 5, 16, 2 * 64 + 2)
 
     def gradient(count, at_once):

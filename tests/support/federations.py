@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from harness.contracts import ImageSet
 from harness.federation.centre import Peer
-from harness.federation.frames import Broken, Link
+from harness.federation.frames import BrokenLink, Link
 
 GAN = {"name": "asyndgan", "width": 2, "steps": 3, "perceptual": "none"}
 
@@ -49,7 +49,7 @@ def in_threads(sites, link=Link):
     """The centre's peers."""
 
     def attend(site, connection):
-        with connection, suppress(Broken):
+        with connection, suppress(BrokenLink):
             own = Link(connection, 60, 2**20)
             while True:
                 site.take_part(own, own.receive("draw"))

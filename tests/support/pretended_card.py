@@ -21,7 +21,7 @@ from torch.utils._pytree import tree_leaves
 
 from harness.engine.devices import best_device
 from harness.federation import local
-from harness.federation.frames import Broken, Link
+from harness.federation.frames import BrokenLink, Link
 
 NAME = "Pretended card"
 CARD, CPU = torch.device("cuda", 0), torch.device("cpu")
@@ -203,7 +203,7 @@ def _site_thread(threads):
 
     def be_a_site():
         try:
-            with theirs, Card(), suppress(Broken):
+            with theirs, Card(), suppress(BrokenLink):
                 local._be_a_site(Link(theirs, local.SECONDS, local.OWN_LIMIT))
         except DevicesMet as fault:
             faults.append(fault)
