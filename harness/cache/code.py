@@ -20,7 +20,7 @@ from .syntax import Source, parse
 OUR_PACKAGES = ("harness", "harness_plugins")
 LIBRARIES = ("torch", "numpy", "scipy")
 """Rows record the versions of these, so an upgrade does not throw finished trainings away."""
-FACADES = ("harness", "harness.toolkit")
+FACADES = ("harness", "harness.runtime", "harness.toolkit")
 """These only hand on other modules' names, so they count by the names that are taken from them."""
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 

@@ -1,5 +1,6 @@
 """The `harness` command. Each command imports its work when it runs, so that help is quick."""
 
+import importlib
 import sys
 from typing import Annotated
 
@@ -15,7 +16,6 @@ from .compare import compare
 from .data import data
 from .datasets import datasets
 from .export import export
-from .federate import federate
 from .gpu import gpu
 from .new import new
 from .plugins import plugins
@@ -38,7 +38,8 @@ app.command()(table)
 app.command()(gpu)
 app.add_typer(cache, name="cache")
 app.add_typer(datasets, name="datasets")
-app.add_typer(federate, name="federate")
+for group in importlib.import_module("harness_plugins._commands").COMMANDS:
+    app.add_typer(group)
 
 
 def _show_version(wanted: bool) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from ..engine.tuning import importing
 from ..errors import InputError
-from .options import (
+from ..runtime.options import (
     ArrayName,
     Axes,
     Cache,

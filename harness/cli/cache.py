@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .options import Cache, terminal
+from ..runtime.options import Cache, terminal
 
 DEFAULT_DAYS = 30
 GB = 10**9

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .options import terminal
+from ..runtime.options import terminal
 
 STYLES = {"passed": "green", "failed": "bold red", "not checked": "yellow"}
 

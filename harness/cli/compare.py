@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .options import terminal
+from ..runtime.options import terminal
 
 
 def compare(

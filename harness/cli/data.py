@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .options import ArrayName, Axes, Cache, Columns, PatientPattern, WindowName, terminal
+from ..runtime.options import ArrayName, Axes, Cache, Columns, PatientPattern, WindowName, terminal
 
 
 def data(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Cache, PluginFiles, terminal
+from ..runtime.options import Cache, PluginFiles, terminal
 
 datasets = typer.Typer(rich_markup_mode=None)
 

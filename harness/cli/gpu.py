@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .options import WeightsFolder, terminal
+from ..runtime.options import WeightsFolder, terminal
 
 
 def gpu(

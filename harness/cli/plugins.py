@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .options import PluginFiles, terminal
+from ..runtime.options import PluginFiles, terminal
 
 
 def plugins(

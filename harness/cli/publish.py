@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .options import Cache, terminal
+from ..runtime.options import Cache, terminal
 
 MOST_NAMED = 10
 

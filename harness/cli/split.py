@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import (
+from ..runtime.options import (
     ArrayName,
     Axes,
     Cache,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import terminal
+from ..runtime.options import terminal
 
 
 def table(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import terminal
+from ..runtime.options import terminal
 
 MOST_SHOWN = 20
 

@@ -1,6 +1,6 @@
 """Everything that a plugin imports. docs/plugins.md is the guide."""
 
-from ..errors import NotMeasured
+from ..errors import InputError, NotMeasured
 from .attack import (
     Attack,
     Evidence,
@@ -36,6 +36,7 @@ __all__ = [
     "Generator",
     "ImageScores",
     "ImageSet",
+    "InputError",
     "Likeness",
     "Model",
     "NotMeasured",

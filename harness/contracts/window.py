@@ -5,6 +5,8 @@ import numpy.typing as npt
 
 from .record import record
 
+DISPLAY = "display"
+
 
 @record
 class Window:
@@ -16,6 +18,11 @@ class Window:
 
     def __str__(self) -> str:
         return f"{self.name}, {self.low:g} to {self.high:g}"
+
+    @property
+    def for_display(self) -> bool:
+        """Whether the files came ready for display, so that no window had to be chosen."""
+        return self.name == DISPLAY
 
     def apply(self, values: npt.NDArray[np.generic], offset: float = 0) -> npt.NDArray[np.uint8]:
         shades = (values.astype(np.float32) - (self.low + offset)) * (255 / (self.high - self.low))

@@ -12,6 +12,7 @@ from PIL import Image
 
 from ..cache.shelf import Kept
 from ..contracts import Window
+from ..contracts.window import DISPLAY
 from ..errors import InputError
 from .dataset import fingerprint
 from .entry import Entry
@@ -19,7 +20,7 @@ from .limits import check_set
 from .readers import is_picture, read
 from .readers.stack import Exam, Frames, Request, Skipped, Stack
 from .shading import Extent, common_window, extent_of, shaded
-from .window import DISPLAY, NAMED
+from .window import NAMED
 
 A = TypeVar("A")
 B = TypeVar("B")

@@ -2,7 +2,7 @@
 
 import math
 
-from ..contracts import Window
+from ..contracts.window import DISPLAY, Window
 from ..errors import InputError, unknown
 
 UNSIGNED_OFFSET = 32768
@@ -15,7 +15,6 @@ DARK = 64
 
 
 NAMED = {"lung": Window("lung", -1350, 150), "soft-tissue": Window("soft-tissue", -160, 240)}
-DISPLAY = "display"
 
 
 def parse_window(text: str) -> Window | None:

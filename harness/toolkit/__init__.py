@@ -4,8 +4,19 @@ The built-in methods use the same ones. docs/toolkit.md is the guide.
 """
 
 from .augment import Augmentation, affine, blur, nt_xent, warp
+from .disguises import disguised, parse_disguise
 from .inference import batch_size, frozen, gradient_batch_size, in_batches, mixed_precision
-from .neighbours import Neighbours, median_distance, nearest, nearest_others, squared_distances
+from .masks import objects
+from .neighbours import (
+    Neighbours,
+    block_rows,
+    median_distance,
+    nearest,
+    nearest_others,
+    squared_distances,
+    squared_norms,
+    triangle,
+)
 from .pca import principal_axes
 from .resizing import at_most, resized
 from .shortlist import nearly_nearest
@@ -18,7 +29,9 @@ __all__ = [
     "affine",
     "at_most",
     "batch_size",
+    "block_rows",
     "blur",
+    "disguised",
     "frozen",
     "gradient_batch_size",
     "in_batches",
@@ -31,9 +44,13 @@ __all__ = [
     "nearest_others",
     "nearly_nearest",
     "nt_xent",
+    "objects",
+    "parse_disguise",
     "principal_axes",
     "resized",
     "squared_distances",
+    "squared_norms",
     "steps_per_epoch",
+    "triangle",
     "warp",
 ]

@@ -30,12 +30,17 @@ def squared_distances(queries: Tensor, bank: Tensor) -> Iterator[tuple[slice, Te
     Each block is overwritten by the next.
     """
     centre = bank.mean(0)
-    bank, step = bank - centre, max(LEAST_ROWS, BLOCK // len(bank))
+    bank, step = bank - centre, block_rows(len(bank))
     norms, space = squared_norms(bank), bank.new_empty(min(step, len(queries)), len(bank))
     for start in range(0, len(queries), step):
         block = queries[start : start + step] - centre
         squares = torch.add(squared_norms(block)[:, None], norms, out=space[: len(block)])
         yield slice(start, start + len(block)), squares.addmm_(block, bank.T, alpha=-2).relu_()
+
+
+def block_rows(columns: int) -> int:
+    """How many rows of a matrix with so many columns to hold at once."""
+    return max(LEAST_ROWS, BLOCK // columns)
 
 
 def squared_norms(points: Tensor) -> Tensor:

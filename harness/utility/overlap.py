@@ -6,9 +6,10 @@ import numpy as np
 import numpy.typing as npt
 from scipy import ndimage
 
+from ..toolkit.masks import Labels, objects
+
 SCORES = "dice", "sensitivity", "specificity", "hd95", "aji"
 
-Labels = npt.NDArray[np.integer]
 Region = npt.NDArray[np.bool_]
 
 
@@ -36,15 +37,6 @@ def hd95(truth: Region, found: Region) -> float:
     a, b = (each & ~ndimage.binary_erosion(each) for each in (truth, found))
     distances = [np.asarray(ndimage.distance_transform_edt(~x))[y] for x, y in ((a, b), (b, a))]
     return float(np.percentile(np.concatenate(distances), 95))
-
-
-def objects(labels: Labels) -> Labels:
-    """Each connected piece of each label, numbered from 1. Labels may be classes or instances."""
-    numbered = np.zeros(labels.shape, dtype=int)
-    for label in np.unique(labels[labels > 0]):
-        pieces = ndimage.label(labels == label)[0]
-        numbered += np.where(pieces, pieces + numbered.max(), 0)
-    return numbered
 
 
 def aggregated_jaccard(truth: Labels, found: Labels) -> float:

@@ -9,8 +9,16 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from harness.contracts import Context, Model, Request, State, Training, after_fit, require_positive
-from harness.errors import InputError
+from harness.contracts import (
+    Context,
+    InputError,
+    Model,
+    Request,
+    State,
+    Training,
+    after_fit,
+    require_positive,
+)
 from harness.toolkit import resized
 
 from ._trained import NetworkGenerator, Trained

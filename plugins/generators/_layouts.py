@@ -8,7 +8,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from harness.contracts import State
-from harness.utility.overlap import objects
+from harness.toolkit import objects
 
 TRIES = 8
 MOST_ELONGATION = 1.8

@@ -6,10 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.contracts import Training, to_images
+from harness.contracts import InputError, Training, to_images
 from harness.copies.matching import COARSE, FINE
 from harness.copies.registration import prepare, register
-from harness.errors import InputError
 from harness.toolkit import at_most, nearest, resized, warp
 
 COMPARED_SIDE = 32

@@ -6,12 +6,20 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from harness.contracts import Context, Generator, Model, Request, Samples, State, Training
-from harness.errors import InputError
-from harness.federation.networks import Painter
+from harness.contracts import (
+    Context,
+    Generator,
+    InputError,
+    Model,
+    Request,
+    Samples,
+    State,
+    Training,
+)
 from harness.toolkit import batch_size, frozen
 
 from . import _layouts
+from ._federation.networks import Painter
 
 Masks = Literal["members", "dev", "drawn"]
 

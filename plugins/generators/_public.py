@@ -7,19 +7,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from harness.contracts import Context, Training
-from harness.data.comparison import in_channels_of
-from harness.data.load import load
-from harness.errors import InputError
+from harness.runtime import read_images
 from harness.toolkit import affine, blur
 
 
 def public_pixels(path: Path, train: Training, context: Context) -> Tensor:
     """At twice the members' side, so that an enlarged part is still sharp."""
-    channels, side, _ = train.members.shape
-    found = load(path, 2 * side, window=train.window, synthetic=True, progress=context.progress)
-    if found.flattened:
-        raise InputError(f"{path}: {'; '.join(found.warnings)}")
-    return in_channels_of(found.images.pixels, channels)
+    return read_images(path, train, context, side=2 * train.members.shape[-1]).pixels
 
 
 def varied(pixels: Tensor, generator: torch.Generator) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from harness.errors import InputError
+from harness.contracts import InputError
 
 from ._diffusion import Network, Process, Solver, ddim
 

@@ -6,18 +6,18 @@ from torch import Tensor
 from harness.contracts import (
     Context,
     Fitted,
+    InputError,
     Training,
     Weights,
     after_fit,
     hookimpl,
     require_positive,
 )
-from harness.errors import InputError
-from harness.federation.local import train_locally
-from harness.federation.perceptual import WEIGHTS, PerceptualLoss
-from harness.federation.recipe import GANRecipe, Perceptual
-from harness.federation.transcript import Recorder
 
+from ._federation.local import train_locally
+from ._federation.perceptual import WEIGHTS, PerceptualLoss
+from ._federation.recipe import GANRecipe, Perceptual
+from ._federation.transcript import Recorder
 from ._painting import Masks, Painting, painting_state
 
 MOST_SITES = 32

@@ -12,7 +12,7 @@ from harness.contracts import (
     after_fit,
     hookimpl,
 )
-from harness.toolkit.disguises import disguised, parse_disguise
+from harness.toolkit import disguised, parse_disguise
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from harness.cache.hub import hub_folder
-from harness.cache.state import digest
-from harness.contracts import Context, Fitted, PathOrHubName, State, Training, hookimpl
-from harness.errors import InputError
+from harness.contracts import Context, Fitted, InputError, PathOrHubName, State, Training, hookimpl
+from harness.runtime import digest, hub_folder
 from harness.toolkit import frozen, initialising
 
 from ._diffusion import Denoiser, Diffusion, require_channels, require_images, shares_for

@@ -9,6 +9,7 @@ from torch.nn import functional
 from harness.contracts import (
     Context,
     Fitted,
+    InputError,
     Model,
     Request,
     State,
@@ -16,7 +17,6 @@ from harness.contracts import (
     hookimpl,
     require_positive,
 )
-from harness.errors import InputError
 from harness.toolkit import Schedule, frozen, initialising, minimise, principal_axes
 
 from ._flow import WHITE_BOX_STEPS, Flow, Velocity, class_count, euler

@@ -11,13 +11,13 @@ from harness.contracts import (
     Context,
     Fitted,
     Generator,
+    InputError,
     Training,
     after_fit,
     hookimpl,
     require_positive,
     to_images,
 )
-from harness.errors import InputError
 from harness.toolkit import Schedule, gradient_batch_size, initialising, minimise
 
 from ._gaussian import CosineGaussian, class_rows

@@ -1,13 +1,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.contracts import Context, Fitted, Training, after_fit, hookimpl
-from harness.data.window import DISPLAY
-from harness.errors import InputError
-from harness.federation.centre import open_centre
-from harness.federation.model_file import Description, read_model, write_model
-from harness.federation.recipe import GANRecipe
+from harness.contracts import Context, Fitted, InputError, Training, after_fit, hookimpl
 
+from ._federation.centre import open_centre
+from ._federation.model_file import Description, read_model, write_model
+from ._federation.recipe import GANRecipe
 from ._painting import Masks, Painting, painting_state
 
 
@@ -43,7 +41,7 @@ class Federated(Painting):
                 f"{self.path}: it makes {_kind(made)}, but the run has {_kind(given)}. Set the "
                 "suite's size to the model's, and use the sites' data"
             )
-        window = train.window if train.window and train.window.name != DISPLAY else None
+        window = train.window if train.window and not train.window.for_display else None
         if description.window and window and description.window != str(window):
             raise InputError(
                 f"{self.path}: its sites read their images through the window "

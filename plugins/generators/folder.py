@@ -8,6 +8,7 @@ from harness.contracts import (
     Context,
     Fitted,
     Generator,
+    InputError,
     Request,
     Samples,
     State,
@@ -15,11 +16,7 @@ from harness.contracts import (
     hookimpl,
     to_images,
 )
-from harness.data.comparison import in_channels_of
-from harness.data.dataset import Dataset
-from harness.data.load import load
-from harness.data.options import ReadingOptions
-from harness.errors import InputError, unknown
+from harness.runtime import read_images, unknown
 
 
 @dataclass(frozen=True)
@@ -43,21 +40,14 @@ class Folder(Generator):
     trained_elsewhere = True
 
     def fit(self, train: Training, context: Context) -> Fitted:
-        channels, side, _ = train.members.shape
-        found = load(
-            self.path,
-            side,
-            window=train.window,
-            synthetic=True,
-            progress=context.progress,
-            options=ReadingOptions(array=self.array, axes=self.axes),
-        )
-        if found.flattened:  # A copy among them would go unseen.
-            raise InputError(f"{self.path}: {'; '.join(found.warnings)}")
+        found = read_images(self.path, train, context, array=self.array, axes=self.axes)
+        classes = None
+        if found.classes is not None and train.class_names:
+            classes = self._numbers(found.class_names, train)[found.classes]
         return Fitted(
-            (in_channels_of(found.images.pixels, channels), self._classes(found, train)),
+            (found.pixels, classes),
             {
-                "images": len(found.images),
+                "images": len(found.pixels),
                 "skipped_files": found.skipped,
                 "window": str(found.window or "none"),
             },
@@ -69,14 +59,11 @@ class Folder(Generator):
         images = to_images(pixels[chosen])
         return images if classes is None else Samples(images, classes=classes[chosen])
 
-    def _classes(self, found: Dataset, train: Training) -> Tensor | None:
-        """Numbered as the real data's are."""
-        if found.images.classes is None or not train.class_names:
-            return None
-        for name in sorted(set(found.class_names) - set(train.class_names)):
+    def _numbers(self, names: tuple[str, ...], train: Training) -> Tensor:
+        """Those that the real data gives to these classes."""
+        for name in sorted(set(names) - set(train.class_names)):
             raise InputError(f"{self.path}: {unknown('label', name, train.class_names)}")
-        numbers = torch.tensor([train.class_names.index(name) for name in found.class_names])
-        return numbers[found.images.classes]
+        return torch.tensor([train.class_names.index(name) for name in names])
 
 
 @hookimpl

@@ -2,8 +2,16 @@ from dataclasses import dataclass
 
 import torch
 
-from harness.contracts import Context, Generator, Request, Samples, State, Training, hookimpl
-from harness.errors import InputError
+from harness.contracts import (
+    Context,
+    Generator,
+    InputError,
+    Request,
+    Samples,
+    State,
+    Training,
+    hookimpl,
+)
 
 
 @dataclass(frozen=True)

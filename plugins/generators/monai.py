@@ -8,11 +8,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from harness.cache.pretrained import WeightsFile
-from harness.cache.state import digest
-from harness.contracts import Context, Fitted, State, Training, hookimpl, load_strictly
-from harness.errors import InputError
-from harness.suites.validation import Checked
+from harness.contracts import Context, Fitted, InputError, State, Training, hookimpl, load_strictly
+from harness.runtime import Checked, WeightsFile, digest
 from harness.toolkit import frozen, initialising
 
 from ._diffusion import (

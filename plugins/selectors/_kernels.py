@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.toolkit.neighbours import BLOCK, LEAST_ROWS, median_distance, squared_norms, triangle
+from harness.toolkit import block_rows, median_distance, squared_norms, triangle
 
 MOST_STORED = 20_000
 """Candidates whose whole matrix is kept, in 1.6 GB."""
@@ -53,7 +53,7 @@ class Kernel:
 
     def chunks(self, index: Tensor) -> tuple[Tensor, ...]:
         """`index` in pieces whose rows can be held at once."""
-        return torch.split(index, max(LEAST_ROWS, BLOCK // len(self)))
+        return torch.split(index, block_rows(len(self)))
 
     def sum_of_rows(self, index: Tensor) -> Tensor:
         total = torch.zeros_like(self.diagonal, dtype=torch.float64)

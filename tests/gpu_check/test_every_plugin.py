@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 import torch
 from harness_plugins.gates import _autoencoder
+from harness_plugins.generators._federation.perceptual import WEIGHTS
 from safetensors.torch import save_file
 from torchvision.models import alexnet, resnet18
 
 from harness.contracts import Context
 from harness.data.export import export_dataset
-from harness.federation.perceptual import WEIGHTS
 from harness.gpu_check import run
 from harness.gpu_check.trial import trial
 from harness.metrics.perceptual import LPIPS

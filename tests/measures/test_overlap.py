@@ -3,7 +3,8 @@ import pytest
 from medpy.metric import binary
 from scipy import ndimage
 
-from harness.utility.overlap import objects, scores
+from harness.toolkit import objects
+from harness.utility.overlap import scores
 
 
 def picture(*lines):

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from harness_plugins.generators._federation.centre import Peer
+from harness_plugins.generators._federation.frames import BrokenLink, Link
 from PIL import Image
 from scipy import ndimage
 
 from harness.contracts import ImageSet
-from harness.federation.centre import Peer
-from harness.federation.frames import BrokenLink, Link
 
 GAN = {"name": "asyndgan", "width": 2, "steps": 3, "perceptual": "none"}
 

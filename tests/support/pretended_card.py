@@ -14,14 +14,14 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from harness_plugins.generators._federation import local
+from harness_plugins.generators._federation.frames import BrokenLink, Link
 from torch import Tensor
 from torch._C import _functorch as functorch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from harness.engine.devices import best_device
-from harness.federation import local
-from harness.federation.frames import BrokenLink, Link
 
 NAME = "Pretended card"
 CARD, CPU = torch.device("cuda", 0), torch.device("cpu")

@@ -12,8 +12,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from ..cache.files import check_empty, private_folder
-from ..errors import InputError
+from harness.contracts import InputError
+from harness.runtime import filling
 
 CENTRE = "centre"
 AUTHORITY, IDENTITY, ROSTER = "authority.pem", "identity.pem", "sites.txt"
@@ -36,7 +36,6 @@ def make_certificates(
         raise InputError(f"the sites' names must differ from each other, and from {CENTRE!r}")
     if not 1 <= days <= MOST_DAYS:
         raise InputError(f"certificates last from 1 to {MOST_DAYS} days, and not {days}")
-    check_empty(out)
 
     signer, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     issuer = _named(f"harness federation {x509.random_serial_number() % 16**8:08x}")
@@ -59,17 +58,19 @@ def make_certificates(
     client = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
     parties = {CENTRE: (server, x509.SubjectAlternativeName(addresses))}
     authority = signed(issuer, signer)
-    for name, extensions in (parties | dict.fromkeys(sites, (client,))).items():
-        folder, key = private_folder(out / name), ec.generate_private_key(ec.SECP256R1())
-        secret = key.private_bytes(
-            serialization.Encoding.PEM,
-            serialization.PrivateFormat.PKCS8,
-            serialization.NoEncryption(),
-        )
-        (folder / AUTHORITY).write_bytes(authority)
-        (folder / IDENTITY).touch(0o600)
-        (folder / IDENTITY).write_bytes(signed(_named(name), key, *extensions) + secret)
-    (out / CENTRE / ROSTER).write_text("".join(f"{name}\n" for name in sites), encoding="utf-8")
+    with filling(out):
+        for name, extensions in (parties | dict.fromkeys(sites, (client,))).items():
+            folder, key = out / name, ec.generate_private_key(ec.SECP256R1())
+            folder.mkdir(0o700)
+            secret = key.private_bytes(
+                serialization.Encoding.PEM,
+                serialization.PrivateFormat.PKCS8,
+                serialization.NoEncryption(),
+            )
+            (folder / AUTHORITY).write_bytes(authority)
+            (folder / IDENTITY).touch(0o600)
+            (folder / IDENTITY).write_bytes(signed(_named(name), key, *extensions) + secret)
+        (out / CENTRE / ROSTER).write_text("".join(f"{name}\n" for name in sites), encoding="utf-8")
 
 
 def tls(folder: Path, centre: bool) -> ssl.SSLContext:

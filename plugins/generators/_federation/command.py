@@ -1,5 +1,6 @@
 """`harness federate`."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,10 +8,11 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
-from .options import Cache, WeightsFolder, WindowName, terminal
+from harness import InputError
+from harness.runtime import Cache, WeightsFolder, WindowName
 
 federate = typer.Typer(
+    name="federate",
     help="Train AsynDGAN across hospitals, without moving their images.\n\nOne machine, the "
     "centre, runs `serve` and trains the generator. Each hospital, or site, runs `join`. First "
     "make the keys for all of them with `certificates`.",
@@ -57,7 +59,7 @@ def certificates(
     site.
     """
     with _reporting():
-        from ..federation.certificates import make_certificates
+        from .certificates import make_certificates
 
         make_certificates(out, host, site, days)
     _say(
@@ -119,7 +121,7 @@ def serve(
     It learns from the gradients that the sites send, and is not sent their images.
     """
     with _reporting():
-        from ..federation import serve
+        from . import serve
 
         facts = serve.serve(
             certificates,
@@ -131,7 +133,6 @@ def serve(
             patience=patience,
             window=window or "auto",
             cache=cache,
-            console=terminal(errors=True),
             size=size,
             channels=3 if colour else 1,
             width=width,
@@ -177,8 +178,9 @@ def join(
     The site's images stay on this machine. Their masks, and the gradients, are sent to the centre.
     """
     with _reporting():
-        from ..console.text import counted
-        from ..federation import join
+        from harness.runtime import counted
+
+        from . import join
 
         iterations = join.join(
             address,
@@ -188,14 +190,13 @@ def join(
             patience=patience,
             weights=weights,
             cache=cache,
-            console=terminal(errors=True),
         )
     _say(f"The centre is done. This site took part in {counted(iterations, 'iteration')}.")
 
 
 @contextmanager
 def _reporting() -> Iterator[None]:
-    from ..federation.frames import BrokenLink
+    from .frames import BrokenLink
 
     try:
         yield
@@ -210,6 +211,6 @@ def _reporting() -> Iterator[None]:
 
 
 def _say(text: str, errors: bool = False) -> None:
-    from ..console.text import plain
+    from harness.runtime import printable
 
-    terminal(errors).print(plain(text), soft_wrap=True)
+    print(printable(text), file=sys.stderr if errors else sys.stdout)

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..suites.validation import Checked
+from harness.runtime import Checked
+
 from .frames import MOST_HEADER
 
 PROTOCOL = 1

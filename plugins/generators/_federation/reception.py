@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, Self
 
-from ..console.text import counted
-from ..errors import InputError
+from harness.contracts import InputError
+from harness.runtime import counted
+
 from .centre import Peer
 from .frames import BrokenLink, Link
 from .recipe import PROTOCOL, GANRecipe

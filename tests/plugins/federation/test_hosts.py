@@ -4,17 +4,17 @@ from pathlib import Path
 
 import pytest
 import torch
+from harness_plugins.generators._federation.centre import open_centre
+from harness_plugins.generators._federation.certificates import make_certificates
+from harness_plugins.generators._federation.model_file import read_model
+from harness_plugins.generators._federation.recipe import GANRecipe
+from harness_plugins.generators._federation.site import open_site
 
 from federations import blobs, in_threads, save_with_masks
 from harness.cache.state import digest
 from harness.contracts import Context
 from harness.contracts.seeds import derive
 from harness.engine.execute import best_device
-from harness.federation.centre import open_centre
-from harness.federation.certificates import make_certificates
-from harness.federation.model_file import read_model
-from harness.federation.recipe import GANRecipe
-from harness.federation.site import open_site
 from hosts import HARNESS, network
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]

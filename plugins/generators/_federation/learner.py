@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 BETAS = 0.5, 0.999
+CHECKPOINT_SECONDS = 30
 
 
 class Learner:

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 import torch
 from torch import Tensor
 
-from ..contracts import ImageSet, to_pixels
+from harness.contracts import ImageSet, to_pixels
+
 from .site import outlines
 
 MOST_BYTES = 2**29

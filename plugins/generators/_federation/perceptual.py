@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from ..contracts import Weights, load_strictly
+from harness.contracts import Weights, load_strictly
 
 WEIGHTS = {
     "resnet18": Weights("resnet18", "model.safetensors", "timm/resnet18.a1_in1k"),

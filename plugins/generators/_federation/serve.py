@@ -8,20 +8,14 @@ from typing import Any
 
 from rich.console import Console
 
-from ..cache.digests import file_digest, key
-from ..cache.store import Store
-from ..console.progress import Steps
-from ..console.text import plain, warn
-from ..contracts import Context
-from ..contracts.context import CHECKPOINT_SECONDS
-from ..data.window import parse_window
-from ..engine.execute import best_device
-from ..errors import InputError
-from ..publishing.folders import output_folder
+from harness.contracts import InputError
+from harness.runtime import Session, output_folder, parse_window
+
 from .addresses import PORT, TIMEOUT_SECONDS, check_waits, parse_address
 from .centre import open_centre
 from .certificates import AUTHORITY, roster, tls
 from .frames import BrokenLink
+from .learner import CHECKPOINT_SECONDS
 from .model_file import Description, write_model
 from .reception import Reception
 from .recipe import GANRecipe
@@ -47,7 +41,7 @@ def serve(
     `least` are. An iteration that fewer finish is repeated. After `patience` seconds without them
     it raises `BrokenLink`, and can be run again.
     """
-    console, folder, out = console or Console(stderr=True), Path(certificates), Path(out)
+    folder, out = Path(certificates), Path(out)
     recipe, address, security = (
         GANRecipe.of(settings),
         parse_address(listen),
@@ -64,22 +58,19 @@ def serve(
     if out.exists():
         raise InputError(f"{out}: it exists already. Name a new file for the model")
     output_folder(out.parent)
-
-    def log(text: str) -> None:
-        console.print(plain(text), soft_wrap=True)
+    session = Session(cache, console=console)
 
     def welcome() -> dict[str, Any]:
         return {"window": window, "step": centre.steps, "timeout": math.ceil(timeout)}
 
-    centre = open_centre(recipe, Context(recipe.seed, best_device()))
-    run = key("serve", file_digest(folder / AUTHORITY), recipe.model_dump(), window)
-    checkpoints = Store(cache).checkpoints(run)
-    door = Reception(address, security, sites, recipe, welcome, timeout, log)
+    centre = open_centre(recipe, session.context(recipe.seed))
+    checkpoints = session.checkpoints("serve", folder / AUTHORITY, recipe.model_dump(), window)
+    door = Reception(address, security, sites, recipe, welcome, timeout, session.say)
     if saved := checkpoints.latest(steps):
         own, door.window, paired = saved[1]
         centre.restore(own)
         door.paired = set(paired)
-        log(f"Going on from iteration {centre.steps}")
+        session.say(f"Going on from iteration {centre.steps}")
 
     def save() -> float:
         checkpoints.save(centre.steps, (centre.state(), door.window, sorted(door.paired)))
@@ -89,8 +80,10 @@ def serve(
         again = f"The same command goes on from iteration {centre.steps}"
         return BrokenLink(f"{why} in {patience:g} seconds. {again}")
 
-    with door, Steps(console)("train with the sites") as progress:
-        log(f"Listening on {address[0]}:{door.socket.getsockname()[1]} for {', '.join(sites)}")
+    with door, session.step("train with the sites") as progress:
+        session.say(
+            f"Listening on {address[0]}:{door.socket.getsockname()[1]} for {', '.join(sites)}"
+        )
         wanted, saved_at = len(sites), time.monotonic()
         stalled_at: float | None = None
         while centre.steps < steps:
@@ -105,7 +98,7 @@ def serve(
             step = centre.steps
             for name, error in centre.step(peers, least).items():
                 door.drop(name, peers[name])
-                log(f"{name} dropped out at iteration {centre.steps}: {error}")
+                session.say(f"{name} dropped out at iteration {centre.steps}: {error}")
             wanted = least
             stalled_at = None if centre.steps > step else stalled_at or time.monotonic()
             progress(centre.steps, steps)
@@ -121,5 +114,5 @@ def serve(
     checkpoints.clear()
     for name in sites:
         if (count := centre.answers.get(name, 0)) < steps:
-            warn(console, f"{name} took part in {count} of {steps} iterations")
+            session.warn(f"{name} took part in {count} of {steps} iterations")
     return facts

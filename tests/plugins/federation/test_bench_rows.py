@@ -6,6 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from harness_plugins.generators._federation.centre import open_centre
+from harness_plugins.generators._federation.recipe import GANRecipe
+from harness_plugins.generators._federation.site import open_site
+from harness_plugins.generators._federation.transcript import Recorder
 from PIL import Image
 from rich.console import Console
 from safetensors.torch import save_file
@@ -17,10 +21,6 @@ from harness.data.dataset import Dataset
 from harness.data.roles import draw_roles
 from harness.data.sites import with_sites_by_lesion
 from harness.data.split import split
-from harness.federation.centre import open_centre
-from harness.federation.recipe import GANRecipe
-from harness.federation.site import open_site
-from harness.federation.transcript import Recorder
 from harness.publishing.terminal import show_board
 from harness.stages.attack import measure_attack
 from harness.stages.generate import Pool

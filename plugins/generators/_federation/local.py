@@ -12,12 +12,12 @@ from contextlib import ExitStack, contextmanager, suppress
 import torch
 from torch import Tensor
 
-from ..contracts import Context, ImageSet
-from ..contracts.context import CHECKPOINT_SECONDS
-from ..contracts.seeds import derive
-from ..engine.launcher import Launched, leave, thread_limits
+from harness.contracts import Context, ImageSet
+from harness.runtime import Launched, leave, thread_limits
+
 from .centre import Centre, Peer, open_centre
 from .frames import BrokenLink, Link
+from .learner import CHECKPOINT_SECONDS
 from .recipe import GANRecipe
 from .site import open_site
 from .transcript import Recorder
@@ -50,7 +50,7 @@ def train_locally(
             zip(links, sites, discriminators, strict=True)
         ):
             assert site.masks is not None
-            seed, device = derive(context.seed, "site", number), str(context.device)
+            seed, device = context.generator("site", number).initial_seed(), str(context.device)
             settings = {"recipe": recipe.model_dump(), "paired": paired}
             images = {"pixels": site.pixels, "masks": site.masks}
             link.send("begin", images, **settings, seed=seed, device=device)

@@ -9,9 +9,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from ..contracts import load_strictly
-from ..errors import InputError
-from ..suites.validation import Checked
+from harness.contracts import InputError, load_strictly
+from harness.runtime import Checked
+
 from .networks import Painter
 from .recipe import GANRecipe
 

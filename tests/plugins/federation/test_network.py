@@ -14,16 +14,16 @@ from pathlib import Path
 
 import pytest
 import torch
+from harness_plugins.generators._federation.certificates import make_certificates, tls
+from harness_plugins.generators._federation.frames import LENGTHS, BrokenLink, Link
+from harness_plugins.generators._federation.join import join
+from harness_plugins.generators._federation.model_file import KEY, read_model
+from harness_plugins.generators._federation.serve import serve
 from rich.console import Console
 from safetensors.torch import save_file
 
 from federations import blobs, save_with_masks
 from harness.errors import InputError
-from harness.federation.certificates import make_certificates, tls
-from harness.federation.frames import LENGTHS, BrokenLink, Link
-from harness.federation.join import join
-from harness.federation.model_file import KEY, read_model
-from harness.federation.serve import serve
 from suites import bench, write_suite
 
 QUIET = Console(quiet=True)
@@ -224,7 +224,7 @@ def test_bad_input_is_refused_before_any_connection(command, arguments, message)
 
 
 def test_a_model_in_format_1_opens_and_others_are_refused_by_name():
-    sample = json.loads((Path(__file__).parents[1] / "formats" / "model-1.json").read_text())
+    sample = json.loads((Path(__file__).parents[2] / "formats" / "model-1.json").read_text())
     tensors = {name: torch.ones(shape) for name, shape in sample["tensors"].items()}
     save_file(tensors, "model", sample["metadata"])
     description, weights = read_model(Path("model"))

@@ -3,33 +3,21 @@
 import socket
 import ssl
 import time
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from rich.console import Console
+from torch import Tensor
 
-from ..cache.digests import file_digest, key
-from ..cache.pretrained import find_weights, refused_by_name, weights_folder
-from ..cache.state import digest
-from ..cache.store import Store
-from ..console.progress import Steps
-from ..console.text import counted, plain, warn
-from ..contracts import Context, NotMeasured
-from ..contracts.context import CHECKPOINT_SECONDS
-from ..contracts.seeds import derive
-from ..data.comparison import in_channels_of
-from ..data.listing import list_files
-from ..data.load import load
-from ..data.window import DISPLAY, parse_window
-from ..engine.execute import best_device
-from ..errors import InputError
+from harness.contracts import Context, InputError, NotMeasured
+from harness.runtime import Session, counted, digest, parse_window
+
 from .addresses import MOST_SECONDS, TIMEOUT_SECONDS, check_waits, parse_address
 from .certificates import IDENTITY, tls
 from .frames import BrokenLink, Frame, Link
 from .keepalive import keep_alive
+from .learner import CHECKPOINT_SECONDS
 from .perceptual import WEIGHTS
 from .recipe import PROTOCOL, GANRecipe
 from .site import MOST_STEPS, TrainingSite, open_site
@@ -54,15 +42,15 @@ def join(
     A lost connection is made again. After `patience` seconds without the centre it raises
     `BrokenLink`.
     """
-    console, folder = console or Console(stderr=True), Path(certificates)
+    folder = Path(certificates)
     (host, port), security = parse_address(address), tls(folder, centre=False)
     check_waits(patience=patience)
-    if not all(entry.mask for entry in list_files(Path(data), "").entries):
+    session = Session(cache, weights, console)
+    if not session.has_masks(Path(data)):
         raise InputError(f"{data}: every image needs a mask, in a manifest's column `mask`")
     if paired:
-        warn(console, "with --paired, the centre can rebuild this site's images")
-    identity = file_digest(folder / IDENTITY)
-    member = _Member(Path(data), paired, weights_folder(weights), Store(cache), identity, console)
+        session.warn("with --paired, the centre can rebuild this site's images")
+    member = _Member(Path(data), paired, folder / IDENTITY, session)
     heard_at, said = time.monotonic(), ""
     while True:
         try:
@@ -86,7 +74,7 @@ def join(
                     f"no centre at {address} for {patience:g} seconds: {error}"
                 ) from error
             if said != (said := str(error)):
-                console.print(plain(f"Waiting for the centre: {error}"), soft_wrap=True)
+                session.say(f"Waiting for the centre: {error}")
             time.sleep(RETRY_SECONDS)
 
 
@@ -115,10 +103,8 @@ class _Member:
 
     data: Path
     paired: bool
-    weights: Path | None
-    store: Store
-    identity: str
-    console: Console
+    identity: Path
+    session: Session
     iterations: int = 0
     _terms: tuple[GANRecipe, str] | None = None
     _last_step: int | None = None
@@ -135,7 +121,7 @@ class _Member:
             return False
         link.limit = terms[0].frame_limit
         link.send("hello", images=len(self._site.pixels), window=self._window, paired=self.paired)
-        self._log(f"Joined, with {counted(len(self._site.pixels), 'image')}")
+        self.session.say(f"Joined, with {counted(len(self._site.pixels), 'image')}")
         saved_at = time.monotonic()
         while (frame := _next(link, "draw", "done")).kind == "draw":
             step = self._site.take_part(link, frame)
@@ -143,52 +129,40 @@ class _Member:
             self._last_step = step
             if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 self._checkpoints.save(step, self._site.learner.state())
-                self._log(f"Iteration {step + 1}")
+                self.session.say(f"Iteration {step + 1}")
                 saved_at = time.monotonic()
         self._checkpoints.clear()
         return True
 
     def _prepare(self, recipe: GANRecipe, window: str, step: int) -> None:
-        with Steps(self.console)("read the images") as progress:
-            pixels, masks, self._window = self._read(recipe, window, progress)
+        pixels, masks, self._window = self._read(recipe, window)
         content = digest([pixels, masks])
-        context = Context(derive(recipe.seed, content), best_device())
-        file = None
-        if self.paired and recipe.perceptual != "none":
-            try:
-                file = find_weights(WEIGHTS[recipe.perceptual], self.weights)
-            except NotMeasured as error:
-                raise InputError(
-                    f"the centre asks for the pretrained network {recipe.perceptual}, but {error}"
-                ) from error
-        with refused_by_name(file, recipe.perceptual):
-            tensors = file.tensors() if file else {}
-            self._site: TrainingSite = open_site(
-                pixels, masks, recipe, self.paired, tensors, context
-            )
-        run = key("join", self.identity, recipe.model_dump(), content)
-        self._checkpoints = self.store.checkpoints(run)
+        context = self.session.context(Context(recipe.seed).generator(content).initial_seed())
+        try:
+            needed = WEIGHTS.get(recipe.perceptual) if self.paired else None
+            with self.session.loading(needed) as tensors:
+                self._site: TrainingSite = open_site(
+                    pixels, masks, recipe, self.paired, tensors, context
+                )
+        except NotMeasured as error:
+            raise InputError(
+                f"the centre asks for the pretrained network {recipe.perceptual}, but {error}"
+            ) from error
+        run = "join", self.identity, recipe.model_dump(), content
+        self._checkpoints = self.session.checkpoints(*run)
         # The centre may have fallen back to a checkpoint of its own, but not to its beginning.
         if step and (saved := self._checkpoints.latest(MOST_STEPS)):
             self._site.learner.restore(saved[1])
 
-    def _read(
-        self, recipe: GANRecipe, window: str, progress: Callable[[int, int], None]
-    ) -> tuple[torch.Tensor, torch.Tensor, str | None]:
+    def _read(self, recipe: GANRecipe, window: str) -> tuple[Tensor, Tensor, str | None]:
         """The members' pixels and masks. Patients with another role are left out."""
-        found = load(
-            self.data, recipe.size, window=parse_window(window), store=self.store, progress=progress
+        images, got = self.session.members(
+            self.data, recipe.size, recipe.channels, parse_window(window)
         )
-        members = torch.tensor([role in (None, "train") for role in found.roles])
-        images = found.images.take(members[found.images.patients])
         if not len(images) or images.masks is None:
             raise InputError(f"{self.data}: no image has both a mask and the role train")
         if images.shape[0] > recipe.channels:
             raise InputError(
                 f"{self.data}: it is in colour, so the centre must be started with --colour"
             )
-        through = str(found.window) if found.window and found.window.name != DISPLAY else None
-        return in_channels_of(images.pixels, recipe.channels), images.masks, through
-
-    def _log(self, text: str) -> None:
-        self.console.print(plain(text), soft_wrap=True)
+        return images.pixels, images.masks, str(got) if got and not got.for_display else None

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from ..errors import InputError
+from harness.contracts import InputError
 
 PORT = 7443
 TIMEOUT_SECONDS = 60

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..contracts import Context, State
-from ..toolkit.training import initialising
+from harness.contracts import Context, State
+from harness.toolkit import initialising
+
 from .frames import BrokenLink, Link
 from .learner import Learner
 from .networks import Painter

@@ -3,6 +3,12 @@ from copy import deepcopy
 import pytest
 import torch
 import torchvision
+from harness_plugins.generators._federation.centre import Centre, open_centre
+from harness_plugins.generators._federation.frames import BrokenLink, Link
+from harness_plugins.generators._federation.networks import Painter, PatchGAN
+from harness_plugins.generators._federation.perceptual import PerceptualLoss
+from harness_plugins.generators._federation.recipe import GANRecipe
+from harness_plugins.generators._federation.site import TrainingSite, open_site
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits, l1_loss
 
@@ -11,12 +17,6 @@ from harness.cache.checkpoints import CheckpointFolder
 from harness.cache.state import digest
 from harness.contracts import Context, Training, to_images, to_pixels
 from harness.errors import InputError
-from harness.federation.centre import Centre, open_centre
-from harness.federation.frames import BrokenLink, Link
-from harness.federation.networks import Painter, PatchGAN
-from harness.federation.perceptual import PerceptualLoss
-from harness.federation.recipe import GANRecipe
-from harness.federation.site import TrainingSite, open_site
 from harness.toolkit.training import initialising
 
 RECIPE = GANRecipe(size=32, width=2, perceptual="none")

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from ..contracts import Context, to_images
-from ..toolkit.training import initialising
+from harness.contracts import Context, to_images
+from harness.toolkit import initialising
+
 from .frames import Frame, Link
 from .learner import Learner
 from .networks import PatchGAN
