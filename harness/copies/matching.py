@@ -10,10 +10,10 @@ from torch.nn import functional
 
 from ..contracts import Context, State
 from ..toolkit.augment import blur
+from ..toolkit.registration import Fit, Level, prepare, register, search
 from ..toolkit.shortlist import nearly_nearest
 from .lookup import EncodedBank
 from .posing import posed_banks
-from .registration import Fit, Level, prepare, register, search
 from .threads import side_by_side
 
 SHORTLIST, REFINED, PATIENTS = 28, 16, 7

@@ -18,6 +18,7 @@ from .neighbours import (
     triangle,
 )
 from .pca import principal_axes
+from .registration import unexplained
 from .resizing import at_most, resized
 from .shortlist import nearly_nearest
 from .training import Schedule, initialising, minimise, minimise_staged, steps_per_epoch
@@ -52,5 +53,6 @@ __all__ = [
     "squared_norms",
     "steps_per_epoch",
     "triangle",
+    "unexplained",
     "warp",
 ]

@@ -7,11 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from harness.contracts import InputError, Training, to_images
-from harness.copies.matching import COARSE, FINE
-from harness.copies.registration import prepare, register
-from harness.toolkit import at_most, nearest, resized, warp
+from harness.toolkit import at_most, nearest, resized, unexplained, warp
 
-COMPARED_SIDE = 32
+COMPARED_SIDE, OUTLINE_SIDE = 32, 16
 SAME_IMAGE = 0.2
 """Of the usual distance to the nearest image of another patient."""
 SAME_REFRAMED = 0.3
@@ -67,12 +65,11 @@ def _residuals(images: Tensor, bank: Tensor, apart: tuple[Tensor, Tensor] | None
 
     Either of two images may show a part of the other, so both ways round are tried.
     """
-    images, bank = (resized(each.mean(1, keepdim=True), FINE.side) for each in (images, bank))
+    images, bank = (resized(each.mean(1, keepdim=True), COMPARED_SIDE) for each in (images, bank))
     maps = torch.stack([torch.tensor([[x, 0, 0], [0, y, 0]]) for x, y in FRAMINGS])
 
     def outlines(whole: Tensor, framing: Tensor) -> Tensor:
-        small = prepare(whole, COARSE._replace(sigma=0)) - 1
-        return _vectors(warp(small, framing.expand(len(whole), 2, 3)))
+        return _vectors(warp(at_most(whole, OUTLINE_SIDE), framing.expand(len(whole), 2, 3)))
 
     plain_images, plain_bank = outlines(images, maps[0]), outlines(bank, maps[0])
     residuals = []
@@ -86,15 +83,5 @@ def _residuals(images: Tensor, bank: Tensor, apart: tuple[Tensor, Tensor] | None
         best = torch.cat([each.distances for each in found], 1).argmin(1, keepdim=True)
         others = bank[torch.cat([each.indices for each in found], 1).gather(1, best)[:, 0]]
         pairs = (images, others) if bank_is_whole else (others, images)
-        batches = (each.split(AT_ONCE) for each in (*pairs, maps[best[:, 0]]))
-        residuals.append(torch.cat([_laid_over(*each) for each in zip(*batches, strict=True)]))
+        residuals.append(unexplained(*pairs, maps[best[:, 0]]))
     return torch.minimum(*residuals)
-
-
-def _laid_over(parts: Tensor, wholes: Tensor, maps: Tensor) -> Tensor:
-    for level in (COARSE, FINE):
-        seen = prepare(parts, level)
-        counted = functional.pad(torch.ones_like(seen[..., 1:-1, 1:-1]), (1, 1, 1, 1))
-        seen = torch.cat([seen, counted], 1)
-        maps, residuals = register(seen, prepare(wholes, level), maps, level.steps)
-    return residuals

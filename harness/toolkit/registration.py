@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..toolkit.augment import affine, blur
+from .augment import affine, blur
 
 TRIMMED = 0.15
 """The share of worst pixels that a residual ignores, so that a patch or a caption hides nothing."""
 FLAT = 0.01
+PAIRS_AT_ONCE = 256
 
 
 class Level(NamedTuple):
@@ -26,6 +27,21 @@ class Fit(NamedTuple):
     """(n, 2, 3), with which `warp` lays each original over its query."""
     residuals: Tensor
     """(n,): what the original leaves unexplained, as a share of the query's deviation."""
+
+
+def unexplained(parts: Tensor, wholes: Tensor, maps: Tensor) -> Tensor:
+    """The residual of each pair of grey images, once `maps` are refined from coarse to fine."""
+
+    def residuals(parts: Tensor, wholes: Tensor, maps: Tensor) -> Tensor:
+        for level in (Level(16, 0.7, 9), Level(32, 0.9, 3)):
+            seen = prepare(parts, level)
+            counted = functional.pad(torch.ones_like(seen[..., 1:-1, 1:-1]), (1, 1, 1, 1))
+            fit = register(torch.cat([seen, counted], 1), prepare(wholes, level), maps, level.steps)
+            maps = fit.maps
+        return fit.residuals
+
+    batches = (tensor.split(PAIRS_AT_ONCE) for tensor in (parts, wholes, maps))
+    return torch.cat([*map(residuals, *batches)])
 
 
 def prepare(images: Tensor, level: Level) -> Tensor:
