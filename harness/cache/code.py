@@ -19,7 +19,7 @@ from .syntax import ParsedFile, parse
 OUR_PACKAGES = ("harness", "harness_plugins")
 LIBRARIES = ("torch", "numpy", "scipy")
 """Rows record the versions of these, so an upgrade does not throw finished trainings away."""
-FACADES = ("harness", "harness.contracts", "harness.toolkit")
+FACADES = ("harness", "harness.contracts", "harness.runtime", "harness.toolkit")
 """These only hand on other modules' names, so they count by the names that are taken from them."""
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 

@@ -1,8 +1,8 @@
 """What all diffusion models share, whichever library made them: sampling, and denoising error."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -11,18 +11,17 @@ from torch import Tensor
 
 from harness.contracts import (
     Context,
+    InputError,
     Model,
     Request,
-    Samples,
     State,
     Training,
     after_fit,
     require_positive,
 )
-from harness.errors import InputError
-from harness.toolkit import batch_size, resized
+from harness.toolkit import resized
 
-from ._batches import InBatches, with_classes
+from ._trained import NetworkGenerator, Trained
 
 Network = Callable[[Tensor, Tensor], Tensor]
 """Of noisy samples, and one timestep for all of them."""
@@ -31,7 +30,7 @@ Solver = Callable[[Network, Tensor, list[torch.Generator]], Tensor]
 Prediction = Literal["epsilon", "sample", "v_prediction", "noise less data", "data less noise"]
 
 
-class Level(NamedTuple):
+class NoiseLevel(NamedTuple):
     """A noisy sample at this `timestep` is `signal` times the data, plus `noise` times noise."""
 
     timestep: Tensor
@@ -48,18 +47,20 @@ class Process:
     alphas: Tensor | None = None
     """A DDPM's cumulative alphas. A flow has none."""
 
-    def level(self, t: float) -> Level:
+    def level(self, t: float) -> NoiseLevel:
         """The one at which data and noise are nearest to the ratio t : 1 - t."""
         if self.alphas is None:
-            return Level(torch.tensor(self.timesteps * (1 - t)), t, 1 - t)
+            return NoiseLevel(torch.tensor(self.timesteps * (1 - t)), t, 1 - t)
         return self.at((self.alphas - t**2 / (t**2 + (1 - t) ** 2)).abs().argmin())
 
-    def at(self, step: Tensor) -> Level:
+    def at(self, step: Tensor) -> NoiseLevel:
         """A DDPM's level at one of its timesteps."""
         assert self.alphas is not None
-        return Level(step, float(self.alphas[step]) ** 0.5, float(1 - self.alphas[step]) ** 0.5)
+        return NoiseLevel(
+            step, float(self.alphas[step]) ** 0.5, float(1 - self.alphas[step]) ** 0.5
+        )
 
-    def clean(self, noisy: Tensor, output: Tensor, level: Level) -> Tensor:
+    def clean(self, noisy: Tensor, output: Tensor, level: NoiseLevel) -> Tensor:
         """The data that a network's output stands for. Further channels hold a learnt variance."""
         output = output[:, : noisy.shape[1]]
         match self.prediction:
@@ -80,7 +81,7 @@ def ddim(process: Process, timesteps: Tensor, clip: Sequence[float] | None) -> S
     The libraries' own steps are T // n long, wherever the next timestep lies, so they leave the
     sample at another level of noise than the network is told.
     """
-    levels = [*map(process.at, timesteps), Level(torch.tensor(-1), 1.0, 0.0)]
+    levels = [*map(process.at, timesteps), NoiseLevel(torch.tensor(-1), 1.0, 0.0)]
 
     def solve(network: Network, x: Tensor, generators: list[torch.Generator]) -> Tensor:
         for now, then in pairwise(levels):
@@ -128,7 +129,7 @@ class Denoiser:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Diffusion(InBatches):
+class Diffusion(NetworkGenerator):
     """A generator that takes noise off in `steps` steps.
 
     Its state has the `shares` with which to draw classes, or None if it takes none.
@@ -143,29 +144,17 @@ class Diffusion(InBatches):
     def denoiser(self, state: State, context: Context) -> Denoiser:
         """The trained model."""
 
-    @torch.no_grad()
-    def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
-        denoiser, shares = self.denoiser(state, context), state["shares"]
-        classes = None if shares is None else request.classes(range(request.count), shares)
+    def trained(self, state: State, context: Context) -> Trained:
+        denoiser = self.denoiser(state, context)
 
-        def images(batch: range) -> Tensor:
+        def draw(request: Request, batch: range, classes: Tensor | None) -> Tensor:
             generators = request.generators(batch)
-            noise = torch.stack(
-                [torch.randn(denoiser.noise_shape, generator=g) for g in generators]
-            )
-            network = denoiser.told(None if classes is None else classes[batch])
-            made = denoiser.decode(denoiser.solve(network, noise.to(context.device), generators))
-            return in_shape(made.clamp(-1, 1), request.shape).cpu()
+            noises = [torch.randn(denoiser.noise_shape, generator=g) for g in generators]
+            noise = torch.stack(noises).to(context.device)
+            made = denoiser.decode(denoiser.solve(denoiser.told(classes), noise, generators))
+            return in_shape(made.clamp(-1, 1), request.shape)
 
-        size = batch_size(denoiser.image_shape[-1], context)
-        yield from with_classes(context.batched("samples", images, request.count, size), classes)
-
-    def model(self, state: State, context: Context) -> Model:
-        """An attack that gives no classes gets the model of the commonest."""
-        denoiser, shares = self.denoiser(state, context), state["shares"]
-        if shares is None:
-            return denoiser.opened(None)
-        return replace(denoiser.opened(shares.argmax()), by_class=denoiser.opened)
+        return Trained(draw, denoiser.opened, state["shares"], denoiser.image_shape[-1])
 
 
 def in_shape(images: Tensor, shape: tuple[int, int, int]) -> Tensor:

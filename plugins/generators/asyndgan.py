@@ -6,18 +6,18 @@ from torch import Tensor
 from harness.contracts import (
     Context,
     Fitted,
+    InputError,
     Training,
     Weights,
     after_fit,
     hookimpl,
     require_positive,
 )
-from harness.errors import InputError
-from harness.federation.local import train_locally
-from harness.federation.perceptual import WEIGHTS, PerceptualLoss
-from harness.federation.recipe import Perceptual, Recipe
-from harness.federation.transcript import Recorder
 
+from ._federation.local import train_locally
+from ._federation.perceptual import WEIGHTS, PerceptualLoss
+from ._federation.recipe import GANRecipe, Perceptual
+from ._federation.transcript import Recorder
 from ._painting import Masks, Painting, painting_state
 
 MOST_SITES = 32
@@ -106,9 +106,9 @@ class AsynDGAN(Painting):
         # Images in one place send no messages.
         return Fitted(state, {name: centre.facts()[name] for name in ("weights", "steps")})
 
-    def _recipe(self, **more: int) -> Recipe:
-        own = {name: value for name, value in vars(self).items() if name in Recipe.model_fields}
-        return Recipe.of(own | more)
+    def _recipe(self, **more: int) -> GANRecipe:
+        own = {name: value for name, value in vars(self).items() if name in GANRecipe.model_fields}
+        return GANRecipe.of(own | more)
 
     def _perceptual(self, context: Context) -> dict[str, Tensor]:
         needed = self.needed_weights()

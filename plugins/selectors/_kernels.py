@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.toolkit.neighbours import BLOCK, LEAST_ROWS, median_distance, squared_norms, triangle
+from harness.toolkit import block_rows, median_distance, squared_norms, triangle
 
 MOST_STORED = 20_000
 """Candidates whose whole matrix is kept, in 1.6 GB."""
@@ -18,7 +18,7 @@ ROWS_IN_SINGLE_PRECISION = 64
 """So many are added up before the sum goes on in double precision."""
 
 Index = Tensor | slice
-Array = npt.NDArray[np.floating]
+KernelRow = npt.NDArray[np.floating]
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Kernel:
     def rows(self, index: Index) -> Tensor:
         return self.block(index, slice(None))
 
-    def row(self, index: int) -> Array:
+    def row(self, index: int) -> KernelRow:
         """Not to be changed: it may be the stored one."""
         return self.rows(slice(index, index + 1))[0].cpu().numpy()
 
-    def each_row(self, index: Tensor) -> Iterator[Array]:
+    def each_row(self, index: Tensor) -> Iterator[KernelRow]:
         return (row for chunk in self.chunks(index) for row in self.rows(chunk).cpu().numpy())
 
     def differences(self, pairs: Tensor, columns: Tensor) -> Tensor:
@@ -53,7 +53,7 @@ class Kernel:
 
     def chunks(self, index: Tensor) -> tuple[Tensor, ...]:
         """`index` in pieces whose rows can be held at once."""
-        return torch.split(index, max(LEAST_ROWS, BLOCK // len(self)))
+        return torch.split(index, block_rows(len(self)))
 
     def sum_of_rows(self, index: Tensor) -> Tensor:
         total = torch.zeros_like(self.diagonal, dtype=torch.float64)
@@ -99,13 +99,13 @@ class InMemory(Kernel):
     """A kernel in the CPU's memory, whose rows are used where they lie, and never copied."""
 
     entries: Tensor
-    as_array: Array
+    as_array: npt.NDArray[np.floating]
 
-    def row(self, index: int) -> Array:
-        row: Array = self.as_array[index]
+    def row(self, index: int) -> KernelRow:
+        row: KernelRow = self.as_array[index]
         return row
 
-    def each_row(self, index: Tensor) -> Iterator[Array]:
+    def each_row(self, index: Tensor) -> Iterator[KernelRow]:
         return map(self.row, index.tolist())
 
     def differences(self, pairs: Tensor, columns: Tensor) -> Tensor:

@@ -14,14 +14,14 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from harness_plugins.generators._federation import local
+from harness_plugins.generators._federation.frames import BrokenLink, Link
 from torch import Tensor
 from torch._C import _functorch as functorch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from harness.engine.devices import best_device
-from harness.federation import local
-from harness.federation.frames import Broken, Link
 
 NAME = "Pretended card"
 CARD, CPU = torch.device("cuda", 0), torch.device("cpu")
@@ -203,7 +203,7 @@ def _site_thread(threads):
 
     def be_a_site():
         try:
-            with theirs, Card(), suppress(Broken):
+            with theirs, Card(), suppress(BrokenLink):
                 local._be_a_site(Link(theirs, local.SECONDS, local.OWN_LIMIT))
         except DevicesMet as fault:
             faults.append(fault)

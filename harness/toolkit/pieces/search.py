@@ -20,12 +20,12 @@ from .placements import Placement, both_hands, placements
 A = TypeVar("A")
 B = TypeVar("B")
 
-ENLARGED = {48: 3.0, 192: 2.0}
+ENLARGED = {48: 4.0, 192: 2.0}
 """Real images under these sides are enlarged, with the queries, so that points are found."""
 DENSITY, ENLARGED_DENSITY = 1 / 130, 1 / 80
 """Points a pixel. In an enlarged image noise moves more of them, so more are needed for a match."""
-WINDOW, LEAST_WINDOW = 56, 22
-"""The side of the square in which detail is compared, after enlarging and before it."""
+WINDOW = 56
+"""The side of the square in which detail is compared, after enlarging."""
 TILE, OVERLAP = 512, 96
 QUERY_LEVELS = 4
 """For each halving of a query's size. Then some level is within 9% of a real image's."""
@@ -93,7 +93,6 @@ class PieceSearch:
         self.images, self.patients = images, np.asarray(patients)
         sides = [max(each.shape) for each in images]
         self.zoom = next((zoom for side, zoom in ENLARGED.items() if np.median(sides) < side), 1.0)
-        self.window = max(WINDOW, round(LEAST_WINDOW * self.zoom))
         self.density = ENLARGED_DENSITY if self.zoom > 1 else DENSITY
         some = range(0, len(images), 1 + len(images) // SAMPLED)
         sample = Points(*self._real_points(some)[1:])
@@ -202,8 +201,8 @@ class PieceSearch:
     def _laid(self, query: Grey, tried: list[Placement]) -> list[Laid]:
         def laid(each: Placement) -> Laid:
             real = _resized(self.images[each.image], self.zoom)
-            agreed = agreement(query, real, each.map, self.window, each.places)
-            reach = self.window / 2 * max(1, scale_of(each.map))
+            agreed = agreement(query, real, each.map, WINDOW, each.places)
+            reach = WINDOW / 2 * max(1, scale_of(each.map))
             return Laid(each, int(self.patients[each.image]), agreed, reach)
 
         return list(map(laid, tried))

@@ -4,22 +4,22 @@ from pathlib import Path
 
 import pytest
 import torch
+from harness_plugins.generators._federation.centre import open_centre
+from harness_plugins.generators._federation.certificates import make_certificates
+from harness_plugins.generators._federation.model_file import read_model
+from harness_plugins.generators._federation.recipe import GANRecipe
+from harness_plugins.generators._federation.site import open_site
 
 from federations import blobs, in_threads, save_with_masks
 from harness.cache.state import digest
 from harness.contracts import Context
 from harness.contracts.seeds import derive
 from harness.engine.execute import best_device
-from harness.federation.centre import open_centre
-from harness.federation.certificates import make_certificates
-from harness.federation.model_file import read_model
-from harness.federation.recipe import Recipe
-from harness.federation.site import open_site
 from hosts import HARNESS, network
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]
 
-RECIPE, STEPS = Recipe(size=32, width=2), 60
+RECIPE, STEPS = GANRecipe(size=32, width=2), 60
 SITES = {"north": blobs(4, 2, seed=1), "south": blobs(6, 2, seed=2)}
 UNDER_WAY = 60_000
 """The bytes that a site has sent after about five iterations."""

@@ -9,11 +9,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from ..contracts import load_strictly
-from ..errors import InputError
-from ..suites.validation import Checked
+from harness.contracts import InputError, load_strictly
+from harness.runtime import Checked
+
 from .networks import Painter
-from .recipe import Recipe
+from .recipe import GANRecipe
 
 FORMAT = 1
 KEY = "harness-asyndgan"
@@ -21,7 +21,7 @@ KEY = "harness-asyndgan"
 
 class Description(Checked):
     format: Literal[1] = 1
-    recipe: Recipe
+    recipe: GANRecipe
     window: str | None
     """Through which the sites read their files. None if those were ready for display."""
     facts: dict[str, int]
