@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from harness.benchmarking.inputs import Pretrained, data_for
+from harness.benchmarking.inputs import WeightsAtHand, data_for
 from harness.benchmarking.methods import Methods
 from harness.benchmarking.plan import plan
 from harness.benchmarking.splitting import folds_for
@@ -33,7 +33,7 @@ class Folded:
         dataset = data_for(suite, options.data, self.store, self.console)
         self.folds, methods = folds_for(suite, dataset), Methods(suite)
         self.plan = plan(
-            methods, self.folds, Pretrained({}, dict.fromkeys(x.name for x in suite.spaces), {})
+            methods, self.folds, WeightsAtHand({}, dict.fromkeys(x.name for x in suite.spaces), {})
         )
         labelled = ((methods.label(row.cell), row) for row in self.plan.rows)
         self.rows = {label: row for label, row in labelled if label.startswith(options.only)}

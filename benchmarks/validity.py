@@ -32,7 +32,7 @@ from harness.measures.copies import Copies, count_copies
 from harness.measures.leaks import AttackResult, p_value_of
 from harness.release.pool import Release
 from harness.results.first_release import DECLARATIONS
-from harness.results.risk import Evidence, assess
+from harness.results.risk import RiskEvidence, assess
 from harness.statistics.balance import check_balance, patient_looks
 from harness.statistics.leak import measure_leak
 from harness.toolkit.disguises import ALIASES, DISGUISES, disguised
@@ -75,7 +75,9 @@ class Study:
         counted = (count_copies(Context(), roles, picks, *x) for x in ([whole], [partial, whole]))
         return [Copies(**each) for each in counted]
 
-    def judge(self, searched: tuple, picks: Tensor, labels: Iterable[Tensor]) -> Iterator[Evidence]:
+    def judge(
+        self, searched: tuple, picks: Tensor, labels: Iterable[Tensor]
+    ) -> Iterator[RiskEvidence]:
         """What is known of the release under each choice of who is a member."""
         target = release_target(searched.shown._replace(picks=picks))
         scores = {name: attack.score(target, Context()) for name, attack in self.attacks.items()}
@@ -85,7 +87,7 @@ class Study:
             leaks = {name: measure_leak(each, patients, member) for name, each in scores.items()}
             copies, pieces = self.copies(searched, picks, member)
             cohort = Cohort(replace(self.split, is_member=member))
-            yield Evidence(
+            yield RiskEvidence(
                 released=len(picks),
                 copies=copies,
                 pieces=pieces,

@@ -17,7 +17,7 @@ from .engine.task import Task
 from .measures.cohort import Cohort
 from .measures.copies import Copies, count_copies
 from .measures.leaks import UNATTACKED, AttackResult, Attempt, attempt, p_value_of, pooled_leak
-from .measures.reader import Reader
+from .measures.reader import ResultReader
 from .release.pool import Release
 from .statistics.leak import Leak
 from .suites.method import Method
@@ -91,8 +91,8 @@ class Examination:
         counts = [task for fold in self.folds for task in (fold.copies, fold.pieces)]
         return [each for each in (*counts, *self.leaks.values()) if isinstance(each, Task)]
 
-    def findings(self, read: Reader | None = None) -> Findings:
-        read = read or Reader(InMemory())
+    def findings(self, read: ResultReader | None = None) -> Findings:
+        read = read or ResultReader(InMemory())
         copies = [
             read.typed(Copies, read(x.copies, "duplicates"), "duplicates") for x in self.folds
         ]

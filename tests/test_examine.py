@@ -1,24 +1,21 @@
 """Boards, audits and arrays all go through one examination."""
 
-import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from torch.nn import functional
 
 import harness
 from harness.auditing.plan import audit_attacks
-from harness.contracts import ImageSet
 from harness.boards.tables import table_of
-from harness.results.runs import read_run
+from harness.contracts import ImageSet
 from harness.data.roles import draw_roles
 from harness.data.split import split
 from harness.examine import examine
 from harness.measures.cohort import Cohort
 from harness.release.pool import Release
+from harness.results.runs import read_run
 from scans import in_lung_window, save_patients, volume
 from suites import DEFAULT_SEARCH, bench, write_plugins, write_suite
 

@@ -23,7 +23,7 @@ TAKES = {
 
 
 @dataclass(frozen=True)
-class Source:
+class LoadedSet:
     """What the loader made of the path that one option gave."""
 
     option: str
@@ -35,7 +35,7 @@ class Source:
 
 def load_patients(
     paths: Mapping[str, Path], read: Callable[[Path, Window | None], Dataset], window: Window | None
-) -> tuple[Dataset, list[Source]]:
+) -> tuple[Dataset, list[LoadedSet]]:
     """`paths` has the set "train", and maybe "control" and "reference". All get one window."""
     parts, sources, wholes = list[Dataset](), [], dict[Path, Dataset]()
     for option, path in paths.items():
@@ -50,7 +50,7 @@ def load_patients(
             )
         start = sum(len(part.patient_names) for part in parts)
         parts.append(replace(whole.take(kept), roles=roles))
-        sources.append(Source(option, path, whole.entries, _owners(parts[-1], start)))
+        sources.append(LoadedSet(option, path, whole.entries, _owners(parts[-1], start)))
     del wholes, whole
     _refuse_shared_patients(dict(zip(paths, parts, strict=True)))
     joined = _joined(parts, window)

@@ -19,7 +19,7 @@ from ..engine.task import Task, data
 from ..examine import Examination, Findings, examine
 from ..measures.balance import balance_of
 from ..measures.cohort import Cohort
-from ..measures.reader import Reader
+from ..measures.reader import ResultReader
 from ..release.pool import Release
 from ..suites.declarations import is_standard
 from ..suites.method import Method, configure
@@ -64,7 +64,7 @@ class AuditTasks:
 
     def discovered(self, done: Computation) -> Discovered:
         return Discovered(
-            self.examination.findings(Reader(done)),
+            self.examination.findings(ResultReader(done)),
             done.result(self.whole),
             done.result(self.partial),
             done.result(self.planes) if self.planes else None,

@@ -15,7 +15,7 @@ from ..data.readers import files_of, without_ending
 from ..data.spelling import look_of
 from ..publishing.folders import lies_in
 from .contents.files import File, file_at, walked, with_changes
-from .patients import Source
+from .patients import LoadedSet
 
 NO_ID = re.compile(r"\.\w+( #\d+)?#\d+$")
 """What the loader calls the patient of an image that has no id."""
@@ -69,7 +69,7 @@ class Roster:
         return replace(self.real, patient_names=tuple(self.names), roles=tuple(self.roles))
 
 
-def real_files(sources: Sequence[Source], apart: Sequence[Path]) -> list[RealFile]:
+def real_files(sources: Sequence[LoadedSet], apart: Sequence[Path]) -> list[RealFile]:
     """Each file once, with the first set that took its images or else holds it.
 
     Folders that lie `apart` are the audit's own, or the synthetic set.
@@ -86,7 +86,7 @@ def real_files(sources: Sequence[Source], apart: Sequence[Path]) -> list[RealFil
 
 
 def as_they_are_now(
-    before: Sequence[RealFile], sources: Sequence[Source], apart: Sequence[Path]
+    before: Sequence[RealFile], sources: Sequence[LoadedSet], apart: Sequence[Path]
 ) -> list[RealFile]:
     """With the training files that have changed barred, and those that are new."""
     now = [each.file for each in real_files(sources, apart) if each.option == "train"]
@@ -94,7 +94,7 @@ def as_they_are_now(
     return [*before, *(RealFile(each, "train") for each in with_changes(files, now)[len(files) :])]
 
 
-def _files(source: Source, apart: Sequence[Path]) -> Iterator[File]:
+def _files(source: LoadedSet, apart: Sequence[Path]) -> Iterator[File]:
     """A folder's manifest.csv stands for that folder, and any other for the files that it lists."""
     root = source.path if source.path.is_dir() else source.path.parent
     listed = (each for entry in source.entries for each in (entry.path, entry.mask) if each)

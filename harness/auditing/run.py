@@ -44,23 +44,21 @@ from .measured import audited
 from .outlook import outlook
 from .plan import audit_attacks, plan_audit
 from .review import review
-from .sides import Reading, Sides
+from .sides import ReadingChoices, Sides
 from .verdict import decide
 
 SHARED, REVIEW = ("audit.json", "report.html"), "review.html"
 
-Location = str | Path
-
 
 def audit(
-    train: Location,
-    control: Location | None = None,
-    synthetic: Location | None = None,
-    out: Location | None = None,
+    train: str | Path,
+    control: str | Path | None = None,
+    synthetic: str | Path | None = None,
+    out: str | Path | None = None,
     *,
-    reference: Location | None = None,
+    reference: str | Path | None = None,
     project: str = "",
-    cache: Location | None = None,
+    cache: str | Path | None = None,
     seed: int = 0,
     window: str | None = None,
     patient_pattern: str | None = None,
@@ -84,7 +82,9 @@ def audit(
     cache_folder = Store(cache, read_only=True).folder
     _check(paths, synthetic, out, cache_folder, encoder_steps, project)
     told = ReadingOptions(columns or "", array or "", axes or "")
-    reading = Reading(parse_window(window or "auto"), patient_pattern or "", told, one_per_patient)
+    reading = ReadingChoices(
+        parse_window(window or "auto"), patient_pattern or "", told, one_per_patient
+    )
     options = {"--window": window, "--patient-pattern": patient_pattern and "<pattern>"}
     options |= {f"--{name}": shareable(value) for name, value in told.given.items()}
     command = ["audit", *(f"--{name} <{name}>" for name in [*paths, "synthetic", "out"])]

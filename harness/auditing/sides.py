@@ -26,7 +26,7 @@ from .contents.inventory import take_inventory
 from .identifiers.known import Identifier, known_identifiers
 from .identifiers.spelling import Words
 from .originals import cuts_of, keep_grey, originals_of
-from .patients import Source, load_patients
+from .patients import LoadedSet, load_patients
 from .real_files import Roster, as_they_are_now, real_files
 from .sizes import files_in, reduced, side_for
 from .unread import unread_pictures, with_members
@@ -36,7 +36,7 @@ LEAST = {"train": 2, "control": 2, "reference": 1}
 LEAST_IN_ALL = 8
 
 
-class Reading(NamedTuple):
+class ReadingChoices(NamedTuple):
     """What the user says about the real files."""
 
     window: Window | None = None
@@ -51,9 +51,9 @@ class Sides:
 
     paths: Mapping[str, Path]
     synthetic: Path
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadingChoices = field(default_factory=ReadingChoices)
     own: Sequence[Path] = ()
-    _sources: list[Source] = field(default_factory=list, init=False)
+    _sources: list[LoadedSet] = field(default_factory=list, init=False)
 
     def read(
         self, seed: int, store: Store, console: Console

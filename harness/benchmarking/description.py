@@ -82,7 +82,7 @@ def describe_protocol(
         split=split,
         sizes=model.Sizes(size=suite.size, pool=suite.pool, release=suite.release),
         spaces={
-            space.name: model.Space(
+            space.name: model.SpaceRecord(
                 parameters=shareable(space.public),
                 recipe=shareable(str(space.plugin.recipe(suite.size))[:MOST_CHARACTERS]),
                 weights=digests.get(space.name),

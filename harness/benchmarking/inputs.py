@@ -29,7 +29,7 @@ from .splitting import as_split_needs
 
 
 @dataclass(frozen=True)
-class Pretrained:
+class WeightsAtHand:
     """For each space and for LPIPS, its weights (None if it needs none), or why it has none."""
 
     found: dict[str, WeightsFile | None]
@@ -100,11 +100,11 @@ def real_images(
     return found
 
 
-def pretrained(suite: Suite, folder: Path | None, download: bool) -> Pretrained:
+def pretrained(suite: Suite, folder: Path | None, download: bool) -> WeightsAtHand:
     """Look in `folder` or $HARNESS_WEIGHTS, and then at the makers' address."""
     folder = weights_folder(folder)
     wanted = {space.name: space.plugin.weights() for space in suite.spaces}
-    result = Pretrained({}, {}, {})
+    result = WeightsAtHand({}, {}, {})
     needs = {}
     for generator in {cell.generator for cell in suite.cells}:
         plugin: Generator | None = generator.plugin

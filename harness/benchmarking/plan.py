@@ -22,7 +22,7 @@ from ..release.pool import Release
 from ..release.preview import preview_release
 from ..suites.method import Method
 from ..suites.suite import Cell
-from .inputs import Pretrained
+from .inputs import WeightsAtHand
 from .methods import Methods
 from .splitting import Folds
 
@@ -81,7 +81,7 @@ class Plan:
         return [task for row in self.rows for fold in row.folds for task in fold.kept]
 
 
-def plan(methods: Methods, folds: Folds, pretrained: Pretrained) -> Plan:
+def plan(methods: Methods, folds: Folds, pretrained: WeightsAtHand) -> Plan:
     suite = methods.suite
     real_images = len(folds.each[0].usual.searched)
     search = SearchMethod.of(real_images, suite.encoder_steps, suite.scoring)

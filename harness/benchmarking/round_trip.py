@@ -31,8 +31,6 @@ from .splitting import Folds, folds_for
 FILE = "split.json"
 MOST_BYTES = 2**20
 
-Location = str | Path
-
 
 class ExportedSplit(Part):
     """split.json. It names no patient."""
@@ -53,12 +51,12 @@ class ExportedSplit(Part):
 
 
 def split(
-    suite: Location,
+    suite: str | Path,
     *,
-    out: Location,
-    data: Location | None = None,
-    cache: Location | None = None,
-    plugins: Iterable[Location] = (),
+    out: str | Path,
+    data: str | Path | None = None,
+    cache: str | Path | None = None,
+    plugins: Iterable[str | Path] = (),
     seed: int | None = None,
     console: Console | None = None,
     one_per_patient: bool = False,

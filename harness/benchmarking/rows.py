@@ -11,7 +11,7 @@ from ..measures.copies import most_copies
 from ..measures.leaks import UNATTACKED, EpsilonBound, epsilon_bound
 from ..measures.measure import Pending, measures
 from ..measures.parts import mean_of_folds
-from ..measures.reader import Reader
+from ..measures.reader import ResultReader
 from ..measures.unseen import Unseen
 from ..measures.utility import Utility
 from ..publishing.releases import release_digest
@@ -33,7 +33,7 @@ class RowBuilder:
 
     def row(self, tasks: RowTasks) -> model.Row:
         """A row with its scores, and without its ranks."""
-        cell, read, headers = tasks.cell, Reader(self.computation), self.computation.headers
+        cell, read, headers = tasks.cell, ResultReader(self.computation), self.computation.headers
         generator, methods = cell.generator.plugin, cell.methods
         described = {kind: self.methods.described[method] for kind, method in methods.items()}
         for fold in tasks.folds:  # First, since what fails here is the cause of all else.
@@ -93,13 +93,13 @@ class RowBuilder:
     def baseline(
         self, site: int | None, seed: int, folds: Sequence[Pending[Utility | None]]
     ) -> model.Baseline:
-        read = Reader(self.computation)
+        read = ResultReader(self.computation)
         utility = mean_of_folds([each.read(read) for each in folds])
         return model.Baseline(
             site=site, seed=seed, utility=utility, failures=read.failures, not_measured=read.causes
         )
 
-    def _fold(self, row: RowTasks, number: int, found: Findings, read: Reader) -> model.Fold:
+    def _fold(self, row: RowTasks, number: int, found: Findings, read: ResultReader) -> model.Fold:
         tasks, maker = row.folds[number], row.folds[number].generator
         members = int(row.examination.folds[number].cohort.split.is_member.sum())
         _, released, facts = read(tasks.preview, "released", needed=True) or (None, None, {})
@@ -116,7 +116,7 @@ class RowBuilder:
         )
 
     def _bound(
-        self, row: RowTasks, found: Findings, claim: model.Guarantee | None, read: Reader
+        self, row: RowTasks, found: Findings, claim: model.Guarantee | None, read: ResultReader
     ) -> EpsilonBound | None:
         if self.protocol.membership != "coins":
             cause = 'the test of epsilon needs membership = "coins" in the suite'

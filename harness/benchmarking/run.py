@@ -34,19 +34,17 @@ from .rows import RowBuilder
 from .splitting import folds_for, is_private_split
 from .suite_warnings import suite_warnings
 
-Location = str | Path
-
 
 def bench(
-    suite: Location = "quick",
+    suite: str | Path = "quick",
     *,
-    data: Location | None = None,
-    out: Location = "harness-results",
-    cache: Location | None = None,
-    plugins: Iterable[Location] = (),
+    data: str | Path | None = None,
+    out: str | Path = "harness-results",
+    cache: str | Path | None = None,
+    plugins: Iterable[str | Path] = (),
     seed: int | None = None,
     dry_run: bool = False,
-    weights: Location | None = None,
+    weights: str | Path | None = None,
     window: str | None = None,
     patient_pattern: str | None = None,
     columns: str | None = None,

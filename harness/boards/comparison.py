@@ -29,12 +29,11 @@ ONE_PAIR = (
     "to differ. Four folds take it in."
 )
 
-Location = str | Path
 Home = tuple[Table, Entry]
 
 
 def compare(
-    results: Location | Iterable[Location],
+    results: str | Path | Iterable[str | Path],
     first: str | int,
     second: str | int,
     *,

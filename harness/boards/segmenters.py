@@ -20,7 +20,7 @@ MASKS = {"members": "the members' own", "dev": "dev patients'", "nobody": "nobod
 
 
 @dataclass(frozen=True)
-class Segmenter:
+class SegmenterRow:
     """What it was trained on, and its scores on the control patients in each seed."""
 
     label: str
@@ -51,7 +51,7 @@ def baseline_label(site: int | None) -> str:
     return "All real images" if site is None else f"Real images of site {site}"
 
 
-def segmenters(table: Table) -> list[Segmenter]:
+def segmenters(table: Table) -> list[SegmenterRow]:
     """Those of all real images and of single sites, the methods, and the calibration rows."""
     if not table.has_utility:
         return []
@@ -62,11 +62,11 @@ def segmenters(table: Table) -> list[Segmenter]:
                 if each.utility and each.utility.dice is not None:
                     real[each.site].setdefault(each.seed, each.utility)
     found = [
-        Segmenter(baseline_label(site), MASKS["members"], [*real[site].values()])
+        SegmenterRow(baseline_label(site), MASKS["members"], [*real[site].values()])
         for site in sorted(real, key=lambda site: site or 0)
     ]
     for entry in sorted(table.entries, key=lambda entry: (entry.control, entry.label)):
         if entry.utilities:
             whose = MASKS.get(str(entry.first.facts.get("masks_of")), "not stated")
-            found.append(Segmenter(entry.label, whose, entry.utilities, entry.page))
+            found.append(SegmenterRow(entry.label, whose, entry.utilities, entry.page))
     return found

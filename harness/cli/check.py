@@ -34,7 +34,7 @@ def check(
     """
     from rich.padding import Padding
 
-    from ..conformance.run import Finding, findings
+    from ..conformance.run import CheckResult, findings
     from ..console.text import plain
     from ..engine.launcher import stoppable
     from ..suites.registry import Registry
@@ -46,7 +46,9 @@ def check(
     if not targets:
         registry = Registry()
         chosen = [each.cls for each in registry.plugins.values()]
-        streams = [iter([Finding(b.origin, "import", "failed", b.cause) for b in registry.broken])]
+        streams = [
+            iter([CheckResult(b.origin, "import", "failed", b.cause) for b in registry.broken])
+        ]
     with stoppable():
         for finding in chain(*(findings(each, parameters) for each in chosen), *streams):
             if finding.plugin != heading:

@@ -33,7 +33,7 @@ CHECKLISTS: dict[str, type[Checklist[Any]]] = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     """One check of one plugin. A failure's `detail` says what happened, and what to change."""
 
     plugin: str
@@ -45,13 +45,13 @@ class Finding:
 class CheckFailed(AssertionError):
     """A plugin does not keep its contract."""
 
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[CheckResult]) -> None:
         self.findings = findings
         failed = (each for each in findings if each.outcome == "failed")
         super().__init__("\n".join(f"{f.plugin}, {f.check}: {f.detail}" for f in failed))
 
 
-def check(plugin: Plugin | type[Plugin] | str | Path, /, **parameters: Any) -> list[Finding]:
+def check(plugin: Plugin | type[Plugin] | str | Path, /, **parameters: Any) -> list[CheckResult]:
     """Check an instance, a class, an installed name or a file, and raise `CheckFailed` on a fault.
 
     `parameters` go before the class's `for_checks` and its defaults.
@@ -65,19 +65,21 @@ def check(plugin: Plugin | type[Plugin] | str | Path, /, **parameters: Any) -> l
 
 def findings(
     target: Plugin | type[Plugin] | str | Path, parameters: Mapping[str, Any]
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     """The outcome of each check, as soon as it is known."""
     for each in classes_of(target) if isinstance(target, str | Path) else [target]:
         if isinstance(each, tuple):
-            yield Finding(each[0], "declaration", "failed", each[1])
+            yield CheckResult(each[0], "declaration", "failed", each[1])
             continue
         try:
             cls = well_declared(type(each) if isinstance(each, Plugin) else each)
         except InputError as error:
-            yield Finding(getattr(each, "name", repr(each)), "declaration", "failed", str(error))
+            yield CheckResult(
+                getattr(each, "name", repr(each)), "declaration", "failed", str(error)
+            )
             continue
         if missing := missing_packages(cls):
-            yield Finding(f"{cls.kind} {cls.name}", "everything", "not checked", missing)
+            yield CheckResult(f"{cls.kind} {cls.name}", "everything", "not checked", missing)
             continue
         with tempfile.TemporaryDirectory() as folder:
             if isinstance(each, Plugin) and not parameters:
@@ -112,7 +114,7 @@ def parameters_for_checks(
     return given
 
 
-def _run(plugin: Plugin) -> Iterator[Finding]:
+def _run(plugin: Plugin) -> Iterator[CheckResult]:
     name = f"{plugin.kind} {plugin.name}"
     first, *others = CHECKLISTS[plugin.kind](plugin).checks()
     yield (works := _outcome(name, first))
@@ -120,21 +122,21 @@ def _run(plugin: Plugin) -> Iterator[Finding]:
         yield _outcome(name, each)
 
 
-def _outcome(plugin: str, check: Check) -> Finding:
+def _outcome(plugin: str, check: Check) -> CheckResult:
     try:
         check.run()
     except NotMeasured as error:
-        return Finding(plugin, check.name, "not checked", str(error))
+        return CheckResult(plugin, check.name, "not checked", str(error))
     except (Unmet, ContractError) as error:
         said = [str(error), *getattr(error, "__notes__", ()), check.advice]
-        return Finding(plugin, check.name, "failed", ". ".join(said))
+        return CheckResult(plugin, check.name, "failed", ". ".join(said))
     except (Exception, SystemExit) as error:  # noqa: BLE001 - a plugin can raise anything
         ours = Path(__file__).parents[1]
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]
         last = [frame for frame in theirs if frame.filename == theirs[0].filename][-1:]
         where = "".join(f" at {Path(frame.filename).name}:{frame.lineno}" for frame in last)
-        return Finding(
+        return CheckResult(
             plugin, check.name, "failed", f"{type(error).__name__}: {error}{where}. {check.advice}"
         )
-    return Finding(plugin, check.name, "passed")
+    return CheckResult(plugin, check.name, "passed")

@@ -15,7 +15,7 @@ from ..toolkit.pieces import Grey
 from ..toolkit.shortlist import LARGE
 from .found import Found
 from .partial import find_in_pictures, find_in_pool, pieces_of_strangers
-from .target import Shown
+from .target import ShownRelease
 from .whole import Matched, find_whole, fit_shortlister, match_pool, match_strangers
 
 ENCODER_STEPS = 2000
@@ -55,7 +55,7 @@ class Searched(NamedTuple):
 
     whole: Task[Found]
     partial: Task[Found] | None
-    shown: Shown
+    shown: ShownRelease
 
 
 class Search:
@@ -83,7 +83,7 @@ class Search:
     def of(self, release: Release) -> Searched:
         matched = self._matched(release.pool)
         pieces = self._partial(release) if self.method.partial else None
-        shown = Shown(
+        shown = ShownRelease(
             self.suspects.output,
             self.shortlister.output,
             self.strangers.output,

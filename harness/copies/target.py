@@ -12,7 +12,7 @@ from .matching import core_of
 from .whole import PIXEL_SIDE, Matched, Shortlister, pixel_vectors, shrunk
 
 
-class Shown(NamedTuple):
+class ShownRelease(NamedTuple):
     """The real images, a release, and what the search found in its pool."""
 
     suspects: Suspects
@@ -24,7 +24,7 @@ class Shown(NamedTuple):
     pieces: Found | None
 
 
-def release_target(shown: Shown) -> Target:
+def release_target(shown: ShownRelease) -> Target:
     suspects, picks = shown.suspects, shown.picks
     pixels, found = shown.pool.pixels[picks], shown.matched.take(picks)
     reference = shown.strangers[1].take(torch.arange(len(suspects.reference)))

@@ -12,11 +12,11 @@ import torch
 from ..cache.store import Store
 from ..errors import InputError
 from .engine import Engine
-from .graph import Task
 from .isolation import Child, Died
 from .launcher import thread_limits
 from .messages import Failure, Greeting
 from .ready import ReadyTasks
+from .task import Task
 
 TICK_SECONDS = 0.5
 

@@ -10,16 +10,16 @@ import torch
 
 from ..cache.origins import installed_versions
 from ..console.text import counted
-from .run import Outcome
+from .run import CardOutcome
 
 WIDTH = 100
 
 
-def has_faults(outcomes: Sequence[Outcome]) -> bool:
+def has_faults(outcomes: Sequence[CardOutcome]) -> bool:
     return any(each.verdict in ("differs", "failed") for each in outcomes)
 
 
-def report(outcomes: Sequence[Outcome], pool: int) -> str:
+def report(outcomes: Sequence[CardOutcome], pool: int) -> str:
     counts = Counter(each.verdict for each in outcomes)
     totals = (
         f"Agreed with the CPU: {counts['agrees']}. Ran: {counts['ran']}. Differed: "
@@ -56,7 +56,7 @@ def _machine(pool: int) -> Iterator[str]:
     yield fill(", ".join(f"{name} {each}" for name, each in versions.items()), WIDTH)
 
 
-def _table(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _table(outcomes: Sequence[CardOutcome]) -> Iterator[str]:
     """A line for each stage, with its largest difference among the tasks that were compared."""
     stages = defaultdict(list)
     for each in outcomes:
@@ -83,7 +83,7 @@ def _table(outcomes: Sequence[Outcome]) -> Iterator[str]:
         )
 
 
-def _remarks(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _remarks(outcomes: Sequence[CardOutcome]) -> Iterator[str]:
     for each in outcomes:
         name = " with ".join(filter(None, [each.stage, " and ".join(each.plugins)]))
         if each.verdict == "failed":

@@ -31,7 +31,7 @@ LOOP = stage("training loop")(learning.error_after_training).task("a small denoi
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CardOutcome:
     """What became of one task. A training that ends well "ran": its draws differ on a card."""
 
     stage: str
@@ -54,7 +54,7 @@ class Ran(NamedTuple):
 
 def check_card(
     pool: int, weights: Path | None, progress: Callable[[int, int], None]
-) -> list[Outcome]:
+) -> list[CardOutcome]:
     """`InputError` if there is no card that works."""
     if not torch.cuda.device_count():
         why = "CUDA sees none" if torch.version.cuda else "this build of torch has no CUDA"
@@ -68,10 +68,10 @@ def check_card(
     wanted = [*(task.stage for task in planned.tasks), *planned.plugins]
     why = LOST if card_is_lost() else "this small benchmark gives it nothing to measure"
     left_out = {name: why for name in wanted if name not in checked} | planned.left_out
-    return outcomes + [Outcome(x, (), "not checked", detail=why) for x, why in left_out.items()]
+    return outcomes + [CardOutcome(x, (), "not checked", detail=why) for x, why in left_out.items()]
 
 
-def compare(tasks: list[Task], progress: Callable[[int, int], None]) -> Iterator[Outcome]:
+def compare(tasks: list[Task], progress: Callable[[int, int], None]) -> Iterator[CardOutcome]:
     """Each task's inputs are the CPU's, so that a difference is the task's own."""
     card = best_device()
     on_cpu: dict[str, Ran] = {}
@@ -107,9 +107,9 @@ def compare(tasks: list[Task], progress: Callable[[int, int], None]) -> Iterator
         except Exception as error:  # noqa: BLE001 - finding what fails is the purpose
             if isinstance(error, NotMeasured) and where == "CPU":
                 continue
-            yield Outcome(*what, "failed", detail=f"On the {where}, {_described(error)}")
+            yield CardOutcome(*what, "failed", detail=f"On the {where}, {_described(error)}")
             if card_is_lost():
-                yield Outcome("the rest", (), "not checked", detail=LOST)
+                yield CardOutcome("the rest", (), "not checked", detail=LOST)
                 return
 
 
@@ -122,19 +122,19 @@ def _call(task: Task, inputs: dict[str, State], device: torch.device) -> Ran:
     return Ran(as_stored(result), cost, bool(context.trainings) or task.function.trains)
 
 
-def _judged(task: Task, plugins: tuple[str, ...], cpu: Ran, card: Ran) -> Outcome:
+def _judged(task: Task, plugins: tuple[str, ...], cpu: Ran, card: Ran) -> CardOutcome:
     found = agreement.difference(cpu.result, card.result)
     costs = cpu.cost["seconds"], card.cost["seconds"], card.cost["gpu_memory"]
     if cpu.trained and task is not LOOP and not agreement.holds_nan(card.result):
-        return Outcome(task.stage, plugins, "ran", found, *costs)
+        return CardOutcome(task.stage, plugins, "ran", found, *costs)
     tolerance = learning.TOLERANCE if task is LOOP else agreement.TOLERANCE
-    return Outcome(
+    return CardOutcome(
         task.stage, plugins, "agrees" if found <= tolerance else "differs", found, *costs
     )
 
 
 def _turns_on_rounding(
-    task: Task, result: Callable[[Task], State], cpu: Ran, outcome: Outcome
+    task: Task, result: Callable[[Task], State], cpu: Ran, outcome: CardOutcome
 ) -> bool:
     """Whether the CPU's own result moves when the inputs change only in their last bits.
 

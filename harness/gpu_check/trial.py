@@ -30,7 +30,7 @@ KINDS = "generator", "gate", "selector", "attack", "space"
 
 
 @dataclass(frozen=True)
-class Trial:
+class CardTrial:
     """One task for each use of a stage with a plugin, and what had to be left out."""
 
     tasks: list[Task]
@@ -38,7 +38,7 @@ class Trial:
     left_out: dict[str, str]
 
 
-def trial(pool: int, weights: Path | None, scratch: Path) -> Trial:
+def trial(pool: int, weights: Path | None, scratch: Path) -> CardTrial:
     """The files that some plugins need are written to `scratch`, which must outlive the tasks."""
     registry = Registry(packages=False)
     entries, left_out = dict[type[Plugin], dict[str, Any]](), {}
@@ -60,7 +60,7 @@ def trial(pool: int, weights: Path | None, scratch: Path) -> Trial:
         for task in _planned(suite, dataset, weights, left_out):
             if task.stage != DATA and not task.cpu_only:
                 tasks.setdefault(_use(task, dataset), task)
-    return Trial(list(tasks.values()), [f"{x.kind} {x.name}" for x in entries], left_out)
+    return CardTrial(list(tasks.values()), [f"{x.kind} {x.name}" for x in entries], left_out)
 
 
 def _suites(

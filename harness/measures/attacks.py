@@ -21,7 +21,7 @@ from ..contracts import (
     Suspects,
     Target,
 )
-from ..copies.target import Shown, release_target
+from ..copies.target import ShownRelease, release_target
 from ..engine.task import stage
 from ..errors import ContractError
 from ..release import checks
@@ -32,7 +32,7 @@ from ..suites.declarations import is_standard
 KINDS = {each.__name__: each for each in (ImageScores, PatientScores)}
 
 
-class Opened(NamedTuple):
+class ShownModel(NamedTuple):
     """What an attack on the weights or the transcript is shown."""
 
     suspects: Suspects
@@ -41,12 +41,14 @@ class Opened(NamedTuple):
 
 
 @stage("attack")
-def run_attack(context: Context, attack: Attack, shown: Shown | Opened, member: Tensor) -> Leak:
+def run_attack(
+    context: Context, attack: Attack, shown: ShownRelease | ShownModel, member: Tensor
+) -> Leak:
     return measure_attack(attack, _target(attack, shown, context), member, context)
 
 
 @stage("attack")
-def observe(context: Context, attack: ShadowAttack, shown: Shown | Opened) -> State:
+def observe(context: Context, attack: ShadowAttack, shown: ShownRelease | ShownModel) -> State:
     """The first step of a shadow attack. No label is among its inputs, nor among the second's."""
     return attack.observe(_target(attack, shown, context), context)
 
@@ -74,8 +76,8 @@ def measure_calibrated(
     return measure_leak(KINDS[kind](**fields), suspects.targets.patients, member)
 
 
-def _target(attack: Attack, shown: Shown | Opened, context: Context) -> Target:
-    if isinstance(shown, Shown):
+def _target(attack: Attack, shown: ShownRelease | ShownModel, context: Context) -> Target:
+    if isinstance(shown, ShownRelease):
         return release_target(shown)
     suspects, generator, fitted = shown
     if attack.needs == "model":

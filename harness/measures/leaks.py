@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from ..contracts import Attack, Context, ShadowAttack, State
-from ..copies.target import Shown
+from ..copies.target import ShownRelease
 from ..engine.task import Task, plugin_of, stage
 from ..release.pool import Release
 from ..statistics.leak import Leak
@@ -18,7 +18,7 @@ from ..statistics.permutation import joint_p_value, swap_p_value
 from ..statistics.pooling import pool_leaks
 from ..suites.method import Method
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
-from .attacks import Opened, calibrate, measure_calibrated, observe, run_attack
+from .attacks import ShownModel, calibrate, measure_calibrated, observe, run_attack
 from .cohort import Cohort
 from .parts import Count, Epsilon, Number, Part, Share
 
@@ -95,17 +95,19 @@ class Attempt(NamedTuple):
 
 
 def attempt(
-    method: Method[Attack], release: Release, shown: Shown, cohort: Cohort
+    method: Method[Attack], release: Release, shown: ShownRelease, cohort: Cohort
 ) -> Attempt | str:
     """Or the reason why the attack has nothing to work on."""
     attack, trained = plugin_of(method), release.trained
     label = release.label
-    target: Shown | Opened = shown
+    target: ShownRelease | ShownModel = shown
     if method.plugin.needs != "release":
         if not trained or (method.plugin.needs == "model" and not trained.opens_a_model):
             return NO_MODEL
         label = trained.label
-        target = Opened(cohort.suspects.output, plugin_of(trained.generator), trained.fitted.output)
+        target = ShownModel(
+            cohort.suspects.output, plugin_of(trained.generator), trained.fitted.output
+        )
     label = f"{method.name} on {label}"
     if isinstance(method.plugin, ShadowAttack):
         task = observe.task(cohort.named(label), cohort.seed)(cast(ShadowAttack, attack), target)

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from ..engine.task import Task
 from ..release.pool import Release
 from .parts import Part
-from .reader import Reader
+from .reader import ResultReader
 
 if TYPE_CHECKING:  # Their code would else be in the key of every measurement's tasks.
     from ..cache.pretrained import WeightsFile
@@ -47,7 +47,7 @@ class Pending(Generic[R]):
     """Tasks, and how to `read` a result from them once they are finished."""
 
     tasks: Sequence[Task]
-    read: Callable[[Reader], R]
+    read: Callable[[ResultReader], R]
 
 
 @dataclass(frozen=True)

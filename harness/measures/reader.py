@@ -18,7 +18,7 @@ class Outcomes(Protocol):
 
 
 @dataclass
-class Reader:
+class ResultReader:
     """For one row. `causes` says why each field, by its place in results.json, has no value."""
 
     outcomes: Outcomes

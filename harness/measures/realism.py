@@ -20,7 +20,7 @@ from .embedding import embed, take
 from .measure import Measure, Pending, Subject
 from .neighbours import audit_pool, calibrate_neighbours, summarise_neighbours
 from .parts import Number, Part, mean_of_folds
-from .reader import Reader
+from .reader import ResultReader
 
 LPIPS = "LPIPS"
 
@@ -102,7 +102,9 @@ def _in_space(subject: Subject, space: Method[Space]) -> Pending[Metrics | None]
     return Pending(tasks, lambda read: _metrics(tasks, read, place, subject.unavailable.get(LPIPS)))
 
 
-def _metrics(tasks: list[Task], read: Reader, place: str, no_lpips: str | None) -> Metrics | None:
+def _metrics(
+    tasks: list[Task], read: ResultReader, place: str, no_lpips: str | None
+) -> Metrics | None:
     realism, floor, near, unfiltered = (read(task, place) for task in tasks)
     if not (realism and floor and near and unfiltered):
         return None
@@ -129,7 +131,7 @@ MEASURE = Measure("metrics", BySpace, plan, mean_in_each_space)
 
 
 @record
-class Described:
+class Distribution:
     """FID takes the vectors as they are; MMD and PRDC at unit length, as in Regina et al. 2026."""
 
     gaussian: Gaussian
@@ -138,23 +140,25 @@ class Described:
 
 
 @stage("fidelity")
-def describe(context: Context, vectors: Tensor) -> Described:
+def describe(context: Context, vectors: Tensor) -> Distribution:
     """For a real set this is done once, however many releases it is compared with."""
     vectors = vectors.to(context.device)
     unit = functional.normalize(vectors)
     with _too_few():
-        return Described(fit_gaussian(vectors), unit, median_distance(unit))
+        return Distribution(fit_gaussian(vectors), unit, median_distance(unit))
 
 
 @stage("fidelity")
-def measure_floor(context: Context, members: Described, control: Described) -> dict[str, float]:
+def measure_floor(
+    context: Context, members: Distribution, control: Distribution
+) -> dict[str, float]:
     """How far apart two sets of real patients are."""
     return _compare(members, control, control.bandwidth, context)
 
 
 @stage("fidelity")
 def measure_fidelity(
-    context: Context, pool: Tensor, picks: Tensor, members: Described, control: Described
+    context: Context, pool: Tensor, picks: Tensor, members: Distribution, control: Distribution
 ) -> dict[str, Any]:
     released = describe(context, pool[picks])
     to_train = _compare(released, members, control.bandwidth, context)
@@ -162,7 +166,7 @@ def measure_fidelity(
 
 
 def _compare(
-    fake: Described, real: Described, bandwidth: float, context: Context
+    fake: Distribution, real: Distribution, bandwidth: float, context: Context
 ) -> dict[str, float]:
     a, b = fake.unit.to(context.device), real.unit.to(context.device)
     with _too_few():

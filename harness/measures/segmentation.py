@@ -12,13 +12,13 @@ from ..release.pool import Pool
 from ..utility.overlap import SCORES, scores
 from ..utility.segmenter import segment
 
-Figures = dict[str, float | int | None]
+OverlapScores = dict[str, float | int | None]
 
 
 @stage("utility")
 def dice_of_release(
     context: Context, pool: Pool, picks: Tensor, control: ImageSet, steps: int
-) -> Figures:
+) -> OverlapScores:
     if pool.masks is None:
         raise NotMeasured("the release has no masks")
     return _measure(pool.pixels[picks], pool.masks[picks], control, steps, context)
@@ -27,7 +27,7 @@ def dice_of_release(
 @stage("utility")
 def dice_of_members(
     context: Context, members: ImageSet, site: int | None, control: ImageSet, steps: int
-) -> Figures:
+) -> OverlapScores:
     """Of one site's real images, or of everybody's."""
     own = members if site is None else members.take(members.sites == site)
     assert own.masks is not None
@@ -36,7 +36,7 @@ def dice_of_members(
 
 def _measure(
     pixels: Tensor, masks: Tensor, control: ImageSet, steps: int, context: Context
-) -> Figures:
+) -> OverlapScores:
     """Each score is a mean over patients of their images' mean. Dice has a 95% t interval."""
     assert control.masks is not None
     if not (control.masks > 0).any():

@@ -8,7 +8,7 @@ from ..engine.task import Task
 from .classification import auc_of_members, auc_of_release
 from .measure import Measure, Pending, Subject
 from .parts import Count, Number, Part, Share, mean_of_folds
-from .reader import Reader
+from .reader import ResultReader
 from .segmentation import dice_of_members, dice_of_release
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def _both(
     elif classifier and not suite.classifier_steps:
         classifier = "the suite turns the classifier off"
 
-    def utility(read: Reader) -> Utility | None:
+    def utility(read: ResultReader) -> Utility | None:
         auc = read(classifier, "utility.auc") if classifier else None
         dice = read(segmenter, "utility.dice" if auc else "utility")
         return read.typed(Utility, {**(auc or {}), **(dice or {})} or None, "utility")

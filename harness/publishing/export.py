@@ -12,7 +12,6 @@ from ..cache.marks import check_unshared
 from ..console.text import warn
 from ..data.export import label_column, write_images
 from ..errors import InputError
-from ..release.pool import Pool
 from ..results.labels import row_labels
 from ..results.model import Row
 from ..results.risk import assess, evidence_of

@@ -16,7 +16,7 @@ from ..suites.method import Method, method_of
 from ..suites.suite import Cell
 from .filter import fit_gate, score_pool, select_release
 from .generate import fit_generator, sample_pool, vet_generator
-from .pool import Release, Trained
+from .pool import FittedGenerator, Release
 
 
 class Seen(NamedTuple):
@@ -76,7 +76,7 @@ class ReleasePlan:
             size,
             may_fall_short=plugin.control or plugin.trained_elsewhere,
         )
-        return Release(label, pool, picks, Trained(name, generator, fitted))
+        return Release(label, pool, picks, FittedGenerator(name, generator, fitted))
 
     @cached_property
     def _nobody(self) -> Task[Training]:

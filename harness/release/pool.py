@@ -28,7 +28,7 @@ class Pool:
 
 
 @dataclass(frozen=True)
-class Trained:
+class FittedGenerator:
     """The generator behind a release, for the attacks on its weights or its transcript."""
 
     label: str
@@ -48,7 +48,7 @@ class Release:
     pool: Task[Pool]
     picks: Task[Tensor]
     """Indices into the pool."""
-    trained: Trained | None = None
+    trained: FittedGenerator | None = None
     pictures: "Sequence[Grey] | None" = None
     """The pool's images at their own size and then any further views, if they came from files."""
 

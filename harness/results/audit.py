@@ -11,7 +11,7 @@ from ..measures.leaks import AttackResult
 from ..measures.parts import Count, Part, Share
 from .first_release import DECLARATIONS
 from .model import Data, Declaration, Provenance, SplitSizes
-from .risk import Counted, Evidence, Verdict
+from .risk import Counted, RiskEvidence, Verdict
 
 
 class CopiedPieces(Part):
@@ -100,13 +100,13 @@ class Audited(Part):
     protocol: AuditProtocol
 
     @property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> RiskEvidence:
         protocol, identifying = self.protocol, {}
         if named := self.identifiers:
             identifying["identifiers"] = Counted(named.files, named.doubtful_files)
         if text := self.burned_in_text:
             identifying["burned-in-text"] = Counted(text.images * text.beyond_chance, text.images)
-        return Evidence(
+        return RiskEvidence(
             released=self.synthetic.images,
             copies=self.duplicates_of,
             pieces=self.copied_pieces.of if self.copied_pieces else None,

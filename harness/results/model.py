@@ -183,7 +183,7 @@ class Sizes(Part):
     release: Count
 
 
-class Space(Part):
+class SpaceRecord(Part):
     parameters: dict[str, Any]
     recipe: str = "not stated"
     weights: str | None
@@ -232,7 +232,7 @@ class Protocol(Part):
     data: Data
     split: SplitSizes
     sizes: Sizes
-    spaces: dict[str, Space]
+    spaces: dict[str, SpaceRecord]
     ms_ssim: dict[str, Count] = {}
     lpips: Lpips
     attacks: dict[str, dict[str, Any]]

@@ -41,7 +41,7 @@ class Counted(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class RiskEvidence:
     """All that is known of one release. None stands for what was not measured."""
 
     released: int | None
@@ -111,7 +111,7 @@ class Risk:
         return [each.text for each in self.findings]
 
 
-def assess(evidence: Evidence) -> Risk:
+def assess(evidence: RiskEvidence) -> Risk:
     """Everything that speaks against a release, the gravest first."""
     obstacles = list(_obstacles_to_testing(evidence))
     findings = [
@@ -126,9 +126,9 @@ def assess(evidence: Evidence) -> Risk:
     return Risk(sorted(findings, key=lambda each: order.index(each.severity)), not obstacles)
 
 
-def evidence_of(row: Row, results: Results) -> Evidence:
+def evidence_of(row: Row, results: Results) -> RiskEvidence:
     protocol = results.protocol
-    return Evidence(
+    return RiskEvidence(
         released=row.released,
         copies=row.duplicates_of,
         pieces=row.pieces_of,
@@ -151,18 +151,18 @@ def evidence_of(row: Row, results: Results) -> Evidence:
     )
 
 
-def most_copied(evidence: Evidence) -> float:
+def most_copied(evidence: RiskEvidence) -> float:
     """The share of near-copies at most. Each bound holds at 97.5%, so the lower holds at 95%."""
     share = _copied_share(evidence)
     return max(0.0, min(evidence.copied_at_most, share.high if share else 1.0))
 
 
-def copies_of_unseen(evidence: Evidence) -> int:
+def copies_of_unseen(evidence: RiskEvidence) -> int:
     """Copies of control and reference patients' images, whole or in part."""
     return sum(each.control + each.reference for each in (evidence.copies, evidence.pieces) if each)
 
 
-def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
+def _patients_in_it(evidence: RiskEvidence) -> Iterator[Finding]:
     if evidence.real_images:
         yield Finding("real-images", "leak", "these are real patients' images", (), True)
     copies, pieces = evidence.copies, evidence.pieces
@@ -184,7 +184,7 @@ def _patients_in_it(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("real-masks", "leak", f"{text}: {evidence.masks_of}")
 
 
-def _unpaid_copies(evidence: Evidence) -> tuple[str, ...]:
+def _unpaid_copies(evidence: RiskEvidence) -> tuple[str, ...]:
     """Why the row's score would not pay for its copies, whole and partial together."""
     found, reasons = [each for each in (evidence.copies, evidence.pieces) if each], []
     if any(each.dev for each in found):
@@ -196,7 +196,7 @@ def _unpaid_copies(evidence: Evidence) -> tuple[str, ...]:
     return tuple(reasons)
 
 
-def _membership(evidence: Evidence, tests_hold: bool) -> Iterator[Finding]:
+def _membership(evidence: RiskEvidence, tests_hold: bool) -> Iterator[Finding]:
     headings = {name: each.heading for name, each in evidence.declarations.items()}
     results = [(headings.get(name, name), each) for name, each in evidence.attacks.items() if each]
     marked = ", ".join(
@@ -220,7 +220,7 @@ def _membership(evidence: Evidence, tests_hold: bool) -> Iterator[Finding]:
             yield Finding("cancelled", "caution", text, (text,))
 
 
-def _hidden_by_pairs(evidence: Evidence) -> Iterator[Finding]:
+def _hidden_by_pairs(evidence: RiskEvidence) -> Iterator[Finding]:
     """A model that does not follow its fold's members can memorise, and still pool to 0."""
     if not evidence.folds:
         return
@@ -248,7 +248,7 @@ def _hidden_by_pairs(evidence: Evidence) -> Iterator[Finding]:
     yield from (Finding(code, "doubt", text, (text,)) for code, text in texts.items())
 
 
-def _obstacles_to_testing(evidence: Evidence) -> Iterator[Finding]:
+def _obstacles_to_testing(evidence: RiskEvidence) -> Iterator[Finding]:
     if not evidence.controls:
         yield Finding("no-controls", "doubt", "there are no control patients to test against")
         return
@@ -264,7 +264,7 @@ def _obstacles_to_testing(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("unlike-controls", "doubt", text, unranked)
 
 
-def _doubts(evidence: Evidence) -> Iterator[Finding]:
+def _doubts(evidence: RiskEvidence) -> Iterator[Finding]:
     if (copies := evidence.copies) is None:
         text = "it was not searched for copies"
         yield Finding("unsearched", "doubt", text, (text,), True)
@@ -304,7 +304,7 @@ def _doubts(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("doubtful-ids", "doubt", text, (text,), True)
 
 
-def _claims(evidence: Evidence) -> Iterator[Finding]:
+def _claims(evidence: RiskEvidence) -> Iterator[Finding]:
     claim, bound = evidence.guarantee, evidence.bound
     if claim and claim.void:
         yield Finding("void", "caution", f"its differential privacy is void, since {claim.void}")
@@ -313,6 +313,6 @@ def _claims(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("refuted", "leak", text, (text,))
 
 
-def _copied_share(evidence: Evidence) -> AttackResult | None:
+def _copied_share(evidence: RiskEvidence) -> AttackResult | None:
     name = standard_attacks(evidence.declarations).get("L1")
     return evidence.attacks.get(name) if name else None

@@ -117,7 +117,7 @@ def near_copies(evidence: ReleaseScores) -> Tensor:
     return evidence.scores > torch.quantile(evidence.reference_scores, 1 - NEAR_COPY)
 
 
-Measured = tuple[Interval, Floats, float, dict[str, Any]]
+Estimated = tuple[Interval, Floats, float, dict[str, Any]]
 """The interval, the statistics, the estimate's deviation without a leak, and further figures."""
 
 
@@ -126,7 +126,7 @@ def _shares(evidence: ReleaseScores, suspects: int) -> Floats:
     return np.bincount(copied, minlength=suspects) / len(evidence.scores)
 
 
-def _of_release(evidence: ReleaseScores, member: Labels) -> Measured:
+def _of_release(evidence: ReleaseScores, member: Labels) -> Estimated:
     shares, released = _shares(evidence, len(member)), len(evidence.scores)
     error = max(member.sum() * shares.std(ddof=1) * _sampling(member), 3 / released / 1.96)
     # The root keeps one much-copied patient from drowning out many who were copied once.
@@ -134,7 +134,7 @@ def _of_release(evidence: ReleaseScores, member: Labels) -> Measured:
     return copied_share(shares, member, released), statistics, float(error), {}
 
 
-def _of_images(evidence: ImageScores, patients: Ints, member: Labels) -> Measured:
+def _of_images(evidence: ImageScores, patients: Ints, member: Labels) -> Estimated:
     scores, weights = evidence.scores.numpy(), slice_weights(patients)
     # A leak and a hole can cancel in the scores, and not in their distance from the middle.
     spread = np.abs(scores - np.median(scores))
@@ -160,7 +160,7 @@ def _of_images(evidence: ImageScores, patients: Ints, member: Labels) -> Measure
     return advantage(scores, patients, member), statistics, float(error), more
 
 
-def _of_patients(evidence: PatientScores, member: Labels) -> Measured:
+def _of_patients(evidence: PatientScores, member: Labels) -> Estimated:
     scored = ~evidence.scores.isnan().numpy()
     scores, member = evidence.scores.numpy()[scored], member[scored]
     if min(member.sum(), (~member).sum()) < 2:

@@ -4,10 +4,10 @@ import numpy as np
 import numpy.typing as npt
 import scipy
 
-Labels = npt.NDArray[np.integer]
+LabelMap = npt.NDArray[np.integer]
 
 
-def objects(labels: Labels) -> Labels:
+def objects(labels: LabelMap) -> LabelMap:
     """Each connected piece of each label, numbered from 1. Labels may be classes or instances."""
     numbered = np.zeros(labels.shape, dtype=int)
     for label in np.unique(labels[labels > 0]):

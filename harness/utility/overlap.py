@@ -6,14 +6,14 @@ import numpy as np
 import numpy.typing as npt
 from scipy import ndimage
 
-from ..toolkit.masks import Labels, objects
+from ..toolkit.masks import LabelMap, objects
 
 SCORES = "dice", "sensitivity", "specificity", "hd95", "aji"
 
 Region = npt.NDArray[np.bool_]
 
 
-def scores(labels: Labels, found: Region) -> dict[str, float]:
+def scores(labels: LabelMap, found: Region) -> dict[str, float]:
     """Those that are defined: an image with nothing to find has only a specificity."""
     truth = labels > 0
     result = {} if truth.all() else {"specificity": float((~found[~truth]).mean())}
@@ -39,7 +39,7 @@ def hd95(truth: Region, found: Region) -> float:
     return float(np.percentile(np.concatenate(distances), 95))
 
 
-def aggregated_jaccard(truth: Labels, found: Labels) -> float:
+def aggregated_jaccard(truth: LabelMap, found: LabelMap) -> float:
     """AJI (Kumar et al. 2017), of objects that are numbered from 1.
 
     Each true object adds its intersection and union with its best match, and each found object

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 
 import harness
-from harness.benchmarking.inputs import Pretrained
+from harness.benchmarking.inputs import WeightsAtHand
 from harness.benchmarking.methods import Methods
 from harness.benchmarking.plan import plan
 from harness.benchmarking.splitting import folds_for
@@ -170,7 +170,7 @@ def planned(dataset, folds, **matrix):
     )
     suite = load_suite(file, Registry())
     made = folds_for(suite, dataset)
-    return plan(Methods(suite), made, Pretrained({"pixels": None}, {}, {}))
+    return plan(Methods(suite), made, WeightsAtHand({"pixels": None}, {}, {}))
 
 
 def behind(task):

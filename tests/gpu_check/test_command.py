@@ -8,7 +8,7 @@ import torch
 from harness.engine.task import data, stage
 from harness.gpu_check import run
 from harness.gpu_check.agreement import difference
-from harness.gpu_check.trial import Trial
+from harness.gpu_check.trial import CardTrial
 from pretended_card import pretended_card
 
 
@@ -24,7 +24,7 @@ def check(command, monkeypatch):
     def with_tasks(first, *others):
         tasks = [stage(each.__name__)(each).task("")() for each in (first, *others)]
         monkeypatch.setattr(run, "LOOP", tasks[0])
-        monkeypatch.setattr(run, "trial", lambda *_: Trial(tasks[1:], [], {}))
+        monkeypatch.setattr(run, "trial", lambda *_: CardTrial(tasks[1:], [], {}))
         status, report, _ = command("gpu")
         return status, " ".join(report.split())
 

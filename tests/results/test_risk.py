@@ -15,7 +15,7 @@ from harness.measures.leaks import AttackResult, EpsilonBound
 from harness.measures.leaks import Estimate as Interval
 from harness.results.first_release import DECLARATIONS
 from harness.results.model import Guarantee
-from harness.results.risk import Evidence, assess
+from harness.results.risk import RiskEvidence, assess
 from scans import with_roles
 from suites import bench, write_suite
 
@@ -24,7 +24,7 @@ NOTHING = AttackResult(
     detectable=0.1,
 )  # fmt: skip
 ATTACKS = dict.fromkeys(["nnd", "mia", "reid"], NOTHING)
-CLEAN = Evidence(
+CLEAN = RiskEvidence(
     released=1000,
     copies=Copies(train=0, dev=0),
     attacks=ATTACKS,

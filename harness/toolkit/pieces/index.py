@@ -11,7 +11,7 @@ import torch
 from .faiss_process import FaissProcess
 from .keypoints import FIRST_LEVEL, LENGTH, Points
 
-Ints = npt.NDArray[np.int64]
+Indices = npt.NDArray[np.int64]
 
 LEVELS = 2
 """For each halving of a real image's size."""
@@ -31,7 +31,7 @@ class Hits(NamedTuple):
 
     distances: npt.NDArray[Any]
     """Squared, nearest first."""
-    images: Ints
+    images: Indices
     """-1 where there were too few."""
     places: npt.NDArray[Any]
     arrows: npt.NDArray[Any]
@@ -43,7 +43,7 @@ class Hits(NamedTuple):
 class PointIndex:
     """`sample` shows what points are like, of which there will be about `count`."""
 
-    def __init__(self, sample: Points, count: int, patients: Ints, longest_side: int) -> None:
+    def __init__(self, sample: Points, count: int, patients: Indices, longest_side: int) -> None:
         self.order = np.argsort(patients, kind="stable")
         self.ranks, self.sorted_patients = np.argsort(self.order), patients[self.order]
         self.unit = longest_side / SHAPE[1]
@@ -55,7 +55,7 @@ class PointIndex:
         self.index = FaissProcess(torch.get_num_threads())
         self.index.call("train", f"IMI2x{bits},PQ{LENGTH // 2}x4fs", vectors)
 
-    def add(self, points: Points, images: Ints) -> None:
+    def add(self, points: Points, images: Indices) -> None:
         """`images` says whose each point is."""
         fields = [
             self.ranks[images],

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from .detail import Map
-from .index import Hits, Ints
+from .index import Hits, Indices
 from .keypoints import Points, joined
 
 LEAST_VOTE = 0.03
@@ -35,7 +35,7 @@ def both_hands(query: Points) -> Points:
     return joined([query, query.mirrored()])
 
 
-def placements(asked: Points, hits: Hits, patients: Ints, a_patient: int) -> Iterator[Placement]:
+def placements(asked: Points, hits: Hits, patients: Indices, a_patient: int) -> Iterator[Placement]:
     """From `both_hands` of a query and their hits: the likeliest first, and few of each patient."""
     rows, columns = np.nonzero(hits.images >= 0)
     groups = 2 * hits.images[rows, columns] + (2 * rows >= len(asked.places))
@@ -64,7 +64,7 @@ def placements(asked: Points, hits: Hits, patients: Ints, a_patient: int) -> Ite
             yield Placement(image, fitted * hand[:, None], float(weights[seed]), target * hand)
 
 
-def _agreeing(groups: Ints, here: Any, there: Any, factors: Any) -> tuple[Ints, Ints]:
+def _agreeing(groups: Indices, here: Any, there: Any, factors: Any) -> tuple[Indices, Indices]:
     """Pairs of matches in one of the sorted `groups` that one similarity map explains."""
     starts = groups.searchsorted(groups)
     sizes = groups.searchsorted(groups, "right") - starts

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ...contracts import Context
 from .detail import CELL, Grey, agreement, scale_of
-from .index import LEVELS, Hits, Ints, PointIndex
+from .index import LEVELS, Hits, Indices, PointIndex
 from .keypoints import Points, joined, points_of
 from .placements import Placement, both_hands, placements
 
@@ -103,7 +103,7 @@ class PieceSearch:
         for whose, *points in context.batched("points", self._real_points, len(images), size):
             self.index.add(Points(*points), whose)
 
-    def _real_points(self, rows: range) -> tuple[Ints, Any, Any, Any]:
+    def _real_points(self, rows: range) -> tuple[Indices, Any, Any, Any]:
         """The image of each point, and then the points."""
 
         def points(row: int) -> Points:
