@@ -91,11 +91,11 @@ class Kernel:
 
         if matrix.device.type != "cpu":
             return Kernel(block, self.diagonal)
-        return InMemory(block, self.diagonal, matrix, matrix.numpy())
+        return KernelInMemory(block, self.diagonal, matrix, matrix.numpy())
 
 
 @dataclass(frozen=True)
-class InMemory(Kernel):
+class KernelInMemory(Kernel):
     """A kernel in the CPU's memory, whose rows are used where they lie, and never copied."""
 
     entries: Tensor
