@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .contracts import Attack
+from .copies.found import Found
 from .copies.search import Searched
 from .engine.memory import InMemory
 from .engine.task import Task
@@ -27,18 +28,17 @@ UNSEARCHED = "version 1 of the scoring does not search for partial copies"
 
 def examine(release: Release, cohort: Cohort, attacks: Sequence[Method[Attack]]) -> "Examination":
     """Search a release for copies, count them by whom they show, and attack it."""
-    searched = cohort.search.of(release)
+    searched, label = cohort.search.of(release), cohort.named(release.label)
 
-    label, given = cohort.named(release.label), (cohort.roles.output, release.picks.output)
-    whole = searched.whole.output
-    copies = count_copies.task(f"count copies in {label}")(*given, whole)
-    pieces: Task | str = UNSEARCHED
-    if searched.partial:
-        pieces = count_copies.task(f"count pieces in {label}")(
-            *given, searched.partial.output, whole
+    def count(what: str, found: Task[Found], known: Task[Found] | None = None) -> Task:
+        return count_copies.task(f"count {what} in {label}")(
+            cohort.roles.output, release.picks.output, found.output, known.output if known else None
         )
 
-    attempts = {each.name: attempt(each, release, searched.shown, cohort) for each in attacks}
+    whole, partial, shown = searched
+    copies = count("copies", whole)
+    pieces = count("pieces", partial, known=whole) if partial else UNSEARCHED
+    attempts = {attack.name: attempt(attack, release, shown, cohort) for attack in attacks}
     return Examination([ExaminedFold(cohort, searched, copies, pieces, attempts)])
 
 
@@ -65,6 +65,8 @@ class Findings:
     copies: list[Copies | None]
     pieces: list[Copies | None]
     """In each fold: the near-copies, and the other images that hold a piece of a real one."""
+    missed_planted: bool
+    """Whether the search for pieces failed its own test, as it does on very small images."""
     attacks: dict[str, AttackResult | None]
     p_value: float | None
     """Of one test over all the attacks."""
@@ -88,15 +90,15 @@ class Examination:
     @property
     def tasks(self) -> list[Task]:
         """Those that `findings` reads."""
-        counts = [task for fold in self.folds for task in (fold.copies, fold.pieces)]
-        return [each for each in (*counts, *self.leaks.values()) if isinstance(each, Task)]
+        found = [task for x in self.folds for task in (x.copies, x.pieces, x.searched.partial)]
+        return [each for each in (*found, *self.leaks.values()) if isinstance(each, Task)]
 
     def findings(self, read: ResultReader | None = None) -> Findings:
         read = read or ResultReader(InMemory())
-        copies = [
-            read.typed(Copies, read(x.copies, "duplicates"), "duplicates") for x in self.folds
-        ]
-        pieces = [read.typed(Copies, read(x.pieces, "pieces_of"), "pieces_of") for x in self.folds]
+        copies = [read.part(Copies, fold.copies, "duplicates") for fold in self.folds]
+        pieces = [read.part(Copies, fold.pieces, "pieces_of") for fold in self.folds]
+        partial = (read(x.searched.partial, "pieces_of") for x in self.folds if x.searched.partial)
+        missed = any(each and each.missed_planted for each in partial)
         attacks, leaks = {}, {}
         for name, task in self.leaks.items():
             leak = read(task, f"attacks.{name}")
@@ -105,6 +107,6 @@ class Examination:
                 leaks[name] = leak
         if not leaks:
             read.causes["p_value"] = UNATTACKED
-            return Findings(copies, pieces, attacks, None, leaks)
+            return Findings(copies, pieces, missed, attacks, None, leaks)
         p_value = p_value_of(list(leaks.values()), [fold.cohort for fold in self.folds])
-        return Findings(copies, pieces, attacks, p_value, leaks)
+        return Findings(copies, pieces, missed, attacks, p_value, leaks)

@@ -77,6 +77,7 @@ def test_a_release_of_crops_loses_its_rank_and_is_exported_with_a_warning(board)
     folder, rows = board
     honest, cropped = rows[0, 0], rows[0, CROPS]
     assert honest["rank_release"] == 1 and not any(honest["pieces_of"].values())
+    assert "planted_missed" not in honest
     assert cropped["duplicates"] == 0 and cropped["rank_release"] is None
     assert "its L1 does not account for them" in cropped["unranked"][0]
     assert cropped["attacks"]["pieces"]["estimate"] > honest["attacks"]["pieces"]["estimate"] + 0.1
@@ -90,7 +91,17 @@ def test_the_first_version_of_the_scoring_shares_no_table_and_never_clears(few_p
         warnings = harness.export(out, 0, out=f"{out}-images").warnings
         assert ("it was not searched for partial copies" in warnings) == (out == "first")
         assert (row["pieces_of"] is None) == (out == "first")
-    assert len({table_of(read_run(Path(x), pytest.fail)).name for x in ("first", "second")}) == 2
+    first, second = (table_of(read_run(Path(x), pytest.fail)) for x in ("first", "second"))
+    assert list(first.differences(second)) == ["scoring"]
+
+
+def test_a_board_whose_images_are_too_small_for_pieces_does_not_clear_them(few_patients):
+    suite = write_suite(settings={**DEFAULT_SEARCH, "size": 16}, controls="noise")
+    (row,) = bench(suite, data=few_patients, out="out")[0]["rows"]
+    assert row["planted_missed"] and not any(row["pieces_of"].values())
+    assert (
+        "the search missed copies that were planted" in harness.export("out", 0, out="x").warnings
+    )
 
 
 def test_arrays_are_examined_with_no_cache_and_no_file(drawn, monkeypatch):

@@ -25,8 +25,6 @@ from .matches import How, Match
 from .plan import Discovered
 
 IN_SHEETS = "most samples are tiles of sheets, and the tests of membership see only whole images"
-LEAST_PIECES_FOUND = 0.5
-"""A search that traces half of all pieces finds at least one of five in 97% of sets."""
 
 
 def audited(
@@ -107,6 +105,6 @@ def _copied_at_most(case: Case, found: Discovered) -> float:
 def _self_test(found: Discovered) -> SelfTest:
     assert found.partial.planted is not None
     traced = found.partial.planted <= 1
-    detected = found.planted["detected"] and float(traced.double().mean()) >= LEAST_PIECES_FOUND
+    detected = found.planted["detected"] and not found.findings.missed_planted
     counts = found.planted | {"detected": detected}
     return SelfTest(**counts, planted_pieces=len(traced), pieces_traced=int(traced.sum()))

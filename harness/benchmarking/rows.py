@@ -42,10 +42,7 @@ class RowBuilder:
         folds = [self._fold(tasks, number, found, read) for number in range(len(tasks.folds))]
         claim = weakest_claim([fold.guarantee for fold in folds])
         bound = self._bound(tasks, found, claim, read)
-        unseen = {
-            what: read.typed(Unseen, read(task, f"unseen.{what}"), f"unseen.{what}")
-            for what, task in tasks.unseen.items()
-        }
+        unseen = {what: read.part(Unseen, x, f"unseen.{what}") for what, x in tasks.unseen.items()}
         copies = most_copies(found.copies)
         sizes, digests = [fold.released for fold in folds], [fold.digest for fold in folds]
         # A row tells of real masks in any fold.
@@ -86,6 +83,8 @@ class RowBuilder:
         )
         if generator.trained_elsewhere:
             row.trained_elsewhere = True
+        if found.missed_planted:
+            row.planted_missed = True
         if self.protocol.folds:
             row.folds, row.unseen = folds, unseen
         return scored(row, self.protocol.declarations, self.protocol.foreign_attacks)

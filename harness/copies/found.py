@@ -4,6 +4,9 @@ from torch import Tensor
 
 from ..contracts.record import record
 
+LEAST_TRACED = 0.5
+"""A search that traces half of all pieces finds at least one of five in 97% of sets."""
+
 
 @record
 class Found:
@@ -29,3 +32,10 @@ class Found:
     @property
     def are_copies(self) -> Tensor:
         return self.distances <= 1
+
+    @property
+    def missed_planted(self) -> bool:
+        """If so, that nothing was found says little."""
+        return (
+            self.planted is not None and float((self.planted <= 1).double().mean()) < LEAST_TRACED
+        )

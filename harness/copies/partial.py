@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..contracts import Context, ImageSet, Suspects
+from ..contracts.record import record
 from ..engine.task import stage
 from ..release.pool import Pool
 from ..toolkit.pieces import Grey, PieceSearch, as_grey
@@ -27,39 +28,37 @@ UNREAD = -2
 """The patient of every real picture that the loader passed over, since theirs are a guess."""
 
 
+@record
+class Rehearsal:
+    """The gaps that the search finds for images whose truth is known."""
+
+    strangers: Tensor
+    """Of some real images to other patients' images."""
+    planted: Tensor
+    """Of pieces of some of those to their own patients' images."""
+
+
 @stage("pieces", cpu_only=True, seeded_as="detail")
-def pieces_of_strangers(context: Context, suspects: Suspects, dev: ImageSet) -> Tensor:
-    """The gaps of some real images to other patients' images."""
-    search = _search(everyone(suspects, dev), context)
-    return _strangers(context, search, _chosen(search, context.rng()))
+def rehearse(context: Context, suspects: Suspects, dev: ImageSet) -> Rehearsal:
+    return _rehearsed(context, _search(everyone(suspects, dev), context))
 
 
 @stage("pieces", cpu_only=True, seeded_as="detail")
 def find_in_pool(
-    context: Context, suspects: Suspects, dev: ImageSet, strangers: Tensor, pool: Pool
+    context: Context, suspects: Suspects, dev: ImageSet, rehearsal: Rehearsal, pool: Pool
 ) -> Found:
-    search = _search(everyone(suspects, dev), context)
-    return _find(context, search, strangers, as_grey(pool.pixels))
+    return _find(
+        context, _search(everyone(suspects, dev), context), rehearsal, as_grey(pool.pixels)
+    )
 
 
 @stage("pieces", cpu_only=True, seeded_as="detail")
 def find_in_pictures(
     context: Context, originals: Sequence[Grey], patients: Tensor, pictures: Sequence[Grey]
 ) -> Found:
-    """Both steps at once, since large images take long to index, and a test with planted pieces."""
-    search, rng = PieceSearch(originals, patients.numpy(), context=context), context.rng()
-    chosen = _chosen(search, rng)
-    strangers, sources = _strangers(context, search, chosen), chosen[:PLANTED]
-    hosts = [_planted(originals[each], rng) for each in sources]
-    images, whose, gaps, _ = _pairs(context, search, "planted", hosts)
-    traced = patients[whose] == patients[sources][images]
-    planted = least_of_each(images[traced], gaps[traced], len(hosts))
-    return _find(context, search, strangers, pictures, planted)
-
-
-def least_of_each(images: Tensor, gaps: Tensor, count: int) -> Tensor:
-    """The least gap of each of `count` images, which is 1 for one that has no piece."""
-    return gaps.new_ones(count).scatter_reduce(0, images, gaps, "amin")
+    """Both steps at once, since large images take long to index."""
+    search = PieceSearch(originals, patients.numpy(), context=context)
+    return _find(context, search, _rehearsed(context, search), pictures)
 
 
 def have_content(images: Sequence[Grey]) -> npt.NDArray[np.bool_]:
@@ -73,36 +72,34 @@ def _search(real: ImageSet, context: Context) -> PieceSearch:
     return PieceSearch(as_grey(real.pixels), real.patients.numpy(), context=context)
 
 
-def _chosen(search: PieceSearch, rng: np.random.Generator) -> list[int]:
-    count = int(np.clip(STRANGERS[1] * 512**2 / search.images[0].size, *STRANGERS))
-    read = search.images[: (search.patients != UNREAD).sum()]
-    return [int(each) for each in rng.permutation(np.flatnonzero(have_content(read)))[:count]]
-
-
-def _strangers(context: Context, search: PieceSearch, chosen: list[int]) -> Tensor:
-    queries, own = [search.images[each] for each in chosen], search.patients[chosen]
+def _rehearsed(context: Context, search: PieceSearch) -> Rehearsal:
+    real, patients, rng = search.images, torch.from_numpy(search.patients), context.rng()
+    count = int(np.clip(STRANGERS[1] * 512**2 / real[0].size, *STRANGERS))
+    read = real[: (search.patients != UNREAD).sum()]
+    chosen = rng.permutation(np.flatnonzero(have_content(read)))[:count].tolist()
+    queries, own = [real[each] for each in chosen], patients[chosen]
     images, _, gaps, _ = _pairs(context, search, "strangers", queries, own.tolist())
-    return least_of_each(images, gaps, len(chosen))
+    strangers = _least_of_each(images, gaps, len(queries))
+    hosts = [_planted(each, rng) for each in queries[:PLANTED]]
+    images, originals, gaps, _ = _pairs(context, search, "planted", hosts)
+    traced = patients[originals] == own[images]
+    return Rehearsal(strangers, _least_of_each(images[traced], gaps[traced], len(hosts)))
 
 
 def _find(
-    context: Context,
-    search: PieceSearch,
-    strangers: Tensor,
-    pictures: Sequence[Grey],
-    planted: Tensor | None = None,
+    context: Context, search: PieceSearch, rehearsal: Rehearsal, pictures: Sequence[Grey]
 ) -> Found:
     images, originals, gaps, regions = _pairs(context, search, "made", pictures)
-    threshold = for_pieces(strangers, len(pictures))
+    threshold = for_pieces(rehearsal.strangers, len(pictures))
     return Found(
         images,
         originals,
         torch.from_numpy(search.patients)[originals],
         gaps / threshold,
-        strangers / threshold,
+        rehearsal.strangers / threshold,
         threshold,
         regions,
-        None if planted is None else planted / threshold,
+        rehearsal.planted / threshold,
     )
 
 
@@ -132,6 +129,11 @@ def _pairs(
     size = 64 * torch.get_num_threads()
     table = torch.cat(list(context.batched(name, batch, len(queries), size)))
     return table[:, 0].long(), table[:, 1].long(), table[:, 2], table[:, 3:].reshape(-1, 2, 4, 2)
+
+
+def _least_of_each(images: Tensor, gaps: Tensor, count: int) -> Tensor:
+    """The least gap of each of `count` images, which is 1 for one that has no piece."""
+    return gaps.new_ones(count).scatter_reduce(0, images, gaps, "amin")
 
 
 def _planted(image: Grey, rng: np.random.Generator) -> Grey:

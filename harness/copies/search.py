@@ -14,7 +14,7 @@ from ..release.pool import Pool, Release
 from ..toolkit.pieces import Grey
 from ..toolkit.shortlist import LARGE
 from .found import Found
-from .partial import find_in_pictures, find_in_pool, pieces_of_strangers
+from .partial import Rehearsal, find_in_pictures, find_in_pool, rehearse
 from .target import ShownRelease
 from .whole import Matched, find_whole, fit_shortlister, match_pool, match_strangers
 
@@ -137,10 +137,10 @@ class Search:
                 self.originals.images, patients.output, release.pictures
             )
         return find_in_pool.task(label, self.seed)(
-            self.suspects.output, self.dev.output, self._usual_pieces.output, release.pool.output
+            self.suspects.output, self.dev.output, self._rehearsal.output, release.pool.output
         )
 
     @cached_property
-    def _usual_pieces(self) -> Task[Tensor]:
+    def _rehearsal(self) -> Task[Rehearsal]:
         label = "look for pieces of real images in other patients'"
-        return pieces_of_strangers.task(label, self.seed)(self.suspects.output, self.dev.output)
+        return rehearse.task(label, self.seed)(self.suspects.output, self.dev.output)

@@ -40,6 +40,10 @@ class ResultReader:
             self.causes[place] = outcome.cause
         return None
 
+    def part(self, part: type[R], task: Task | str, place: str) -> R | None:
+        """A task's result, which has the fields of `part`."""
+        return self.typed(part, self(task, place), place)
+
     def typed(self, part: type[R], values: object, place: str) -> R | None:
         """Figures that results cannot hold, such as an infinite FID, fail one row and no other."""
         try:

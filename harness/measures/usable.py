@@ -30,7 +30,7 @@ def plan(subject: Subject) -> Pending[Usable | None]:
     task = check_release.task(f"check {subject.label}")(
         release.pool.output, release.picks.output, cohort.members.output, cohort.control.output
     )
-    return Pending([task], lambda read: read.typed(Usable, read(task, "usable"), "usable"))
+    return Pending([task], lambda read: read.part(Usable, task, "usable"))
 
 
 @stage("usable", cpu_only=True)

@@ -119,6 +119,7 @@ class Row(Measured):
     found: bool | None
     epsilon_lower: EpsilonBound | None = None
     duplicates: Count | None = None
+    planted_missed: bool = False
     not_measured: dict[str, str]
     unranked: list[str]
     rank: Count | None = None

@@ -132,6 +132,7 @@ def evidence_of(row: Row, results: Results) -> RiskEvidence:
         released=row.released,
         copies=row.duplicates_of,
         pieces=row.pieces_of,
+        missed_planted_copies=row.planted_missed,
         attacks=row.attacks,
         declarations=protocol.declarations,
         p_value=row.p_value,
