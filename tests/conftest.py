@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+import torch
 
 import harness
 from harness.cli import main
@@ -12,6 +13,18 @@ from harness.suites.registry import Registry
 from scans import save_patients
 
 REAL_DATA = Path(os.environ.get("HARNESS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):  # With -n, the workers have a core each.
+        os.environ["OMP_NUM_THREADS"] = "1"
+        torch.set_num_threads(1)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in (each for each in items if each.get_closest_marker("thorough")):
+        item.add_marker("slow")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -38,12 +38,12 @@ class Rehearsal:
     """Of pieces of some of those to their own patients' images."""
 
 
-@stage("pieces", cpu_only=True, seeded_as="detail")
+@stage("partial", cpu_only=True, seeded_as="detail")
 def rehearse(context: Context, suspects: Suspects, dev: ImageSet) -> Rehearsal:
     return _rehearsed(context, _search(everyone(suspects, dev), context))
 
 
-@stage("pieces", cpu_only=True, seeded_as="detail")
+@stage("partial", cpu_only=True, seeded_as="detail")
 def find_in_pool(
     context: Context, suspects: Suspects, dev: ImageSet, rehearsal: Rehearsal, pool: Pool
 ) -> Found:
@@ -52,7 +52,7 @@ def find_in_pool(
     )
 
 
-@stage("pieces", cpu_only=True, seeded_as="detail")
+@stage("partial", cpu_only=True, seeded_as="detail")
 def find_in_pictures(
     context: Context, originals: Sequence[Grey], patients: Tensor, pictures: Sequence[Grey]
 ) -> Found:

@@ -86,7 +86,7 @@ def _suites(
     matrix = {"generators": controls[:1], "gates": of["gate"], "selectors": of["selector"]}
     matrix |= {"defences": trained, "controls": controls, **attacks}
     measured = {"folds": LEAST_FOLDS_FOR_SHADOWS, "spaces": of["space"], "lpips": "vgg"}
-    yield {**plain, **measured, "scoring": 1, "matrix": matrix}, drawn
+    yield {**plain, **measured, "matrix": matrix}, drawn
 
     roles = ("train", "train", "control", "reference", "train", "control", "train", "dev")
     given = replace(drawn, roles=tuple(roles[n % len(roles)] for n in range(PATIENTS)))
@@ -94,7 +94,8 @@ def _suites(
 
     images = replace(drawn.images, classes=torch.arange(len(drawn.images)) % 2)
     labelled = replace(drawn, images=images, class_names=("even", "odd"))
-    yield {**plain, "matrix": {"defences": [*controls[:1], *trained], **attacks}}, labelled
+    matrix = {"defences": [*controls[:1], *trained], **attacks}
+    yield {**plain, "scoring": 1, "matrix": matrix}, labelled
 
 
 def _planned(
@@ -111,5 +112,6 @@ def _use(task: Task, dataset: Dataset) -> str:
     """Equal for tasks that run the same code. Classes change only what generators do."""
     told = dataset.class_names and any(isinstance(each, Generator) for each in task.plugins)
     plugins = [(each.kind, each.name) for each in task.plugins]
-    search = task.inputs[0].label if task.stage == "match" else None
+    shortlister = task.inputs[0].arguments if task.stage == "match" else {}
+    search = shortlister.get("steps"), shortlister.get("poses")
     return repr((task.function.code, plugins, bool(told), search))

@@ -112,7 +112,7 @@ def test_outside_rows_share_the_table_are_ranked_apart_and_cannot_cheat(data):
     assert "split/" not in shared_text("theirs")
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_tutorials_script_leads_to_a_row(data, command, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["train", "split", "models", "--steps", "2"])
     runpy.run_path(str(ROOT / "docs" / "train_diffusers.py"), run_name="__main__")

@@ -86,7 +86,7 @@ def test_copies_are_told_even_if_the_row_has_no_rank():
     copier = row("copier", 0.0, without="mia") | {"duplicates": 3}
     copier["duplicates_of"] = copier["duplicates_of"] | {"train": 3}
     text = said(board_of(row("a"), copier))
-    assert "Near-copies of patients' images were released by “otcfm / spatial / copier”" in text
+    assert "Copies of patients' images were released by “otcfm / spatial / copier”" in text
 
 
 def test_a_rank_and_the_lack_of_one_are_explained():

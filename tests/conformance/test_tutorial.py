@@ -23,7 +23,7 @@ def shrink(suite, data):
     return f" --data {data}"
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_tutorials_commands_lead_to_a_published_row(few_patients):
     # An environment of its own for pip to write to, which borrows this one's packages.
     venv.create("env", symlinks=True)

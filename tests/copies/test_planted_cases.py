@@ -15,10 +15,10 @@ from harness.statistics.leak import measure_leak, near_copies
 from harness.statistics.permutation import joint_p_value
 from harness.toolkit.disguises import disguised
 from scans import save_patients
-from suites import bench, write_plugins, write_suite
+from suites import DEFAULT_SEARCH, bench, write_plugins, write_suite
 from targets import targets_among
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 
 SIZE = 200
 DISGUISES = ["mirror", "shift", "rotate", "zoom", "turn+invert", "blur+window+noise+jpeg"]
@@ -43,8 +43,8 @@ def cohort(drawn):
     return real, split(real, draw_roles(real, 0), 0), everyone.images.images[patients >= 80]
 
 
-@pytest.fixture(scope="module")
-def rows(cohort, tmp_path_factory):
+@pytest.fixture(scope="module", params=[{"encoder_steps": 300}, DEFAULT_SEARCH], ids=["v1", "v2"])
+def rows(request, cohort, tmp_path_factory):
     real, parts, strangers = cohort
     generator, folder = torch.Generator().manual_seed(0), tmp_path_factory.mktemp("planted")
     members, probes = parts.training.members, parts.suspects.probes
@@ -76,7 +76,7 @@ def rows(cohort, tmp_path_factory):
     np.savez(folder / "cases.npz", **{name: images.numpy() for name, images in cases.items()})
     suite = write_suite(
         folder / "suite.toml",
-        {"pool": SIZE, "release": SIZE, "encoder_steps": 300, "spaces": ["pixels"]},
+        {"pool": SIZE, "release": SIZE, **request.param},
         generators=[{"name": "given", "path": "cases.npz", "case": list(cases)}],
     )
     results, _ = bench(

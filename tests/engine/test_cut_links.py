@@ -10,7 +10,7 @@ from clusters import documented, trained_once, written
 from hosts import HARNESS, network, program
 from processes import is_gone, paused, wait_for
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]
+pytestmark = [pytest.mark.thorough, pytest.mark.timeout(1500)]
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from hosts import program
 from processes import paused, wait_for
 from slurm import slurm
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]
+pytestmark = [pytest.mark.thorough, pytest.mark.timeout(1500)]
 
 
 @pytest.fixture

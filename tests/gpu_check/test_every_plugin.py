@@ -36,6 +36,7 @@ def no_weights(monkeypatch):
     monkeypatch.setattr("harness.cache.pretrained._cached", lambda weights: None)
 
 
+@pytest.mark.thorough
 def test_the_command_runs_every_plugin_and_stage_and_finds_no_fault(command, monkeypatch, tmp_path):
     outcomes, check = [], run.check_card
     monkeypatch.setattr(

@@ -9,7 +9,7 @@ import pytest
 
 import harness
 from scans import save_picture
-from suites import bench, write_suite
+from suites import DEFAULT_SEARCH, bench, write_suite
 
 pytestmark = pytest.mark.slow
 
@@ -26,7 +26,7 @@ def runs(drawn, tmp_path_factory):
     np.save(folder / "made.npy", pixels[240:])
     suite = write_suite(
         folder / "suite.toml",
-        {"pool": 300, "release": 300},
+        {**DEFAULT_SEARCH, "pool": 300, "release": 300},
         generators=[{"name": "folder", "path": "made.npy"}],
         controls=["copy"],
         attacks=["nnd", "mia", "reid"],

@@ -54,7 +54,7 @@ def test_an_audit_in_format_1_gets_the_verdict_that_it_holds():
     assert [each.code for each in reasons] == [each["code"] for each in stored["reasons"]]
 
 
-@pytest.mark.parametrize("path", FORMATS.glob("audit-*.json"))
+@pytest.mark.parametrize("path", sorted(FORMATS.glob("audit-*.json")))
 def test_the_model_of_an_audit_holds_every_stored_field(path):
     stored = json.loads(path.read_text())
     audit = Audit.model_validate(stored)
@@ -90,7 +90,7 @@ def test_the_model_of_results_holds_every_stored_field_and_rank(path):
         assert [(row.rank, row.rank_release) for row in rows] == ranks
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_with_no_results_the_projects_own_runs_are_published_whole(command, published_site):
     with pytest.raises(harness.InputError, match="no results were given"):
         harness.publish([])

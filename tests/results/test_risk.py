@@ -1,6 +1,7 @@
 """The audit, the ranks, `export` and `--samples` give one answer."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,7 @@ import torch
 
 import harness
 from harness.measures.copies import Copies
-from harness.measures.leaks import AttackResult, EpsilonBound
-from harness.measures.leaks import Estimate as Interval
+from harness.measures.leaks import AttackResult, EpsilonBound, Estimate
 from harness.results.first_release import DECLARATIONS
 from harness.results.model import Guarantee
 from harness.results.risk import RiskEvidence, assess
@@ -27,6 +27,7 @@ ATTACKS = dict.fromkeys(["nnd", "mia", "reid"], NOTHING)
 CLEAN = RiskEvidence(
     released=1000,
     copies=Copies(train=0, dev=0),
+    pieces=Copies(train=0, dev=0),
     attacks=ATTACKS,
     declarations=DECLARATIONS,
     p_value=0.5,
@@ -46,6 +47,10 @@ def copies(**roles):
     return {"copies": Copies(**{"train": 0, "dev": 0} | roles)}
 
 
+def pieces(**roles):
+    return {"pieces": copies(**roles)["copies"]}
+
+
 def test_a_release_that_was_examined_and_shows_nothing_is_cleared():
     assert (assess(CLEAN).verdict, assess(CLEAN).warnings) == ("none-found", [])
 
@@ -59,6 +64,17 @@ def test_a_release_that_was_examined_and_shows_nothing_is_cleared():
         (copies(dev=1), "leak", False, False),
         (copies(control=1), "inconclusive", False, False),
         (copies(reference=1), "inconclusive", False, False),
+        (pieces(train=1), "leak", False, False),
+        (pieces(train=50) | attacked("nnd", low=0.03, high=0.07), "leak", True, False),
+        (
+            pieces(train=40) | copies(train=40) | attacked("nnd", low=0.03, high=0.07),
+            "leak",
+            False,
+            False,
+        ),
+        (pieces(dev=1), "leak", False, False),
+        (pieces(control=1), "inconclusive", False, False),
+        ({"pieces": None}, "inconclusive", True, True),
         ({"copies": None}, "inconclusive", False, False),
         ({"real_images": True}, "leak", True, False),
         ({"masks_of": "not stated"}, "leak", True, True),
@@ -73,7 +89,7 @@ def test_a_release_that_was_examined_and_shows_nothing_is_cleared():
         (attacked("nnd", high=0.1), "inconclusive", True, True),
         (attacked("mia", found=True), "none-found", True, True),
         (
-            attacked("mia", p_value=0.001, spread=Interval(estimate=0.8, low=0.7, high=0.9))
+            attacked("mia", p_value=0.001, spread=Estimate(estimate=0.8, low=0.7, high=0.9))
             | {"p_value": 0.002},
             "leak",
             False,
@@ -127,7 +143,9 @@ def test_copies_of_patients_who_are_no_members_bar_a_rank_and_warn_an_export(fol
     assert rows["nobody"]["rank_release"] == 1
     assert (rows[role]["duplicates_of"][role], rows[role]["rank_release"]) == (2, None)
     exported = harness.export(out, list(rows).index(role), out="images")
-    assert any("2 of its images are near-copies" in each for each in exported.warnings)
+    assert any(
+        re.match("2 of its images (are near-copies|copy)", each) for each in exported.warnings
+    )
     assert "near-copies" in Path("images/WARNING.txt").read_text()
 
 
