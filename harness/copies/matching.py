@@ -12,14 +12,17 @@ from ..contracts import Context, State
 from ..toolkit.augment import blur
 from ..toolkit.shortlist import nearly_nearest
 from .lookup import EncodedBank
-from .posing import posed_banks
+from .posing import PosedBank, maps_of
 from .registration import Fit, Level, prepare, register, search
+from .rings import blanks
 from .threads import side_by_side
 
 SHORTLIST, REFINED, PATIENTS = 28, 16, 7
 ROUGH, COARSE, FINE = Level(10, 0.4, 0), Level(16, 0.7, 9), Level(32, 0.9, 3)
-TO_WIDE, TO_CLOSE, TURNED_ROUND = 1024, 96, 2
-"""How many originals go on to each search through poses, and how many are tried in both hands."""
+TO_WIDE, TO_CLOSE, TURNED_ROUND = 1024, 128, 2
+"""How many originals go on to the wide search, to the close look, and on in both hands."""
+CLOSE_LOOKS = (2, 40), (3, REFINED)
+"""How many steps adjust the poses at each look, and how many originals are kept after it."""
 POSED = COARSE._replace(steps=5)
 """A pose that was searched for is nearly right, so it takes fewer steps."""
 QUERIES_AT_ONCE, LOOKED_UP_AT_ONCE, SHARES_A_THREAD = 16, 128, 4
@@ -58,7 +61,7 @@ class Matcher:
         self.context = context
         self.bank, self.patients = bank.to(context.device), patients.to(context.device)
         self.encoded = None if encoder is None else EncodedBank(bank, encoder, inside, context)
-        self.posed = None if axes is None else posed_banks(self.bank, self.patients, axes)
+        self.posed = None if axes is None else PosedBank(self.bank, self.patients, axes)
         levels = (POSED, FINE) if self.posed else (ROUGH, COARSE, FINE)
         self.levels = {level: prepare(self.bank, level) for level in levels}
         self.core = core_of(inside).to(context.device)
@@ -97,7 +100,11 @@ class Matcher:
         self, queries: Tensor, own: Tensor, plain: Tensor, *encoded: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """`encoded` is the encoder's similarities and its vectors, if there is one."""
-        queries = torch.cat([queries, content(queries, self.core)], 1)
+        counted = content(queries, self.core)
+        if self.posed:
+            blank, dense = blanks(queries)
+            counted = self.core.float().lerp(counted * (1 - blank), dense)
+        queries = torch.cat([queries, counted], 1)
         shortlist, level = (self._by_poses, POSED) if self.posed else (self._by_encoder, COARSE)
         indices, maps = shortlist(queries, own, *encoded)
         # The nearest in pixels always gets its chance, so a plain copy never hangs on a shortlist.
@@ -117,17 +124,24 @@ class Matcher:
     def _by_poses(self, queries: Tensor, own: Tensor, *encoded: Tensor) -> tuple[Tensor, Tensor]:
         assert self.posed
         among = self._likeliest(encoded[0], None, own, TO_WIDE) if encoded else None
-        for bank, count in zip(self.posed, (TO_CLOSE, REFINED), strict=True):
-            vectors = bank.posed(queries[:, :1])
-            indices = among = self._likeliest(bank.similarities(vectors, among), among, own, count)
-        return _both_ways(indices, bank.best_maps(vectors, indices), TURNED_ROUND)
+        posed = self.posed.posed(queries[:, :1])
+        indices = self._likeliest(self.posed.similarities(posed, among), among, own, TO_CLOSE)
+        frames = self.posed.best_frames(posed, indices)
+        rows = torch.arange(len(queries), device=own.device)[:, None]
+        for steps, count in CLOSE_LOOKS:
+            frames = self.posed.adjusted(posed, indices, frames, steps)
+            by_hand = self.posed.close_similarities(posed, indices, frames)
+            kept = rows, _most_alike(by_hand.amax(2), self.patients[indices], own, count)
+            indices, by_hand, frames = indices[kept], by_hand[kept], frames[kept]
+        frames = frames.take_along_dim(by_hand.argsort(2, descending=True)[..., None, None], 2)
+        return _both_ways(indices, maps_of(frames).transpose(1, 2), TURNED_ROUND)
 
     def _likeliest(
         self, similarities: Tensor, among: Tensor | None, own: Tensor, count: int
     ) -> Tensor:
         """Indices into the bank. The columns of `similarities` are those `among`, or all of it."""
         patients = self.patients.expand_as(similarities) if among is None else self.patients[among]
-        columns = _best(-similarities.masked_fill(own[:, None] == patients, -9), patients, count)
+        columns = _most_alike(similarities, patients, own, count)
         return columns if among is None else among.gather(1, columns)
 
     def _narrow(
@@ -182,6 +196,11 @@ def _both_ways(indices: Tensor, maps: Tensor, count: int) -> tuple[Tensor, Tenso
     """Bodies are nearly symmetric, so the first `count` are tried in the other hand too."""
     better, worse = maps.unbind(1)
     return torch.cat([indices, indices[:, :count]], 1), torch.cat([better, worse[:, :count]], 1)
+
+
+def _most_alike(similarities: Tensor, patients: Tensor, own: Tensor, count: int) -> Tensor:
+    """The `_best` columns, without each query's `own` patient."""
+    return _best(-similarities.masked_fill(own[:, None] == patients, -9), patients, count)
 
 
 def _best(costs: Tensor, patients: Tensor, count: int) -> Tensor:

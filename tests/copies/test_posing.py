@@ -5,10 +5,10 @@ import torch
 from torch.nn import functional
 
 from harness.contracts import Context
-from harness.copies import matching, rings
+from harness.copies import matching
 from harness.copies.encoder import small_grey
 from harness.copies.matching import Matcher
-from harness.copies.posing import CLOSE, PosedBank, fit_axes
+from harness.copies.posing import PosedBank, fit_axes, maps_of
 from harness.toolkit.augment import affine, blur, warp
 from harness.toolkit.disguises import disguised
 
@@ -32,16 +32,16 @@ def matcher(bank, patients=None):
     return Matcher(bank, patients, None, INSIDE, Context(), fit_axes(bank, generator()))
 
 
-def test_the_best_pose_is_the_map_that_made_the_query(textures):
-    draws = 2 * torch.rand(4, 40, generator=generator()) - 1
-    maps = affine(180 * draws[0], (1 + 0.1 * draws[1, :, None]).expand(-1, 2), 0.06 * draws[2:].T)
+def test_the_best_pose_is_adjusted_to_the_map_that_made_the_query(textures):
+    draws = 2 * torch.rand(5, 40, generator=generator()) - 1
+    maps = affine(180 * draws[0], 1 + 0.12 * draws[1:3].T, 0.06 * draws[3:].T)
     maps[::2, :, 0] *= -1
-    bank = PosedBank(rings.upright(textures), fit_axes(textures, generator()), CLOSE)
-    posed = bank.posed(warp(textures[:40], maps))
-    assert bank.similarities(posed).argmax(1).tolist() == list(range(40))
-    best, other = bank.best_maps(posed, torch.arange(40)[:, None])[:, :, 0].unbind(1)
-    assert (best - maps).abs().max() < 0.22
-    assert (other[:, :, :2].det() * maps[:, :, :2].det() < 0).all()
+    bank = PosedBank(textures, torch.arange(COUNT), fit_axes(textures, generator()))
+    posed, originals = bank.posed(warp(textures[:40], maps)), torch.arange(40)[:, None]
+    frames = bank.adjusted(posed, originals, bank.best_frames(posed, originals), 5)
+    assert (frames[:, 0, :, :, :2].det().prod(1) < 0).all()
+    hands = bank.close_similarities(posed, originals, frames)[:, 0].argmax(1)
+    assert (maps_of(frames[range(40), 0, hands]) - maps).abs().max() < 0.05
 
 
 @pytest.mark.parametrize("disguise", ["tilt+mirror+shift", "turn+invert", "zoom+erase+window"])
@@ -67,6 +67,42 @@ def test_so_are_copies_that_were_moved_further_than_any_disguise_does(textures, 
     maps = affine(torch.zeros(20), torch.full((20, 2), zoom), torch.tensor([[shift, 0.0]] * 20))
     found = matcher(textures).match(warp(textures[:20], maps))
     assert (found.indices[:, 0] == torch.arange(20)).sum() >= 18
+
+
+@pytest.fixture(scope="module")
+def sparse():
+    """At 128 px: bright spots of many sizes, and lines five pixels wide, on black."""
+    noise = blur(torch.randn(2 * COUNT, 1, 32, 32, generator=generator()), 1.0)
+    spots, smooth = (
+        functional.interpolate(each / each.std(), 128, mode="bicubic")
+        for each in (noise[:COUNT], blur(noise[COUNT:], 2.5))
+    )
+    slopes = torch.hypot(*torch.gradient(smooth, dim=(2, 3)))
+    return {"spots": 2.0 * (spots > 1.2) - 1, "lines": 2.0 * (smooth.abs() < 2.5 * slopes) - 1}
+
+
+def traced(bank, copies):
+    found = matcher(small_grey(bank)).match(small_grey(copies))
+    return (found.indices[:, 0] == torch.arange(len(copies))).sum()
+
+
+@pytest.mark.parametrize("kind", ["spots", "lines"])
+def test_so_are_sparse_images_under_eight_disguises_together(sparse, kind):
+    assert traced(sparse[kind], disguised(sparse[kind][:30], "all", generator())) >= 27
+
+
+@pytest.mark.parametrize("scales", [(1.3, 1), (1, 0.75)])
+def test_so_are_stretched_copies(sparse, scales):
+    maps = affine(torch.zeros(30), torch.tensor([scales] * 30), torch.zeros(30, 2))
+    assert traced(sparse["lines"], warp(sparse["lines"][:30], maps)) >= 27
+
+
+def test_a_patch_over_the_middle_is_left_out_of_the_comparison(textures):
+    painted = textures[:20].clone()
+    painted[..., 10:22, 10:22] = -1
+    found = matcher(textures).match(painted)
+    assert found.indices[:, 0].tolist() == list(range(20))
+    assert found.residuals[:, 0].max() < 0.1
 
 
 def test_a_patient_is_left_out_and_the_others_come_once_each(textures):
