@@ -21,10 +21,10 @@ SHORTLIST, REFINED, PATIENTS = 28, 16, 7
 ROUGH, COARSE, FINE = Level(10, 0.4, 0), Level(16, 0.7, 9), Level(32, 0.9, 3)
 TO_WIDE, TO_CLOSE, TURNED_ROUND = 1024, 128, 2
 """How many originals go on to the wide search, to the close look, and on in both hands."""
-CLOSE_LOOKS = (2, 40), (3, REFINED)
+CLOSE_LOOKS = (2, 32), (2, REFINED)
 """How many steps adjust the poses at each look, and how many originals are kept after it."""
-POSED = COARSE._replace(steps=5)
-"""A pose that was searched for is nearly right, so it takes fewer steps."""
+POSED = Level(20, 0.7, 2)
+"""A pose that was searched for is nearly right, so it takes a finer image and fewer steps."""
 QUERIES_AT_ONCE, LOOKED_UP_AT_ONCE, SHARES_A_THREAD = 16, 128, 4
 BLACK = -0.8
 MOST_STRETCH = 3.0
