@@ -75,7 +75,8 @@ class PosedBank:
     def posed(self, queries: Tensor) -> Posed:
         """Of the far frames, a query keeps those in which it looks most like the average image."""
         bands = rings.bands(queries)
-        values = functional.normalize(rings.read(bands[:, :1], self.frames)[:, 0], dim=2)
+        # A ring that leaves the image must not drop to 0: the axes would take that for an edge.
+        values = functional.normalize(rings.read(bands[:, :1], self.frames, "border")[:, 0], dim=2)
         typical = values @ self.average
         likeness = typical.abs().amax(2)
         likeness[:, : self.near] = torch.inf

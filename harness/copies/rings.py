@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from ..toolkit.augment import affine, blur
 
-RINGS, ANGLES, RADIUS = 7, 24, 0.8
+RINGS, ANGLES, RADIUS = 7, 24, 0.78
 """The radius is a share of half the side."""
 BANDS = (1.5, 4.0), (0.7, 2.5)
 """Deviations of Gaussians, in pixels. A band is what the first keeps, and not the second. The
@@ -49,10 +49,10 @@ def blanks(images: Tensor) -> tuple[Tensor, Tensor]:
     return blank, ((share - least) / (enough - least)).clamp(0, 1)
 
 
-def read(layers: Tensor, frames: Tensor) -> Tensor:
+def read(layers: Tensor, frames: Tensor, beyond: str = "zeros") -> Tensor:
     """(n, layers, frames, values). Frames (2, 3), shared or each image's own, move the rings."""
     places = (frames @ _places().to(frames.device)).mT.expand(len(layers), -1, -1, -1)
-    return functional.grid_sample(layers, places, align_corners=False)
+    return functional.grid_sample(layers, places, padding_mode=beyond, align_corners=False)
 
 
 def upright(images: Tensor) -> Tensor:
