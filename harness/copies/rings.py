@@ -18,6 +18,8 @@ SATURATED, WHITE_EDGE = 0.97, 0.4
 DARK, LEAST_SPAN = (0.4, 0.55), 0.45
 """An image turns from sparse to dense between these shares of its span that are lit. The span is
 what lies between lit pixels, so margins do not count, and is at least a share of the image."""
+LEAST_SHADES = 0.12
+"""An image with a smaller share of pixels between black and white is not dense either."""
 
 
 def bands(images: Tensor) -> Tensor:
@@ -46,7 +48,9 @@ def blanks(images: Tensor) -> tuple[Tensor, Tensor]:
     down, across = ((lit.cumsum(d) > 0) & (lit.cumsum(d) - lit < lit.sum(d, True)) for d in (2, 3))
     span = (down | across).float().mean((2, 3), keepdim=True).clamp(min=LEAST_SPAN)
     share, (least, enough) = (1 - blank).mean((2, 3), keepdim=True) / span, DARK
-    return blank, ((share - least) / (enough - least)).clamp(0, 1)
+    # Of a thresholded image, nothing would be left without its black.
+    shades = ((1 - blank) * (images.abs() < SATURATED)).mean((2, 3), keepdim=True)
+    return blank, ((share - least) / (enough - least)).clamp(0, 1) * (shades > LEAST_SHADES)
 
 
 def read(layers: Tensor, frames: Tensor, beyond: str = "zeros") -> Tensor:

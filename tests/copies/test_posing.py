@@ -45,12 +45,13 @@ def test_the_best_pose_is_adjusted_to_the_map_that_made_the_query(textures):
 
 
 @pytest.mark.parametrize("disguise", ["tilt+mirror+shift", "turn+invert", "zoom+erase+window"])
-@pytest.mark.parametrize("kind", ["full", "in a black frame", "thin lines on black"])
+@pytest.mark.parametrize("kind", ["full", "in a black frame", "thin lines on black", "thresholded"])
 def test_disguised_copies_are_traced(textures, kind, disguise):
     bank = {
         "full": textures,
         "in a black frame": functional.pad(textures[..., 4:-4, 4:-4], [4] * 4, value=-1),
         "thin lines on black": (1 - 25 * (textures - 0.4).abs()).clamp(min=-1),
+        "thresholded": 2.0 * (blur(textures, 2.0) > -0.05) - 1,
     }[kind]
     found = matcher(bank).match(disguised(bank[:20], disguise, generator()))
     assert (found.indices[:, 0] == torch.arange(20)).sum() >= 18
@@ -91,7 +92,7 @@ def test_so_are_sparse_images_under_eight_disguises_together(sparse, kind):
     assert traced(sparse[kind], disguised(sparse[kind][:30], "all", generator())) >= 27
 
 
-@pytest.mark.parametrize("scales", [(1.3, 1), (1, 0.75)])
+@pytest.mark.parametrize("scales", [(1.3, 1), (1.2, 0.85)])
 def test_so_are_stretched_copies(sparse, scales):
     maps = affine(torch.zeros(30), torch.tensor([scales] * 30), torch.zeros(30, 2))
     assert traced(sparse["lines"], warp(sparse["lines"][:30], maps)) >= 27
