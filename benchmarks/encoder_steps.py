@@ -110,8 +110,8 @@ def main() -> None:
             ("alarmed", found.are_copies, false_alarms),
         )
         for name, is_close, wrong in shares:
-            found = (is_close & is_right).double().split([*SIZES.values()])
-            row(steps, name, *(f"{each.mean():.1%}" for each in found), wrong)
+            counted = (is_close & is_right).double().split([*SIZES.values()])
+            row(steps, name, *(f"{each.mean():.1%}" for each in counted), wrong)
 
 
 if __name__ == "__main__":
