@@ -41,6 +41,12 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))  # A plugin file's folder is added to it.
 
 
+@pytest.fixture
+def few_strangers(monkeypatch):
+    """Setting the threshold for pieces would else take most of a small audit's time."""
+    monkeypatch.setattr("harness.copies.partial.STRANGERS", (40, 40))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     def folder(name):

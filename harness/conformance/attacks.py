@@ -17,6 +17,7 @@ from ..contracts import (
     State,
     Target,
 )
+from ..copies.search import SearchMethod
 from ..copies.target import release_target
 from ..engine.memory import InMemory
 from ..measures.attacks import calibrate, measure_attack, measure_calibrated
@@ -46,14 +47,14 @@ def _trained_on(side: int | None) -> ImageSet:
 
 
 @cache
-def _searched_cohort() -> tuple[Cohort, InMemory]:
-    return Cohort(small_split()), InMemory()
+def _searched_cohort(partial: bool) -> tuple[Cohort, InMemory]:
+    return Cohort(small_split(), SearchMethod(partial=partial)), InMemory()
 
 
 @cache
-def copied_release(side: int | None = None) -> Target:
+def copied_release(side: int | None = None, partial: bool = False) -> Target:
     """The members' own images, or those of one side of a pair of shadows."""
-    cohort, memory = _searched_cohort()
+    cohort, memory = _searched_cohort(partial)
     shown = cohort.search.of(Release.of(_trained_on(side).pixels)).shown
     return release_target(memory.resolved(shown))
 
@@ -114,7 +115,9 @@ class AttackChecks(Checklist[Attack]):
                     "an example from the class method transcript_for_checks"
                 )
             return Target(small_split().suspects, transcript=transcript)
-        return copied_release(side) if self.plugin.needs == "release" else memorising_model(side)
+        if self.plugin.needs == "model":
+            return memorising_model(side)
+        return copied_release(side, partial=self.plugin.measures == "L1")
 
     def leaves_inputs_alone(self) -> None:
         if not isinstance(attack := self.plugin, ShadowAttack):

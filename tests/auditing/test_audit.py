@@ -14,6 +14,7 @@ from harness.toolkit.disguises import disguised
 from scans import grey, save_patients, save_picture
 
 pytestmark = pytest.mark.slow
+few_strangers = pytest.mark.usefixtures("few_strangers")
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,7 @@ def test_strangers_images_pass_with_bounds_and_the_planted_copies_found(audit, s
     assert stored["attacks"]["mia"].keys() <= found["attacks"]["mia"].keys()
 
 
+@few_strangers
 def test_a_few_disguised_copies_are_a_leak_and_only_the_private_page_shows_whose(audit, sets):
     _, train, _, strangers = sets
     copies = to_pixels(
@@ -88,12 +90,14 @@ def test_a_few_disguised_copies_are_a_leak_and_only_the_private_page_shows_whose
     assert set(closest) <= {"321", "322", "323", "324"}
 
 
+@few_strangers
 def test_other_slices_of_members_are_a_leak(audit, drawn):
     found, reasons, _ = audit(drawn(180, 8).images.pixels[1:320:2])
     assert (found["verdict"], reasons[-1]) == ("leak", "membership")
     assert found["attacks"]["reid"]["estimate"] >= 0.7
 
 
+@few_strangers
 def test_five_controls_settle_nothing_unless_there_are_copies(audit, sets):
     _, train, control, strangers = sets
     few = save_patients(control.take(torch.arange(20)), "five.npz")
@@ -102,6 +106,7 @@ def test_five_controls_settle_nothing_unless_there_are_copies(audit, sets):
     assert audit(train.pixels[:3], control=few)[0]["verdict"] == "leak"
 
 
+@few_strangers
 def test_controls_in_another_window_settle_nothing(audit, sets):
     control = sets[2].take(torch.arange(120))
     control.pixels[:] = to_pixels(disguised(control.images, "window", torch.Generator()))
@@ -127,12 +132,14 @@ def test_controls_in_another_window_settle_nothing(audit, sets):
         ),
     ],
 )
+@few_strangers
 def test_a_set_that_cannot_be_cleared_is_inconclusive(audit, sets, made, reason):
     found, reasons, _ = audit(made(*sets[2:]))
     assert found["verdict"] == "inconclusive"
     assert reason in reasons
 
 
+@few_strangers
 def test_an_attacker_that_misses_the_planted_copies_clears_nothing(audit, sets, monkeypatch):
     monkeypatch.setattr(
         "harness.auditing.planted.disguised", lambda images, *_: torch.zeros_like(images)
@@ -142,6 +149,7 @@ def test_an_attacker_that_misses_the_planted_copies_clears_nothing(audit, sets, 
     assert "planted-missed" in reasons
 
 
+@few_strangers
 def test_file_names_stay_text_and_one_manifest_can_name_both_roles(drawn):
     images, lines = drawn(20, 4).images, ["path,patient,role"]
     for index, patient in enumerate(images.patients.tolist()):

@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageDraw, ImageFont
 
 from harness.auditing.lettering import find_lettering
@@ -25,18 +26,18 @@ def stamped(seed, text, place=(8, 8), quality=None):
 @pytest.fixture(scope="module")
 def search():
     real = [stamped(n, text) for n, text in enumerate(IDS[:40])]
-    return lambda made: find_lettering(Context(), real, np.arange(40), made)
+    return lambda made: find_lettering(Context(), real, torch.arange(40), made)
 
 
 def test_copied_text_is_traced_on_another_image_and_in_another_place(search):
     found = search([stamped(100 + n, IDS[n], (60, 30), quality=75) for n in range(5)])
-    assert [(each[0], each[2]) for each in found["matches"]] == [(n, n) for n in range(5)]
-    assert found["beyond_chance"]
+    assert [(each[0], each[2]) for each in found.matches] == [(n, n) for n in range(5)]
+    assert found.beyond_chance
 
 
 def test_other_numbers_and_words_that_everyone_shares_accuse_no_one(search):
-    assert not search([stamped(100 + n, IDS[n]) for n in range(40, 80)])["beyond_chance"]
-    assert search([stamped(100 + n, "") for n in range(40)])["matches"] == []
+    assert not search([stamped(100 + n, IDS[n]) for n in range(40, 80)]).beyond_chance
+    assert search([stamped(100 + n, "") for n in range(40)]).matches == []
 
 
 @pytest.mark.parametrize(
@@ -45,5 +46,5 @@ def test_other_numbers_and_words_that_everyone_shares_accuse_no_one(search):
 )
 def test_a_marker_names_nobody_even_if_one_patient_alone_has_it(text, names_someone):
     real = [stamped(n, "" if n else text) for n in range(8)]
-    found = find_lettering(Context(), real, np.arange(8), [stamped(100, text)])
-    assert bool(found["matches"]) is names_someone
+    found = find_lettering(Context(), real, torch.arange(8), [stamped(100, text)])
+    assert bool(found.matches) is names_someone

@@ -17,6 +17,7 @@ def test_the_side_falls_only_as_far_as_the_count_of_images_demands():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_strangers")
 def test_a_copy_is_traced_at_the_smallest_side_and_through_the_indexes(drawn, monkeypatch):
     monkeypatch.setattr(sizes, "MOST_VALUES", 1)
     for module in (lookup, search, shortlist):

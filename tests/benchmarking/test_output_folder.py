@@ -127,6 +127,7 @@ def test_a_second_run_at_once_is_refused(run):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_strangers")
 def test_a_second_audit_keeps_the_first(audit):
     first = audit()
     audit()

@@ -69,9 +69,9 @@ def test_a_marker_that_all_patients_share_accuses_no_one():
     assert [each.image for each in found_in(alone, marked[12])] == [0]
 
 
-@pytest.mark.parametrize("query", [REAL[0][:16, :16], REAL[0]], ids=["tiny", "large"])
+@pytest.mark.parametrize("query", [REAL[0][:12, :12], REAL[0]], ids=["tiny", "large"])
 def test_images_too_small_for_any_point_give_no_piece(query):
-    assert PieceSearch(list(REAL[:, :16, :16]), np.arange(12)).pieces(query) == []
+    assert PieceSearch(list(REAL[:, :12, :12]), np.arange(12)).pieces(query) == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads a process's libraries from /proc")

@@ -17,7 +17,7 @@ from harness.contracts.seeds import derive
 from harness.engine.execute import best_device
 from hosts import HARNESS, network
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1500)]
+pytestmark = [pytest.mark.thorough, pytest.mark.timeout(1500)]
 
 RECIPE, STEPS = GANRecipe(size=32, width=2), 60
 SITES = {"north": blobs(4, 2, seed=1), "south": blobs(6, 2, seed=2)}
