@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from ..cache.shelf import Shelved
 from ..copies.partial import UNREAD
+from ..copies.search import Originals
 from ..copies.whole import patients_of
 from ..data.dataset import Dataset
 from ..data.roles import Roles
@@ -51,13 +52,18 @@ class Case:
         return [each for each in self.in_planes if not each.is_cut or _has_detail(each)]
 
     @cached_property
-    def detailed_patients(self) -> Tensor:
-        """Their patients as the search numbers them, with one number for all unread pictures."""
-        split, unread = self.split, set(map(id, self.unread))
+    def for_details(self) -> Originals:
+        """Those as the search takes them, with one patient for all unread pictures."""
+        split, unread, originals = self.split, set(map(id, self.unread)), self.detailed_originals
+        patients = [UNREAD if id(each) in unread else each.patient for each in originals]
+        searched = self.real.images.patients[split.searched].tolist()
         numbers = patients_of(split.suspects, split.training.dev).tolist()
-        number = dict(zip(self.real.images.patients[split.searched].tolist(), numbers, strict=True))
-        originals = self.detailed_originals
-        return torch.tensor([UNREAD if id(x) in unread else number[x.patient] for x in originals])
+        number = dict(zip(searched, numbers, strict=True)) | {UNREAD: UNREAD}
+        return Originals(
+            Shelved(each.kept for each in originals),
+            torch.tensor(patients),
+            torch.tensor([number[each] for each in patients]),
+        )
 
     @cached_property
     def detailed_pictures(self) -> list[Picture]:

@@ -11,7 +11,7 @@ from torch import Tensor
 from ..cache.shelf import Shelved
 from ..contracts import Attack, ImageSet, Suspects
 from ..copies.found import Found
-from ..copies.search import Originals, SearchMethod
+from ..copies.search import SearchMethod
 from ..copies.whole import PIXEL_SIDE
 from ..data.comparison import in_channels_of
 from ..engine.computation import Computation
@@ -84,8 +84,7 @@ def audit_attacks() -> list[Method[Attack]]:
 
 
 def plan_audit(case: Case, method: SearchMethod, seed: int) -> AuditTasks:
-    real = Originals(Shelved(x.kept for x in case.detailed_originals), case.detailed_patients)
-    pictures = Shelved(each.kept for each in case.detailed_pictures)
+    real, pictures = case.for_details, Shelved(each.kept for each in case.detailed_pictures)
     pixels = in_channels_of(case.made.pixels, case.real.images.shape[0])
     cohort = Cohort(case.split, method, seed, real)
     release = Release.of(pixels, "the synthetic images", pictures)

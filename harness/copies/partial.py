@@ -4,6 +4,7 @@ A pair's gap is 1 minus the score of its piece.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -54,11 +55,16 @@ def find_in_pool(
 
 @stage("partial", cpu_only=True, seeded_as="detail")
 def find_in_pictures(
-    context: Context, originals: Sequence[Grey], patients: Tensor, pictures: Sequence[Grey]
+    context: Context,
+    originals: Sequence[Grey],
+    patients: Tensor,
+    numbers: Tensor,
+    pictures: Sequence[Grey],
 ) -> Found:
     """Both steps at once, since large images take long to index."""
     search = PieceSearch(originals, patients.numpy(), context=context)
-    return _find(context, search, _rehearsed(context, search), pictures)
+    found = _find(context, search, _rehearsed(context, search), pictures)
+    return replace(found, patients=numbers[found.originals])
 
 
 def have_content(images: Sequence[Grey]) -> npt.NDArray[np.bool_]:

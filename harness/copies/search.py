@@ -44,10 +44,13 @@ class SearchMethod:
 
 
 class Originals(NamedTuple):
-    """Real images at their own size, with their patients as `whole.everyone` numbers them."""
+    """Real images at their own size."""
 
     images: Sequence[Grey]
     patients: Tensor
+    """In the data's own order, so that the index breaks its ties alike whoever is a suspect."""
+    numbers: Tensor
+    """The same patients, as `whole.everyone` numbers them."""
 
 
 class Searched(NamedTuple):
@@ -132,10 +135,9 @@ class Search:
     def _partial(self, release: Release) -> Task[Found]:
         label = f"look for pieces in {release.pool.subject}"
         if self.originals and release.pictures:
-            patients = data("their patients", self.originals.patients)
-            return find_in_pictures.task(label, self.seed)(
-                self.originals.images, patients.output, release.pictures
-            )
+            images, *patients = self.originals
+            own, numbers = (data("their patients", each).output for each in patients)
+            return find_in_pictures.task(label, self.seed)(images, own, numbers, release.pictures)
         return find_in_pool.task(label, self.seed)(
             self.suspects.output, self.dev.output, self._rehearsal.output, release.pool.output
         )
