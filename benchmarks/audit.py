@@ -27,6 +27,7 @@ from harness.auditing.sides import Sides
 from harness.auditing.verdict import decide
 from harness.cache.store import Store
 from harness.contracts import Context
+from harness.copies.calibration import for_pieces
 from harness.copies.found import Found
 from harness.copies.search import SearchMethod
 from harness.copies.target import release_target
@@ -137,12 +138,16 @@ class Study:
             images = torch.tensor([places.index(n) for n in found.images[kept].tolist()])
             return replace(found, images=images, **pairs)
 
+        pieces = some(self.found.partial)
+        threshold = for_pieces(pieces.strangers * pieces.threshold, len(places))
+        units = "distances", "strangers", "planted"
+        scaled = {name: getattr(pieces, name) * pieces.threshold / threshold for name in units}
         text = self.found.burned_in
         words = [(places.index(n), *rest) for n, *rest in text.matches if n in places]
         return replace(self.case, made=made), replace(
             self.found,
             whole=some(self.found.whole),
-            partial=some(self.found.partial),
+            partial=replace(pieces, threshold=threshold, **scaled),
             burned_in=replace(text, matches=words),
         )
 
