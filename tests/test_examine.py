@@ -86,8 +86,13 @@ def test_a_release_of_crops_loses_its_rank_and_is_exported_with_a_warning(board)
 
 def test_the_first_version_of_the_scoring_shares_no_table_and_never_clears(few_patients):
     for out, settings in {"first": {}, "second": DEFAULT_SEARCH}.items():
-        suite = write_suite(settings=settings | {"encoder_steps": 2}, controls="noise")
-        (row,) = bench(suite, data=few_patients, out=out)[0]["rows"]
+        suite = write_suite(
+            settings=settings | {"encoder_steps": 2}, controls="noise", attacks=["nnd", "pieces"]
+        )
+        results, printed = bench(suite, data=few_patients, out=out)
+        (row,), page = results["rows"], Path(out, "index.html").read_text()
+        assert ("it needs scoring = 2" in printed) == (out == "first")
+        assert ("does not look for crops" in page) == (out == "first")
         warnings = harness.export(out, 0, out=f"{out}-images").warnings
         assert ("it was not searched for partial copies" in warnings) == (out == "first")
         assert (row["pieces_of"] is None) == (out == "first")

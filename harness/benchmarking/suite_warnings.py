@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from ..results.strict import lacking_attacks
+from ..suites.declarations import is_standard
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
 from ..suites.suite import Suite
 from .guarantees import voiding_gates
 
 
 def suite_warnings(suite: Suite) -> list[str]:
-    return [*voiding_gates(suite.cells), *_namesakes(suite), *_rankless(suite)]
+    return [*voiding_gates(suite.cells), *_namesakes(suite), *_rankless(suite), *_unfed(suite)]
 
 
 def _namesakes(suite: Suite) -> Iterator[str]:
@@ -42,3 +43,10 @@ def _rankless(suite: Suite) -> Iterator[str]:
             "than the suite has. No row will take a rank unless you add these: "
             f"{', '.join(missing)}"
         )
+
+
+def _unfed(suite: Suite) -> Iterator[str]:
+    """The built-in attack on partial copies takes its evidence from the search for them."""
+    for attack in (each for each in suite.attacks if suite.scoring == 1 and not each.foreign):
+        if attack.plugin.measures == "L1" and not is_standard(type(attack.plugin)):
+            yield f"the attack {attack.name!r} will not be measured, since it needs scoring = 2"

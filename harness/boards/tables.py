@@ -27,6 +27,10 @@ LIMITS = (
     "much more, also against a defence that scores well here.",
 )
 """What a board without shadow models says, wherever it is shown."""
+WHOLE_ONLY = (
+    "This board has version 1 of the scoring, which does not look for crops or patches of "
+    "patients' images."
+)
 
 
 @dataclass(eq=False)
@@ -97,12 +101,14 @@ class Table:
     def limits(self) -> tuple[str, ...]:
         """What its boards say, wherever they are shown."""
         rows = (row for run in self.runs for row in run.rows)
+        unsearched = [WHOLE_ONLY] * (self.protocol.scoring == 1)
         if all(row.pps_strict_release is None for row in rows):
-            return LIMITS
+            return (*LIMITS, *unsearched)
         return (
             NO_GUARANTEE,
             f"Some attacks use shadow models, which are {SHADOWS}. Each fold has "
             f"{self.protocol.folds - 2} of them, and an attacker who has more can find more.",
+            *unsearched,
         )
 
     @cached_property

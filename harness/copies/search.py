@@ -81,7 +81,7 @@ class Search:
         self.shortlister = fit_shortlister.task(label, seed)(
             suspects.output, method.encoder_steps, method.poses
         )
-        self.strangers = self._strangers("match real images with other patients'")
+        self.strangers = self._strangers("match real images across patients")
 
     def of(self, release: Release) -> Searched:
         matched = self._matched(release.pool)
@@ -116,7 +116,7 @@ class Search:
         search = copy(self)
         search.suspects = data(f"suspects {how}", suspects)
         search.dev = data("no dev images", suspects.reference)
-        search.strangers = search._strangers(f"match real images with other patients', {how}")
+        search.strangers = search._strangers(f"match real images across patients, {how}")
         if further:
             search.dev = data(f"further images {how}", further)
             search.usual_among = len(suspects.targets)
@@ -144,5 +144,5 @@ class Search:
 
     @cached_property
     def _rehearsal(self) -> Task[Rehearsal]:
-        label = "look for pieces of real images in other patients'"
+        label = "set the threshold for pieces"
         return rehearse.task(label, self.seed)(self.suspects.output, self.dev.output)

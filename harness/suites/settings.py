@@ -66,7 +66,7 @@ class Settings(Checked):
     canaries: Annotated[int, Field(le=10**12)]
     least_coverage: Annotated[float, Field(ge=0, le=1)]
     spaces: Entries
-    scoring: Literal[1, 2]
+    scoring: Annotated[int, Field(ge=1, le=2)]
     """A new version is added when a built-in search, attack or metric changes its numbers."""
     encoder_steps: Annotated[int, Field(ge=0, le=10**12)] | None = None
     segmenter_steps: Annotated[int, Field(ge=0, le=10**12)]

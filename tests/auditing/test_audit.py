@@ -75,7 +75,7 @@ def test_a_few_disguised_copies_are_a_leak_and_only_the_private_page_shows_whose
     found, reasons, errors = audit(torch.cat([strangers, copies]))
     assert (found["verdict"], reasons[0]) == ("leak", "duplicates")
     assert 0 < found["duplicates"] <= 4
-    assert "match real images with other patients'" not in errors
+    assert "match real images across patients" not in errors
 
     report, review = (
         Path("out/report.html").read_text(),
