@@ -113,7 +113,7 @@ def _attacked(images: Board, weights: Board) -> list[Standing]:
 
 def _details(board: Board) -> Iterator[Grid]:
     table, shown = board.table, _shown(board)
-    title = "The duplicate alarm: near-copies in each release, by whose images they copy"
+    title = "The duplicate alarm: copies in each release, by whose images they copy"
     yield _grid(title, shown, columns.release_columns())
     claiming = [s for s in shown if any(r.guarantee or r.epsilon_lower for r in s.entry.rows)]
     if claiming and (not table.protocol.folds or any(s.entry.first.guarantee for s in shown)):
