@@ -36,8 +36,8 @@ def examine(release: Release, cohort: Cohort, attacks: Sequence[Method[Attack]])
         )
 
     whole, partial, shown = searched
-    copies = count("copies", whole)
-    pieces = count("pieces", partial, known=whole) if partial else UNSEARCHED
+    copies = count("whole copies", whole)
+    pieces = count("partial copies", partial, known=whole) if partial else UNSEARCHED
     attempts = {attack.name: attempt(attack, release, shown, cohort) for attack in attacks}
     return Examination([ExaminedFold(cohort, searched, copies, pieces, attempts)])
 

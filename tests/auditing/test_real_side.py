@@ -198,7 +198,7 @@ def test_twins_of_all_real_images_do_not_hide_the_copy_of_an_unread_one():
     assert (found["verdict"], found["planted"]["detected"]) == ("leak", True)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_an_innocent_set_is_cleared_beside_paperwork_and_not_beside_an_unread_picture(drawn):
     images = drawn(180, 8).images.take(torch.arange(0, 1440, 2))
     for index, patient in enumerate(images.patients[:400].tolist()):

@@ -16,7 +16,7 @@ def test_the_side_falls_only_as_far_as_the_count_of_images_demands():
     assert [sizes.side_for(each) for each in counts] == [128, 64, 48, 32]
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.usefixtures("few_strangers")
 def test_a_copy_is_traced_at_the_smallest_side_and_through_the_indexes(drawn, monkeypatch):
     monkeypatch.setattr(sizes, "MOST_VALUES", 1)

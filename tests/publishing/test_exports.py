@@ -40,7 +40,7 @@ def sizes_of_type(paper):
 
 
 @needs_tex
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_published_tables_and_figures_fit_a_two_column_article(published_site):
     tables = [
         each.read_text() + r"\clearpage" for each in sorted(published_site.glob("tables/*.tex"))
@@ -70,7 +70,7 @@ def test_many_rows_with_odd_names_are_set_whole_in_8_pt(width):
 
 
 @needs_tex
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_bibtex_reads_the_references_of_the_methods_and_the_data(published_site):
     references = list(published_site.glob("tables/*references.bib"))
     assert references

@@ -22,7 +22,7 @@ def places(value):
             yield from places(each)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_no_odd_value_in_any_field_gives_a_traceback(command):
     draw, outcomes = random.Random(0), set()
     for _ in range(300):

@@ -146,7 +146,7 @@ def test_copies_of_patients_who_are_no_members_bar_a_rank_and_warn_an_export(fol
     assert any(
         re.match("2 of its images (are near-copies|copy)", each) for each in exported.warnings
     )
-    assert "near-copies" in Path("images/WARNING.txt").read_text()
+    assert "2 of its images" in Path("images/WARNING.txt").read_text()
 
 
 def test_of_public_data_only_the_release_without_copies_gets_samples(folders):

@@ -20,7 +20,7 @@ from studies import as_folds, innocent_scores, less_shadows, pooled, sides, uneq
 SUSPECTS = 138
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_an_innocent_generator_is_covered_and_seldom_accused_in_1000_studies():
     rng, intervals, alarms = np.random.default_rng(0), [], []
     for _ in range(1000):
