@@ -46,7 +46,7 @@ def count_copies(
 def by_role(shown: Iterable[tuple[Hashable, str]]) -> Copies:
     """From pairs of an image and a role. Each image counts once: for a member, if it shows one."""
     roles: dict[Hashable, str] = {}
-    for image, role in sorted(shown, key=lambda pair: (pair[1] not in SEEN, ROLES.index(pair[1]))):
+    for image, role in sorted(shown, key=lambda pair: ROLES.index(pair[1])):  # SEEN come first.
         roles.setdefault(image, role)
     return Copies(**dict.fromkeys(ROLES, 0) | Counter(roles.values()))
 

@@ -1,7 +1,7 @@
 """Each attack's leak: its tasks in one fold, its pooling over folds, and one test of them all."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self, cast
 
 import numpy as np
 import torch
@@ -19,8 +19,10 @@ from ..statistics.pooling import pool_leaks
 from ..suites.method import Method
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
 from .attacks import ShownModel, calibrate, measure_calibrated, observe, run_attack
-from .cohort import Cohort
 from .parts import Count, Epsilon, Number, Part, Share
+
+if TYPE_CHECKING:  # Reading results would else load the whole search, OpenCV included.
+    from .cohort import Cohort
 
 NO_MODEL = "the generator does not give the attacks access to its weights"
 NO_SHADOWS = (
@@ -90,12 +92,12 @@ class Attempt(NamedTuple):
 
     method: Method[Attack]
     label: str
-    cohort: Cohort
+    cohort: "Cohort"
     task: Task[State]
 
 
 def attempt(
-    method: Method[Attack], release: Release, shown: ShownRelease, cohort: Cohort
+    method: Method[Attack], release: Release, shown: ShownRelease, cohort: "Cohort"
 ) -> Attempt | str:
     """Or the reason why the attack has nothing to work on."""
     attack, trained = plugin_of(method), release.trained
@@ -153,7 +155,7 @@ def pool_folds(
     return pool_leaks(leaks, torch.stack(members).numpy(), marked)
 
 
-def p_value_of(leaks: Sequence[Leak], cohorts: Sequence[Cohort]) -> float:
+def p_value_of(leaks: Sequence[Leak], cohorts: Sequence["Cohort"]) -> float:
     """Of one permutation test over all the attacks."""
     statistics = np.concatenate([leak.statistics for leak in leaks])
     members = np.stack([each.split.is_member.numpy() for each in cohorts])
@@ -162,7 +164,7 @@ def p_value_of(leaks: Sequence[Leak], cohorts: Sequence[Cohort]) -> float:
     return swap_p_value(statistics, members[::2])
 
 
-def epsilon_bound(leaks: Sequence[Leak], first: Cohort, delta: float) -> EpsilonBound:
+def epsilon_bound(leaks: Sequence[Leak], first: "Cohort", delta: float) -> EpsilonBound:
     """The one-run privacy audit, in the first fold. Its members must have been drawn by coins."""
     scores = [each.statistics[0] if each.first_fold is None else each.first_fold for each in leaks]
     canaries = None if first.canaries is None else first.canaries.numpy()

@@ -6,6 +6,7 @@ and the dev patients are scored alike, in that order.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -20,8 +21,10 @@ from ..suites.declarations import is_standard
 from ..suites.method import Method
 from ..toolkit.neighbours import nearest
 from .attacks import checked_evidence
-from .cohort import Cohort
 from .parts import Number, Part, Share
+
+if TYPE_CHECKING:  # Reading results would else load the whole search, OpenCV included.
+    from .cohort import Cohort
 
 NEIGHBOURS = 3
 FLOOR = 1e-3
@@ -43,7 +46,7 @@ class Unseen(Part):
 
 
 def check_unseen(
-    releases: Sequence[Release], cohorts: Sequence[Cohort], attacks: Sequence[Method[Attack]]
+    releases: Sequence[Release], cohorts: Sequence["Cohort"], attacks: Sequence[Method[Attack]]
 ) -> dict[str, Task[dict[str, dict[str, float]]]]:
     """Over a row's folds: the check of its "release", and if possible of its "model"."""
     first = cohorts[0]
