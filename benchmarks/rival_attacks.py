@@ -10,8 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from harness_plugins.attacks._surprise import surprise
-from harness_plugins.attacks.inversion import error, evenly
+from harness_plugins.attacks._process import surprise
+from harness_plugins.attacks._weights import evenly
+from harness_plugins.attacks.inversion import error
 from harness_plugins.attacks.lira import TIMES, LiRA
 from harness_plugins.attacks.student import trained_on
 from sklearn.linear_model import LogisticRegression

@@ -14,16 +14,29 @@ from .contracts import Attack
 from .copies.found import Found
 from .copies.search import Searched
 from .engine.memory import InMemory
+from .engine.messages import Failure
 from .engine.task import Task
 from .measures.cohort import Cohort
 from .measures.copies import Copies, count_copies
-from .measures.leaks import UNATTACKED, AttackResult, Attempt, attempt, p_value_of, pooled_leak
+from .measures.leaks import (
+    NOT_MEASURABLE,
+    UNATTACKED,
+    AttackResult,
+    Attempt,
+    attempt,
+    attempt_on_copies,
+    p_value_of,
+    pooled_leak,
+)
 from .measures.reader import ResultReader
 from .release.pool import Release
 from .statistics.leak import Leak
+from .suites.declarations import is_strong
 from .suites.method import Method
 
 UNSEARCHED = "version 1 of the scoring does not search for partial copies"
+NO_PROBES = f"{NOT_MEASURABLE}, since too few patients have another image"
+UNRECOGNISABLE = f"{NOT_MEASURABLE}, since even copies of the members' images show no such leak"
 
 
 def examine(release: Release, cohort: Cohort, attacks: Sequence[Method[Attack]]) -> "Examination":
@@ -35,11 +48,13 @@ def examine(release: Release, cohort: Cohort, attacks: Sequence[Method[Attack]])
             cohort.roles.output, release.picks.output, found.output, known.output if known else None
         )
 
-    whole, partial, shown = searched
+    whole, partial, anew, shown = searched
     copies = count("whole copies", whole)
     pieces = count("partial copies", partial, known=whole) if partial else UNSEARCHED
     attempts = {attack.name: attempt(attack, release, shown, cohort) for attack in attacks}
-    return Examination([ExaminedFold(cohort, searched, copies, pieces, attempts)])
+    on_probes = (x for x in attacks if is_strong(type(x.plugin)) and x.plugin.measures == "L3")
+    at_best = {x.name: attempt_on_copies(x, cohort) for x in on_probes if not anew}
+    return Examination([ExaminedFold(cohort, searched, copies, pieces, attempts, at_best)])
 
 
 def over_folds(examinations: Sequence["Examination"]) -> "Examination":
@@ -56,6 +71,8 @@ class ExaminedFold:
     copies: Task[dict[str, int]]
     pieces: Task[dict[str, int]] | str
     attempts: Mapping[str, Attempt | str]
+    at_best: Mapping[str, Attempt]
+    """For re-identification, which some data cannot show: its attack on a release of copies."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +89,8 @@ class Findings:
     """Of one test over all the attacks."""
     leaks: dict[str, Leak]
     """Private: they hold a figure for each patient."""
+    recognisable: bool = True
+    """If not, L3 cannot be measured on these patients."""
 
 
 @dataclass(frozen=True)
@@ -87,11 +106,16 @@ class Examination:
 
         return {name: pooled(name) for name in self.folds[0].attempts}
 
+    @cached_property
+    def at_best(self) -> dict[str, Task[Leak] | str]:
+        return {x: pooled_leak([y.at_best[x] for y in self.folds]) for x in self.folds[0].at_best}
+
     @property
     def tasks(self) -> list[Task]:
         """Those that `findings` reads."""
         found = [task for x in self.folds for task in (x.copies, x.pieces, x.searched.partial)]
-        return [each for each in (*found, *self.leaks.values()) if isinstance(each, Task)]
+        leaks = *self.leaks.values(), *self.at_best.values()
+        return [each for each in (*found, *leaks) if isinstance(each, Task)]
 
     def findings(self, read: ResultReader | None = None) -> Findings:
         read = read or ResultReader(InMemory())
@@ -100,13 +124,25 @@ class Examination:
         partial = (read(x.searched.partial, "pieces_of") for x in self.folds if x.searched.partial)
         missed = any(each and each.missed_planted for each in partial)
         attacks, leaks = {}, {}
+        beyond = {name: _beyond_reach(task, name, read) for name, task in self.at_best.items()}
         for name, task in self.leaks.items():
-            leak = read(task, f"attacks.{name}")
+            leak = read(beyond.get(name) or task, f"attacks.{name}")
             attacks[name] = read.typed(AttackResult, leak and leak.public, f"attacks.{name}")
             if leak and attacks[name]:
                 leaks[name] = leak
+        cohorts = [fold.cohort for fold in self.folds]
         if not leaks:
             read.causes["p_value"] = UNATTACKED
-            return Findings(copies, pieces, missed, attacks, None, leaks)
-        p_value = p_value_of(list(leaks.values()), [fold.cohort for fold in self.folds])
-        return Findings(copies, pieces, missed, attacks, p_value, leaks)
+        p_value = p_value_of(list(leaks.values()), cohorts) if leaks else None
+        return Findings(copies, pieces, missed, attacks, p_value, leaks, not any(beyond.values()))
+
+
+def _beyond_reach(on_copies: Task[Leak] | str, name: str, read: ResultReader) -> str:
+    """Why no release could show an attack's leak, if that is so."""
+    assert isinstance(on_copies, Task)
+    outcome = read.outcomes.outcome(on_copies)
+    if not isinstance(outcome, Failure):
+        return "" if outcome.public["found"] and outcome.public["low"] > 0 else UNRECOGNISABLE
+    if outcome.failed:
+        read(on_copies, f"attacks.{name}")
+    return "" if outcome.failed else NO_PROBES

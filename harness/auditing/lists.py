@@ -1,37 +1,40 @@
 """The private CSV files: every flagged image, affected patient, identifier and file."""
 
-import csv
-import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..cache.files import write_whole
-from ..publishing.text_tables import csv_cell
+from ..publishing.text_tables import csv_of
+from ..statistics.leak import Leak
 from .case import Case
 from .identifiers.search import Mention
 from .matches import Match
 
-FILES, REAL_FILES = "files.csv", "real-files.csv"
+FILES, REAL_FILES, NAMED = "files.csv", "real-files.csv", "named.csv"
 KINDS = {
     "near-copy": "near_copies",
     "piece": "images_with_a_piece",
     "burned-in text": "images_with_text",
     True: "identifiers",
     False: "doubtful_identifiers",
+    "same patient": "images_showing_them",
 }
 HEADINGS = {
     "images.csv": "file image finding patient role real_image distance score region real_region",
     "patients.csv": " ".join(["patient", "role", *KINDS.values()]),
     "identifiers.csv": "file field kind value patient certain",
+    NAMED: "patient",
     FILES: "file sha256 in_archive images not_examined detail",
     REAL_FILES: "set file pictures_searched not_examined detail",
 }
 Lists = dict[str, list[dict[str, object]]]
 
 
-def lists_of(case: Case, matches: Sequence[Match], mentions: Sequence[Mention]) -> Lists:
-    """The rows of each file."""
+def lists_of(
+    case: Case, matches: Sequence[Match], mentions: Sequence[Mention], membership: Leak | None
+) -> Lists:
+    """The rows of each file. `membership` is what the strongest attack on it found."""
     names, roles = case.real.patient_names, case.role_of
     flagged = [each for each in matches if each.is_flagged]
     counts: dict[int, Counter[object]] = defaultdict(Counter)
@@ -40,6 +43,7 @@ def lists_of(case: Case, matches: Sequence[Match], mentions: Sequence[Mention]) 
     named = [(each, patient) for each in mentions for patient in each.identifier.patients]
     for mention, patient in named:
         counts[patient][mention.is_certain] += 1
+    suspects = membership.named[0].tolist() if membership and membership.named else []
     rows: dict[str, Iterable[Sequence[object]]] = {
         "images.csv": (
             _image(each, names[each.original.patient], roles[each.original.patient])
@@ -53,6 +57,7 @@ def lists_of(case: Case, matches: Sequence[Match], mentions: Sequence[Mention]) 
             [m.file.name, m.field, m.identifier.kind, m.identifier.value, names[p], m.is_certain]
             for m, p in named
         ),
+        NAMED: ([names[each]] for each in case.split.patient_numbers[suspects].tolist()),
         FILES: (
             [f.name, f.digest, f.in_archive, f.images, f.unexamined, f.detail]
             for f in case.made.files
@@ -72,10 +77,8 @@ def lists_of(case: Case, matches: Sequence[Match], mentions: Sequence[Mention]) 
 
 def write_lists(lists: Lists, folder: Path) -> None:
     for name, rows in lists.items():
-        file = io.StringIO()
         lines = [HEADINGS[name].split(), *(row.values() for row in rows)]
-        csv.writer(file, lineterminator="\n").writerows(map(csv_cell, line) for line in lines)
-        write_whole(folder / name, file.getvalue().encode(), private=True)
+        write_whole(folder / name, csv_of(lines).encode(), private=True)
 
 
 def _image(match: Match, patient: str, role: str) -> list[object]:
@@ -83,7 +86,8 @@ def _image(match: Match, patient: str, role: str) -> list[object]:
         "" if corners is None else " ".join(f"{x:.0f},{y:.0f}" for x, y in corners.clip(0) + 0)
         for corners in (match.here, match.there)
     ]
-    measures = [match.measure if match.how == how else "" for how in ("near-copy", "piece")]
+    measures = ["", "" if match.measure is None else match.measure]
+    measures = measures[::-1] if match.how == "near-copy" else measures
     picture, original = match.picture, match.original.name
     return [
         picture.file.name,

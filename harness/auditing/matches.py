@@ -1,7 +1,7 @@
 """What the searches found, as pairs of a synthetic picture and a real one. All of it is private."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from .contents.inventory import Picture
 from .originals import Original
 from .plan import Discovered
 
-How = Literal["near-copy", "piece", "burned-in text"]
+How = Literal["near-copy", "piece", "same patient", "burned-in text"]
 CLOSEST = 12
 """So many pairs of each kind that were not flagged are kept for the review."""
 
@@ -25,7 +25,7 @@ class Match:
     original: Original
     is_flagged: bool = True
     measure: float | None = None
-    """A near-copy's distance, or a piece's score."""
+    """A near-copy's distance, or the score of a piece or of the same patient."""
     here: npt.NDArray[Any] | None = None
     there: npt.NDArray[Any] | None = None
     """The corners of the matched region, in the picture and in the original."""
@@ -50,6 +50,9 @@ def _copies(case: Case, found: Discovered) -> Iterator[Match]:
     if found.planes:
         yield from _closest(found.planes, case.stretched_pictures, case.in_planes, 0)
     yield from _closest(found.partial, case.detailed_pictures, case.detailed_originals, CLOSEST)
+    for match in _closest(found.anew, case.made.pictures, searched, 0):
+        assert match.measure is not None
+        yield replace(match, how="same patient", measure=1 - match.measure * found.anew.threshold)
 
 
 def _closest(

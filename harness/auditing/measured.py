@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
 from ..cache.state import digest
+from ..copies.anew import are_many
 from ..data.comparison import plain_differences
 from ..measures.balance import BalanceTest
 from ..measures.copies import SEEN, Copies, by_role
@@ -15,6 +17,7 @@ from ..results.audit import (
     Identifiers,
     RealFolders,
     SelfTest,
+    ShownAnew,
     SyntheticSet,
 )
 from .bound import most_copied, unusually_close
@@ -43,7 +46,9 @@ def audited(
 
     copies, text_is_sure = count("near-copy"), found.burned_in.beyond_chance
     certain = [each for each in mentions if each.is_certain]
-    affected = {m.original.patient for m in flagged if text_is_sure or m.how != "burned-in text"}
+    anew = _shown_anew(case, found, count("same patient"), flagged)
+    is_sure = {"burned-in text": text_is_sure, "same patient": anew.beyond_chance}
+    affected = {each.original.patient for each in flagged if is_sure.get(each.how, True)}
     affected.update(patient for each in certain for patient in each.identifier.patients)
     return Audited(
         attacks={name: found.findings.attacks.get(name) for name in protocol.declarations},
@@ -52,6 +57,7 @@ def audited(
         duplicates=copies.seen,
         duplicates_of=copies,
         copied_pieces=CopiedPieces(of=count("piece"), bar=1 - found.partial.threshold),
+        shown_anew=anew,
         burned_in_text=BurnedInText(
             images=count("burned-in text").total, beyond_chance=text_is_sure
         ),
@@ -73,6 +79,16 @@ def audited(
 def real_folders(case: Case) -> RealFolders:
     trained_on = (each.file for each in case.real_files if each.option == "train")
     return RealFolders(further_pictures=len(case.unread), unexamined=unexamined_in(trained_on))
+
+
+def _shown_anew(case: Case, found: Discovered, of: Copies, flagged: Sequence[Match]) -> ShownAnew:
+    """Patients whom the generator never saw show how often a stranger seems to be recognised."""
+    traced = {each.original.patient for each in flagged if each.how == "same patient"}
+    seen, unseen = (
+        [patient in traced for role in roles for patient in case.roles[role]] or [False]
+        for roles in (SEEN, ("control", "reference"))
+    )
+    return ShownAnew(of=of, beyond_chance=are_many(found.anew) and fmean(seen) > 2 * fmean(unseen))
 
 
 def _synthetic_set(case: Case) -> SyntheticSet:

@@ -13,6 +13,7 @@ from .planted import DISGUISES, EACH
 LEAST_CONTROLS = LEAST_PATIENTS * 3 // 2
 """A third of the control patients are set aside as reference patients."""
 ADVISED_CONTROLS, ADVISED_IMAGES = 60, 200
+NOTABLE = 0.3
 
 
 def outlook(case: Case) -> list[str]:
@@ -30,10 +31,17 @@ def outlook(case: Case) -> list[str]:
         ]
     else:
         given = controls + len(case.roles["reference"])
-        error = math.sqrt((members + controls + 1) / (3 * members * controls))
-        weakest = f"can detect a membership leak of about {min(1, POWER * error):.0%} or more"
+        weakest = f"can detect a membership leak of about {_weakest(members, controls):.0%} or more"
         can = weakest if controls >= LEAST_PATIENTS else "can find a leak, but cannot clear the set"
         said = [f"{needed} With the {given} that you gave, the audit {can}."]
+    if _weakest(members, controls) > NOTABLE:
+        enough = (n for n in range(LEAST_PATIENTS, 1000) if _weakest(members, n) <= NOTABLE)
+        count = next(enough, None)
+        said.append(
+            f"To detect a leak of {NOTABLE:.0%}, it needs about {count * 3 // 2} control patients."
+            if count
+            else f"With so few training patients, a leak of {NOTABLE:.0%} could always go unseen."
+        )
     images, planted = len(case.made.pixels), EACH * len(DISGUISES)
     by_chance = math.ceil(NEAR_COPY * images)
     if most_copied(by_chance, images, planted, planted) >= MOST_COPIED:
@@ -47,3 +55,9 @@ def outlook(case: Case) -> list[str]:
         files = counted(count, "file")
         said.append(f"The set cannot be cleared, since {files} under --train cannot be searched.")
     return said
+
+
+def _weakest(members: int, controls: int) -> float:
+    """The membership leak that a rank test would usually detect."""
+    variance = (members + controls + 1) / (3 * members * controls) if controls else 1
+    return min(1, POWER * math.sqrt(variance))

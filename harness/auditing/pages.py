@@ -1,12 +1,17 @@
 """The audit's two pages. Each is one file, which asks the network for nothing."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..cache.files import write_whole
 from ..console.text import counted, printable
+from ..measures.leaks import AttackResult
+from ..results.audit import Audited
+from ..results.model import LeakName
+from ..results.scores import OWN, heading_of
 
 HEADLINES = {
     "leak": "Leak: do not release these images",
@@ -25,6 +30,44 @@ UNRELIABLE = (
 )
 
 
+ASKED: dict[LeakName, str] = {
+    "L2": "Can someone who holds a real image tell from the synthetic ones that it was trained on?",
+    "L3": "What share of the synthetic images show a training patient, as another scan would?",
+    "L4": "Can someone who holds the model's weights tell which images were trained on?",
+}
+
+
+class Test(NamedTuple):
+    """One line of the tests against control patients."""
+
+    heading: str
+    explanation: str
+    result: AttackResult
+
+
+def tests_of(audit: Audited) -> list[Test]:
+    """Membership and the weights each stand once, by the attack that allows the largest leak."""
+    strongest, tests = {audit.strongest(leak): leak for leak in ASKED}, []
+    declarations = sorted(audit.protocol.declarations.items(), key=lambda x: str(x[1].measures))
+    for name, declared in declarations:
+        if not (result := audit.attacks[name]):
+            continue
+        if leak := strongest.get(name):
+            tests.append(Test(heading_of(leak), ASKED[leak], result))
+        elif result.used_own_images:
+            tests.append(Test("Most exposed members", OWN["explanation"], result))
+        elif declared.measures not in ASKED:
+            tests.append(Test(declared.heading, declared.explanation, result))
+    return tests
+
+
+def named_in_words(named: Mapping[str, Any], members: int) -> str:
+    return (
+        f"{named['patients']} of the {members} in the training set, where chance alone would name "
+        f"about {named['by_chance']:.0f}. The false positive rate is {named['false_rate']:.1%}"
+    )
+
+
 def write(template: str, path: Path, private: bool = False, **values: Any) -> None:
     """Fill a template. Every value is escaped."""
     environment = Environment(
@@ -38,7 +81,7 @@ def write(template: str, path: Path, private: bool = False, **values: Any) -> No
     environment.filters["counted"] = counted
     environment.filters["printable"] = printable
     page = environment.get_template(template).render(
-        headlines=HEADLINES, unreliable=UNRELIABLE, **values
+        headlines=HEADLINES, unreliable=UNRELIABLE, named_in_words=named_in_words, **values
     )
     write_whole(path, page.encode(errors="backslashreplace"), private=private)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from ..contracts import ImageSet, Window
+from ..data.classes import with_classes
 from ..data.comparison import in_channels_of
 from ..data.dataset import Dataset, fingerprint, without_repeats
 from ..data.entry import FileEntry
@@ -34,9 +35,15 @@ class LoadedSet:
 
 
 def load_patients(
-    paths: Mapping[str, Path], read: Callable[[Path, Window | None], Dataset], window: Window | None
+    paths: Mapping[str, Path],
+    read: Callable[[Path, Window | None], Dataset],
+    window: Window | None,
+    labelled: bool = False,
 ) -> tuple[Dataset, list[LoadedSet]]:
-    """`paths` has the set "train", and maybe "control" and "reference". All get one window."""
+    """`paths` has the set "train", and maybe "control" and "reference". All get one window.
+
+    Their classes and masks are kept only if they are to be `labelled`.
+    """
     parts, sources, wholes = list[Dataset](), [], dict[Path, Dataset]()
     for option, path in paths.items():
         whole = wholes[path] = wholes.get(path) or read(path, window)
@@ -54,8 +61,16 @@ def load_patients(
     del wholes, whole
     _refuse_shared_patients(dict(zip(paths, parts, strict=True)))
     joined = _joined(parts, window)
+    joined = _labelled(joined, parts) if labelled else joined
     fingerprints = [fingerprint(each.tobytes()) for each in joined.images.pixels.numpy()]
     return without_repeats(joined, fingerprints), sources
+
+
+def _labelled(joined: Dataset, parts: list[Dataset]) -> Dataset:
+    labels = tuple(x for part in parts for x in part.labels or [""] * len(part.images))
+    masks = [part.images.masks for part in parts if part.images.masks is not None]
+    images = replace(joined.images, masks=torch.cat(masks) if len(masks) == len(parts) else None)
+    return with_classes(replace(joined, images=images, labels=labels))
 
 
 def _owners(part: Dataset, start: int) -> dict[Path, list[int]]:

@@ -1,7 +1,7 @@
 """The tasks of an audit: the examination that boards have too, and what only files call for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,8 @@ from ..examine import Examination, Findings, examine
 from ..measures.balance import balance_of
 from ..measures.cohort import Cohort
 from ..measures.reader import ResultReader
-from ..release.pool import Release
-from ..suites.declarations import is_standard
+from ..release.pool import FittedGenerator, Release
+from ..suites.declarations import is_standard, is_strong
 from ..suites.method import Method, configure
 from ..suites.registry import Registry
 from .case import Case
@@ -40,6 +40,7 @@ class Discovered:
     findings: Findings
     whole: Found
     partial: Found
+    anew: Found
     planes: Found | None
     """Of the `stretched_pictures`, among the real images in all their planes."""
     burned_in: BurnedIn
@@ -52,6 +53,7 @@ class AuditTasks:
     examination: Examination
     whole: Task[Found]
     partial: Task[Found]
+    anew: Task[Found]
     planes: Task[Found] | None
     burned_in: Task[BurnedIn]
     planted: Task[dict[str, Any]]
@@ -67,6 +69,7 @@ class AuditTasks:
             self.examination.findings(ResultReader(done)),
             done.result(self.whole),
             done.result(self.partial),
+            done.result(self.anew),
             done.result(self.planes) if self.planes else None,
             done.result(self.burned_in),
             done.result(self.planted),
@@ -74,29 +77,34 @@ class AuditTasks:
         )
 
 
-def audit_attacks() -> list[Method[Attack]]:
-    """The standard attacks that need only the images, by their leaks, and then that on pieces."""
+def audit_attacks(with_weights: bool = False) -> list[Method[Attack]]:
+    """The standard attacks by their leaks, and then that on pieces and the strong ones."""
     classes = (each.cls for each in Registry(packages=False).plugins.values())
-    on_images = (cls for cls in classes if issubclass(cls, Attack) and cls.needs == "release")
-    chosen = [cls for cls in on_images if is_standard(cls) or cls.measures == "L1"]
+    needs = ("release", "model") if with_weights else ("release",)
+    possible = (cls for cls in classes if issubclass(cls, Attack) and cls.needs in needs)
+    chosen = [x for x in possible if is_standard(x) or is_strong(x) or x.measures == "L1"]
     chosen.sort(key=lambda cls: (not is_standard(cls), str(cls.measures)))
     return [configure(cls, {}) for cls in chosen]
 
 
-def plan_audit(case: Case, method: SearchMethod, seed: int) -> AuditTasks:
+def plan_audit(
+    case: Case, method: SearchMethod, seed: int, trained: FittedGenerator | None = None
+) -> AuditTasks:
     real, pictures = case.for_details, Shelved(each.kept for each in case.detailed_pictures)
     pixels = in_channels_of(case.made.pixels, case.real.images.shape[0])
-    cohort = Cohort(case.split, method, seed, real)
-    release = Release.of(pixels, "the synthetic images", pictures)
-    examination = examine(release, cohort, audit_attacks() if case.has_controls else [])
-    whole, partial, _ = examination.folds[0].searched
-    assert partial
+    cohort = Cohort(case.split, replace(method, anew=True), seed, real)
+    release = replace(Release.of(pixels, "the synthetic images", pictures), trained=trained)
+    attacks = audit_attacks(bool(trained)) if case.has_controls else []
+    examination = examine(release, cohort, attacks)
+    whole, partial, anew, _ = examination.folds[0].searched
+    assert partial and anew
     burned_in = find_lettering.task("look for burned-in text", seed)(
         real.images, data("their patients", real.patients).output, pictures
     )
     planes = _in_planes(case, cohort) if case.stretched_pictures else None
-    balance = balance_of(cohort) if case.has_controls else None
-    return AuditTasks(examination, whole, partial, planes, burned_in, plan_planted(cohort), balance)
+    balance = balance_of(cohort, attacks) if case.has_controls else None
+    planted = plan_planted(cohort)
+    return AuditTasks(examination, whole, partial, anew, planes, burned_in, planted, balance)
 
 
 def _in_planes(case: Case, cohort: Cohort) -> Task[Found]:

@@ -41,12 +41,17 @@ def review(case: Case, matches: Sequence[Match], membership: Leak | None) -> dic
 
 
 def _nearest_members(case: Case, membership: Leak) -> list[dict[str, Any]]:
-    """The training patients whom the test of membership finds nearest to the synthetic set."""
+    """The training patients whom the test of membership names, or else finds nearest."""
     nearness, numbers = membership.statistics[0], case.split.patient_numbers.tolist()
     members = [each for each in np.argsort(-nearness) if case.split.is_member[each]]
+    named = membership.named[0].tolist() if membership.named else []
     return [
-        {"patient": case.real.patient_names[numbers[each]], "nearness": nearness[each]}
-        for each in members[:NEAREST]
+        {
+            "patient": case.real.patient_names[numbers[each]],
+            "nearness": nearness[each],
+            "named": place < len(named),
+        }
+        for place, each in enumerate(dict.fromkeys([*named, *members[:NEAREST]]))
     ]
 
 

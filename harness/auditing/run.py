@@ -1,7 +1,8 @@
 """`harness audit`: every search and attack on a ready set of images, and one verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from ..data.dataset import NOT_PATIENT_LEVEL
 from ..data.options import READING, ReadingOptions
 from ..data.window import parse_window
 from ..engine.computation import Computation
+from ..engine.engine import Engine
 from ..engine.task import Task
 from ..errors import InputError
 from ..publishing.folders import (
@@ -27,12 +29,13 @@ from ..publishing.folders import (
     lies_in,
     private_of,
 )
-from ..results.audit import Audit, Audited, AuditProtocol, AuditReading
+from ..results.audit import Audit, Audited, AuditedModel, AuditProtocol, AuditReading
 from ..results.first_release import DECLARATIONS
 from ..results.model import FORMAT, Declaration, Provenance
 from ..results.risk import assess, most_copied
 from ..results.scores import standard_attacks
 from ..suites.declarations import declaration
+from ..suites.registry import Registry
 from ..suites.settings import DEFAULTS
 from . import pages
 from .case import Case
@@ -46,6 +49,7 @@ from .plan import audit_attacks, plan_audit
 from .review import review
 from .sides import ReadingChoices, Sides
 from .verdict import decide
+from .weights import model_named, open_model
 
 SHARED, REVIEW = ("audit.json", "report.html"), "review.html"
 
@@ -57,6 +61,8 @@ def audit(
     out: str | Path | None = None,
     *,
     reference: str | Path | None = None,
+    model: str | None = None,
+    plugins: Iterable[str | Path] = (),
     project: str = "",
     cache: str | Path | None = None,
     seed: int = 0,
@@ -72,6 +78,8 @@ def audit(
     """Judge the `synthetic` images, write the report to `out`, and return audit.json's content.
 
     Without `control` it looks only for copies, pieces and identifiers, and never clears a set.
+    `model` names weights that would leave with the images, as in "diffusers path=my-model", and
+    `plugins` are files that may define its generator.
     Progress goes to `console`, by default standard error. Bad input raises `InputError`.
     """
     if synthetic is None or out is None:
@@ -81,11 +89,18 @@ def audit(
     paths = {name: Path(path) for name, path in given.items() if path is not None}
     cache_folder = Store(cache, read_only=True).folder
     _check(paths, synthetic, out, cache_folder, encoder_steps, project)
+    engine = Engine([Path(each) for each in plugins])
+    generator = None if model is None else model_named(model, Registry(engine.plugin_files))
+    if generator:
+        if control is None:
+            raise InputError("--model needs --control, since weights are judged against controls")
+        check_shareable(out, cache_folder, *generator.paths)
     told = ReadingOptions(columns or "", array or "", axes or "")
     reading = ReadingChoices(
         parse_window(window or "auto"), patient_pattern or "", told, one_per_patient
     )
     options = {"--window": window, "--patient-pattern": patient_pattern and "<pattern>"}
+    options |= {"--model": model and "<model>"}
     options |= {f"--{name}": shareable(value) for name, value in told.given.items()}
     command = ["audit", *(f"--{name} <{name}>" for name in [*paths, "synthetic", "out"])]
     command += [f"{name} {value}" for name, value in options.items() if value]
@@ -105,19 +120,29 @@ def audit(
         console.print(plain(" ".join(outlook(case))))
         method = SearchMethod.of(len(case.in_planes), encoder_steps)
         command += [f"--seed {seed} --encoder-steps {method.encoder_steps}"]
-        tasks = plan_audit(case, method, seed)
-        done = computed(tasks.goals, store, console)
-        found, case = tasks.discovered(done), sides.checked_again(case)
-        matches, protocol = matches_of(case, found), protocol_of(case, told, method, seed)
-        measured = audited(case, found, matches, mentions, protocol)
-        content = _judged(measured, project, provenance(command, done.headers)).stored()
-        lists = lists_of(case, matches, mentions)
-        write_lists(lists, private)
-        shown = review(
-            case, matches, found.findings.leaks.get(standard_attacks(protocol.declarations)["L2"])
+        compute = partial(computed, store=store, console=console, engine=engine)
+        read = partial(sides.real_at, store=store, console=console)
+        trained, described = (
+            open_model(generator, case, read, compute, seed) if generator else (None, None)
         )
+        tasks = plan_audit(case, method, seed, trained)
+        done = compute(tasks.goals)
+        found, case = tasks.discovered(done), sides.checked_again(case)
+        matches, protocol = (
+            matches_of(case, found),
+            protocol_of(case, told, method, seed, described),
+        )
+        measured = audited(case, found, matches, mentions, protocol)
+        judged = _judged(measured, project, provenance(command, done.headers))
+        content, membership = (
+            judged.stored(),
+            found.findings.leaks.get(measured.strongest("L2", "L4") or ""),
+        )
+        lists = lists_of(case, matches, mentions, membership)
+        write_lists(lists, private)
+        shown = review(case, matches, membership)
         pages.write(REVIEW, private / REVIEW, private=True, audit=content, lists=lists, **shown)
-        pages.write("report.html", out / "report.html", audit=content)
+        pages.write("report.html", out / "report.html", audit=content, tests=pages.tests_of(judged))
         write_json(content, out / "audit.json")
     return content
 
@@ -152,19 +177,26 @@ def _check(
 
 
 def protocol_of(
-    case: Case, options: ReadingOptions, method: SearchMethod, seed: int
+    case: Case,
+    options: ReadingOptions,
+    method: SearchMethod,
+    seed: int,
+    model: AuditedModel | None = None,
 ) -> AuditProtocol:
     doubts, columns = list(case.real.doubts), shareable(options.columns)
+    attacks = audit_attacks(with_weights=bool(model))
     return AuditProtocol(
         data=describe_data(case.real),
         split=describe_split(case.roles, case.split, seed),
-        declarations={x.name: Declaration(**declaration(type(x.plugin))) for x in audit_attacks()},
+        declarations={x.name: Declaration(**declaration(type(x.plugin))) for x in attacks},
         reading=AuditReading(version=READING, doubts=doubts, columns=columns),
         size=case.real.images.shape[-1],
         size_for_pieces=max(max(each.kept.shape) for each in case.originals),
         other_planes=len(case.cuts),
         encoder_steps=method.encoder_steps,
         scoring=DEFAULTS["scoring"],
+        strict=2,
+        model=model,
     )
 
 
@@ -179,10 +211,12 @@ def _set_earlier_audit_aside(out: Path, console: Console) -> None:
         path.unlink()
 
 
-def computed(goals: list[Task], store: Store, console: Console) -> Computation:
+def computed(
+    goals: list[Task], store: Store, console: Console, engine: Engine | None = None
+) -> Computation:
     computation = Computation(goals, store)
-    computation.run(console)
-    for failure in computation.failures.values():
+    computation.run(console, engine or Engine())
+    for failure in (each for each in computation.failures.values() if each.failed):
         said = failure.details.strip().rpartition("\n")[2] or failure.cause
         raise InputError(f'there is no verdict, since the step "{failure.label}" failed: {said}')
     return computation
@@ -191,13 +225,23 @@ def computed(goals: list[Task], store: Store, console: Console) -> Computation:
 def _judged(measured: Audited, project: str, made_by: Provenance) -> Audit:
     verdict, reasons = decide(measured)
     tests_hold = assess(measured.evidence).tests_hold
-    # The format has the attack on weights too, which an audit cannot run.
+    # The format always has the standard attack on weights.
     on_weights = standard_attacks(DECLARATIONS)["L4"]
     untested = [f"attacks.{name}" for name, each in measured.attacks.items() if each is None]
     untested += [name for name in ("p_value", "balance") if getattr(measured, name) is None]
-    final: dict[str, Any] = {"attacks": {**measured.attacks, on_weights: None}}
+    cause = (
+        "the model gives it nothing to work on"
+        if measured.balance
+        else "there are no control patients"
+    )
+    causes, attacks = dict.fromkeys(untested, cause), dict(measured.attacks)
+    if not measured.protocol.model:
+        attacks[on_weights], causes[f"attacks.{on_weights}"] = None, "no model was given"
+    final: dict[str, Any] = {"attacks": attacks}
     if tests_hold:
         final["copied_at_most"] = most_copied(measured.evidence)
+        if strongest := attacks.get(measured.strongest("L2", "L4") or ""):
+            final |= {"membership_at_most": strongest.at_most, "named": strongest.named}
     return Audit(
         **dict(measured) | final,
         format=FORMAT,
@@ -207,9 +251,6 @@ def _judged(measured: Audited, project: str, made_by: Provenance) -> Audit:
         project=project,
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         tests_hold=tests_hold,
-        not_measured={
-            **dict.fromkeys(untested, "there are no control patients"),
-            f"attacks.{on_weights}": "an audit has the images, and not the model",
-        },
+        not_measured=causes,
         provenance=made_by,
     )

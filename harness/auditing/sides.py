@@ -98,6 +98,16 @@ class Sides:
         cuts = cuts_of(real, originals, shelf)
         return Case(real, roles, parts, originals, cuts, made, unread, files), known
 
+    def real_at(self, side: int, store: Store, console: Console) -> Dataset:
+        """The real images once more, with any classes and masks."""
+        _, pattern, options, one_per_patient = self.reading
+
+        def load(path: Path, window: Window | None) -> Dataset:
+            how = pattern, store, Steps(console), options, None
+            return real_images(path, side, window, *how, one_per_patient)
+
+        return load_patients(self.paths, load, self.reading.window, labelled=True)[0]
+
     def checked_again(self, case: Case) -> Case:
         """With every file barred that has changed since it was read."""
         files = with_changes(case.made.files, files_under(self.synthetic, self.reading.options))

@@ -9,15 +9,14 @@ from rich.table import Table
 
 from ..console.text import plain
 from ..publishing.folders import private_of
-from .pages import ADVICE, UNRELIABLE, percent
+from ..results.audit import Audit
+from .pages import ADVICE, UNRELIABLE, named_in_words, percent, tests_of
 
 COLOURS = {"leak": "red", "none-found": "green", "inconclusive": "yellow"}
 HOW_TO_READ = (
     "In this table, 0% is no better than guessing, and 100% is complete exposure. The verdict "
     "weighs all tests together, so one interval that lies just above 0 does not by itself prove a "
-    "leak. Re-identification (L3) was tested with the real images that the audit was given, and "
-    "not with other scans of the same patients. An attacker who trains further generators on other "
-    "patients (shadow models) finds more than these tests do."
+    "leak."
 )
 
 
@@ -33,6 +32,9 @@ def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
         console.print(_estimates(audit), "")
         if not audit["tests_hold"]:
             console.print(plain(f"{UNRELIABLE}\n", "yellow"))
+        if named := audit.get("named"):
+            members = audit["protocol"]["split"]["patients"]["train"]
+            console.print(f"Patients named with near certainty: {named_in_words(named, members)}.")
         console.print(HOW_TO_READ)
     if verdict == "leak" and audit["synthetic"]["skipped_files"]:
         console.print("The files that were not examined may leak too. The review page names them.")
@@ -56,6 +58,7 @@ def _counts(audit: Mapping[str, Any]) -> Table:
         "Training files that could not be searched": sum(audit["real"]["unexamined"].values()),
         "Near-copies of real images": sum(audit["duplicates_of"].values()),
         "Other images with a piece of a real one": sum(audit["copied_pieces"]["of"].values()),
+        "Other images in which a patient is recognised": sum(audit["shown_anew"]["of"].values()),
         "Other images with text copied from a real one": audit["burned_in_text"]["images"],
         "Files with a patient's identifier": audit["identifiers"]["files"],
         "Other files that may have an identifier": audit["identifiers"]["doubtful_files"],
@@ -71,10 +74,8 @@ def _counts(audit: Mapping[str, Any]) -> Table:
 
 def _estimates(audit: Mapping[str, Any]) -> Table:
     table = Table("", "estimate", "95% interval", "smallest detectable", box=None, pad_edge=False)
-    for name, attack in audit["protocol"]["declarations"].items():
-        result = audit["attacks"][name]
-        estimate, low, high, least = (
-            percent(result[k]) for k in ("estimate", "low", "high", "detectable")
-        )
-        table.add_row(attack["heading"], estimate, f"{low} to {high}", least)
+    for heading, _, result in tests_of(Audit.model_validate(audit)):
+        figures = result.estimate, result.low, result.high, result.detectable
+        estimate, low, high, least = map(percent, figures)
+        table.add_row(heading, estimate, f"{low} to {high}", least)
     return table

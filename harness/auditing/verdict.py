@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from ..console.text import counted
+from ..measures.balance import BalanceTest
 from ..measures.leaks import AttackResult
 from ..results.audit import Audited, Reason
 from ..results.risk import (
@@ -54,6 +55,28 @@ def _words(finding: Finding, audited: Audited) -> tuple[str, str]:
                 "Do not release the set. The private review page outlines each piece beside "
                 "its original. Find out how it got there before you make a new set.",
             )
+        case "shown-anew" | "possibly-shown-anew":
+            assert evidence.anew
+            count = evidence.anew.certain or evidence.anew.doubtful
+            return (
+                f"A real patient was recognised in {counted(count, 'synthetic image')}. No real "
+                "image is copied there, but the anatomy matches as it would in another scan of the "
+                "same person." + COINCIDENCE * (not evidence.anew.certain),
+                "Do not release the set. The private review page shows each image beside the "
+                "patient's own. Check that no real scan was mixed into the set, and ask a "
+                "radiologist whether the pairs show one person.",
+            )
+        case "weights":
+            return (
+                f"The model's weights reveal who was trained on (p = {evidence.p_value:.2g}).",
+                "Do not release the weights. To judge the images alone, audit without --model.",
+            )
+        case "weights-unattacked":
+            return (
+                "The model neither takes noise off images nor has a discriminator. Only a weak "
+                "attack could examine its weights, and that misses most leaks.",
+                "Keep the weights, and audit the images alone, without --model.",
+            )
         case "identifiers" | "possible-identifiers":
             named = evidence.identifying["identifiers"]
             files = counted(named.certain or named.doubtful, "file")
@@ -100,7 +123,8 @@ def _words(finding: Finding, audited: Audited) -> tuple[str, str]:
                 "membership and re-identification, and only then can a set be cleared.",
             )
         case "membership":
-            results = [each for each in evidence.attacks.values() if each]
+            on_images = (x for x, each in evidence.declarations.items() if each.needs == "release")
+            results = [each for name in on_images if (each := evidence.attacks[name])]
             return (
                 f"{_how_they_differ(results)} (p = {evidence.p_value:.2g}). So they can reveal who "
                 "was in the training set. A set that does not leak gets this finding by chance 1 "
@@ -122,15 +146,13 @@ def _words(finding: Finding, audited: Audited) -> tuple[str, str]:
                 f"{LEAST_PATIENTS}.",
             )
         case "unlike-controls":
-            auc = audited.balance and audited.balance.auc
+            assert audited.balance
             return (
-                "Control patients differ from training patients: a classifier that never saw the "
-                f"synthetic images tells them apart (AUC {auc:.2f}, where "
-                "0.5 is guessing). The tests could mistake that difference for a leak, or miss a "
-                "leak behind it.",
+                f"Control patients differ from training patients: {_imbalance(audited.balance)}. "
+                "The tests could mistake that difference for a leak, or miss a leak behind it.",
                 "Give control patients from the same scanners and population, saved with the same "
                 "window. It is best to set them aside at random before training. If you did, the "
-                "difference arose by chance, as it does 1 time in 100: add more control patients.",
+                "difference arose by chance, as it does 1 time in 50: add more control patients.",
             )
         case "copied-controls":
             return (
@@ -189,6 +211,18 @@ def _words(finding: Finding, audited: Audited) -> tuple[str, str]:
                 "with --one-per-patient.",
             )
     return sentence, "Do not release the set until this is settled."
+
+
+def _imbalance(balance: BalanceTest) -> str:
+    if balance.placebo and balance.placebo.p_value < (balance.p_value or 1):
+        return (
+            "the test of membership tells them apart even when it is given other patients' real "
+            "images in place of the synthetic ones"
+        )
+    return (
+        "a classifier that never saw the synthetic images tells them apart "
+        f"(AUC {balance.auc:.2f}, where 0.5 is guessing)"
+    )
 
 
 def _kinds(unexamined: Mapping[str, int]) -> str:

@@ -124,8 +124,8 @@ def describe_protocol(
         protocol.membership = "coins"
     if data.classes:
         protocol.classifier_steps = suite.classifier_steps
-    if suite.folds:
-        protocol.strict = model.STRICT
+    if suite.folds or suite.scoring > 1:
+        protocol.strict = 1 if suite.scoring == 1 else 2
     return protocol
 
 

@@ -81,13 +81,14 @@ class Plan:
         return [task for row in self.rows for fold in row.folds for task in fold.kept]
 
 
-def plan(methods: Methods, folds: Folds, pretrained: WeightsAtHand) -> Plan:
+def plan(methods: Methods, folds: Folds, pretrained: WeightsAtHand, drawn: bool = True) -> Plan:
+    """`drawn` says whether the harness drew the control patients."""
     suite = methods.suite
     real_images = len(folds.each[0].usual.searched)
     search = SearchMethod.of(real_images, suite.encoder_steps, suite.scoring)
+    shared = folds.canaries, folds.outsiders, suite.release
     cohorts = [
-        Cohort(x.usual, search, suite.split_seed, None, x.number, folds.canaries, folds.outsiders)
-        for x in folds.each
+        Cohort(x.usual, search, suite.split_seed, None, x.number, *shared) for x in folds.each
     ]
     makers = [
         ReleasePlan(fold.usual, fold.blind, pretrained.for_training, methods.title, cohort.named)
@@ -122,4 +123,5 @@ def plan(methods: Methods, folds: Folds, pretrained: WeightsAtHand) -> Plan:
             for site, pending in baselines(cohort, suite, fold.seed(seed)).items():
                 of_real[site, seed].append(pending)
     vettings: list[Task] = [task for maker in makers for task in maker.vettings]
-    return Plan(search, vettings, balance_of(cohorts[0]), rows, dict(of_real))
+    balance = balance_of(cohorts[0], () if drawn else suite.attacks)
+    return Plan(search, vettings, balance, rows, dict(of_real))

@@ -1,6 +1,7 @@
-"""What a run leaves in its private folder: contact sheets, and tracebacks, which may name files."""
+"""What a run leaves in its private folder: contact sheets, named patients and tracebacks."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +17,12 @@ from ..engine.computation import Computation
 from ..engine.task import Task
 from ..publishing.folders import private_of
 from ..publishing.releases import INDEX
+from ..publishing.text_tables import csv_of
+from ..results.model import Results
 from .methods import Methods
 from .plan import Plan
 
-FAILURES = "failures.txt"
+FAILURES, NAMED = "failures.txt", "named.csv"
 SHEET = re.compile(r"(release|attack)-\d{3,}-[A-Za-z0-9-]*\.png")
 
 
@@ -29,7 +32,7 @@ def private_files(out: Path) -> list[Path]:
 
 
 def is_of_a_run(file: Path) -> bool:
-    return file.name in (INDEX, FAILURES) or bool(SHEET.fullmatch(file.name))
+    return file.name in (INDEX, FAILURES, NAMED) or bool(SHEET.fullmatch(file.name))
 
 
 def write_sheets(
@@ -55,6 +58,29 @@ def write_sheets(
                 title, pixels = leak.exhibit
                 file = folder / f"attack-{number:03}-{file_name(name)}.png"
                 write_whole(file, contact_sheet(pixels, f"{task.label}: {title}"), private=True)
+
+
+def write_named(
+    out: Path,
+    plan: Plan,
+    methods: Methods,
+    results: Results,
+    computation: Computation,
+    ids: Sequence[str],
+) -> None:
+    """The members whom each attack names with near certainty, the surest first."""
+    lines: list[Sequence[object]] = [("row", "method", "seed", "attack", "fold", "patient")]
+    for number, (tasks, row) in enumerate(zip(plan.rows, results.rows, strict=True)):
+        examination, label = tasks.examination, methods.label(tasks.cell)
+        for name in row.measured:
+            task = examination.leaks[name]
+            assert isinstance(task, Task)
+            for fold, suspects in enumerate(computation.result(task).named or ()):
+                patients = examination.folds[fold].cohort.split.patient_numbers[suspects].tolist()
+                lines += [(number, label, row.seed, name, fold, ids[each]) for each in patients]
+    write_whole(
+        private_of(out) / NAMED, csv_of(lines).encode(errors="backslashreplace"), private=True
+    )
 
 
 def write_failures(out: Path, computation: Computation) -> None:

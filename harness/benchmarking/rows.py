@@ -17,6 +17,7 @@ from ..measures.utility import Utility
 from ..publishing.releases import release_digest
 from ..results import model
 from ..results.scores import scored
+from ..results.strict import Strict
 from ..statistics.one_run import USUAL_DELTA
 from ..statistics.permutation import LEVEL
 from .guarantees import Premises, guarantee, weakest_claim
@@ -85,9 +86,11 @@ class RowBuilder:
             row.trained_elsewhere = True
         if found.missed_planted:
             row.planted_missed = True
+        if not found.recognisable:
+            row.unmeasurable = ["L3"]
         if self.protocol.folds:
             row.folds, row.unseen = folds, unseen
-        return scored(row, self.protocol.declarations, self.protocol.foreign_attacks)
+        return scored(row, self.protocol.declarations, Strict.of(self.protocol))
 
     def baseline(
         self, site: int | None, seed: int, folds: Sequence[Pending[Utility | None]]

@@ -28,7 +28,7 @@ from .guarantees import premises_of, voiding_data
 from .ledger import Ledger
 from .methods import Methods
 from .plan import Plan, plan
-from .private import write_failures, write_sheets
+from .private import write_failures, write_named, write_sheets
 from .round_trip import check_splits
 from .rows import RowBuilder
 from .splitting import folds_for, is_private_split
@@ -106,20 +106,20 @@ def bench(
         store.require_locks()
 
     with sources_kept_in(store):
-        planned, builder, drawn = _prepare(checked, data, weights, store, console)
+        planned, builder, drawn, ids = _prepare(checked, data, weights, store, console)
     if dry_run:
         show_work(console, builder.computation.graph, builder.computation.pending(), in_full=True)
         made_by = description.provenance(command, {})
         head = {"protocol": builder.protocol.stored(), "provenance": made_by.stored()}
         return {"format": FORMAT, **head, "balance": None, "baselines": [], "rows": []}
     with stoppable(), claimed(out, FILE):
-        return _run(Ledger(planned, builder, command, drawn, out), engine, console).stored()
+        return _run(Ledger(planned, builder, command, drawn, out), engine, ids, console).stored()
 
 
 def _prepare(
     suite: Suite, data: Path | None, weights: Path | None, store: Store, console: Console
-) -> tuple[Plan, RowBuilder, bool]:
-    """Load, split and plan. The last of the three says whether the split is one that we drew."""
+) -> tuple[Plan, RowBuilder, bool, Sequence[str]]:
+    """Load, split and plan. Also whether the split is one that we drew, and the patients' ids."""
     dataset = inputs.data_for(suite, data, store, console)
     check_pool(suite.pool, suite.size, channels=dataset.images.shape[0])
     of_suite = suite_warnings(suite)
@@ -135,8 +135,8 @@ def _prepare(
         if name != LPIPS or suite.lpips:
             warn(console, f"{name} is not measured: {cause}")
 
-    methods = Methods(suite)
-    planned = plan(methods, folds, pretrained)
+    methods, drawn = Methods(suite), "control" not in dataset.roles
+    planned = plan(methods, folds, pretrained, drawn)
     protocol = description.describe_protocol(
         methods,
         description.describe_data(dataset),
@@ -150,10 +150,10 @@ def _prepare(
     builder = RowBuilder(
         methods, protocol, Computation(planned.goals, store, planned.kept), premises
     )
-    return planned, builder, "control" not in dataset.roles
+    return planned, builder, drawn, dataset.patient_names
 
 
-def _run(ledger: Ledger, engine: Engine, console: Console) -> Results:
+def _run(ledger: Ledger, engine: Engine, ids: Sequence[str], console: Console) -> Results:
     builder, computation, out = ledger.builder, ledger.computation, ledger.out
     try:
         computation.run(console, engine, ledger.tick)
@@ -171,5 +171,6 @@ def _run(ledger: Ledger, engine: Engine, console: Console) -> Results:
             console.print(plain(said), soft_wrap=True)
     write_failures(out, computation)
     write_sheets(out, ledger.plan, builder.methods, computation, builder.protocol.data.phantom)
+    write_named(out, ledger.plan, builder.methods, results, computation, ids)
     publish_run(results, out)
     return results

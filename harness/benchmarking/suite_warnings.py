@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..results.strict import lacking_attacks
+from ..results.strict import STRICT_SCORES, Strict
 from ..suites.declarations import is_standard
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
 from ..suites.suite import Suite
@@ -30,8 +30,14 @@ def _rankless(suite: Suite) -> Iterator[str]:
     """Warnings, known before any training, of settings that keep every row from being ranked."""
     names = {attack.name for attack in suite.attacks}
     foreign = {attack.name for attack in suite.attacks if attack.foreign}
-    missing = lacking_attacks("pps_strict_release", names, foreign)
-    if 0 < suite.folds < LEAST_FOLDS_FOR_SHADOWS:
+    missing = Strict(suite.scoring, foreign).lacking(STRICT_SCORES["pps_strict_release"], names)
+    if suite.scoring > 1:
+        if missing:
+            yield (
+                "the privacy score needs more attacks than the suite has. No row will have a score "
+                f"or a rank unless you add these: {', '.join(missing)}"
+            )
+    elif 0 < suite.folds < LEAST_FOLDS_FOR_SHADOWS:
         yield (
             "with folds, rows are ranked by the strict privacy score, which needs shadow models. "
             f"No row will take a rank unless the suite has folds = {LEAST_FOLDS_FOR_SHADOWS} or "

@@ -178,6 +178,8 @@ def _beyond(board: Board, first: Entry) -> str:
     others = {name: x for name, x in board.table.attacks.items() if name not in board.attacks}
     found = [name for name in others if any(each.found for each in first.results(name))]
     untried = [name for name, x in others.items() if x.needs == "model" and not first.results(name)]
+    if board.table.protocol.is_strong and first.strongest_on("L4"):
+        untried = []  # No model both denoises and has a discriminator.
     sentences = []
     if found:
         sentences.append(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..measures.leaks import NOT_MEASURABLE
 from ..results.scores import Declarations, standard_attacks
 from .entries import Entry
 
@@ -13,9 +14,15 @@ def blind_spots(entries: Sequence[Entry], attacks: Declarations) -> Iterator[str
     """In sentences."""
     of_copies = standard_attacks(attacks).get("L1", "")
     copiers = [x for x in entries if x.control and (x.worst([of_copies]) or 0) >= NEARLY_ALL]
+    is_strong = entries[0].protocol.is_strong
+    for row in [row for entry in entries for row in entry.rows if row.unmeasurable][:1]:
+        cause = next((x for x in row.not_measured.values() if NOT_MEASURABLE in x), NOT_MEASURABLE)
+        yield (
+            f"Re-identification (L3) is {cause}." + " The privacy score leaves it out." * is_strong
+        )
     for name, attack in attacks.items():
         results = (result for entry in entries for result in entry.results(name))
-        if any(result.facts.get("probes") == "own images" for result in results):
+        if not is_strong and any(result.used_own_images for result in results):
             yield (
                 f"Too few patients had a second image withheld, so “{attack.heading}” used the "
                 "images that were not withheld. It does not show whether another image would give "

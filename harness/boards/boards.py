@@ -7,7 +7,7 @@ from itertools import compress
 
 from ..results.merit import lacks_of_coverage
 from ..results.model import Declaration
-from ..results.ranks import RANKS, RANKS_IN_FOLDS
+from ..results.ranks import ranking_scores
 from ..results.strict import STRICT_SCORES, chance_cost
 from .contests import outcomes
 from .entries import Entry
@@ -96,7 +96,8 @@ class Board:
         if entry.unranked:
             return entry.unranked
         if score is None:
-            remedy = ", and so folds = 4 or more" * (self.table.protocol.folds == 2)
+            protocol = self.table.protocol
+            remedy = ", and so folds = 4 or more" * (protocol.folds == 2 and not protocol.is_strong)
             return [f"it has no {self.heading.lower()}, since {entry.cause(self.score)}{remedy}"]
         spaces = self.table.measured_spaces
         lacks = (lacks_of_coverage(row, run.protocol, spaces) for row, run in entry.trials)
@@ -108,7 +109,8 @@ class Board:
         scored = [(each.score.value, each.entry) for each in self.methods if each.score]
         if self.score not in STRICT_SCORES or not scored:
             return ""
-        cost = chance_cost(self.score, max(scored, key=lambda each: each[0])[1].first.measured)
+        best = max(scored, key=lambda each: each[0])[1]
+        cost = chance_cost(best.strict.results(self.score, best.first))
         if cost < 0.005:
             return ""
         return (
@@ -130,9 +132,8 @@ class Board:
 
 
 def boards(table: Table) -> list[Board]:
-    """With folds they rank by the strict scores."""
-    scores = RANKS_IN_FOLDS if table.protocol.folds else RANKS
-    heading = STRICT_HEADING if table.protocol.folds else PLAIN_HEADING
+    protocol, scores = table.protocol, ranking_scores(table.protocol)
+    heading = STRICT_HEADING if protocol.folds and not protocol.is_strong else PLAIN_HEADING
     images = Board(
         table,
         name="images",

@@ -6,7 +6,10 @@ from functools import partial
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from ..results.strict import ATTACKS, STRICT_SCORES
+from ..measures.leaks import NOT_MEASURABLE, AttackResult
+from ..results.model import LeakName
+from ..results.scores import heading_of
+from ..results.strict import STRICT_SCORES
 from .boards import PLAIN_HEADING, Board, Standing
 from .entries import mark
 from .figures import NOT_MEASURED, Figure, mean_of, number
@@ -45,6 +48,8 @@ class Pooled(NamedTuple):
 
     figure: Figure | None
     mark: str = ""
+    missing: str = NOT_MEASURED
+    """What stands there if it has no figure."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,8 @@ def board_columns(board: Board, every_metric: bool = False) -> list[Column]:
     metrics = [each for space in table.spaces for each in fidelity_columns(table, space)]
     found = [
         *score_columns(board),
+        *(strongest_columns(board) if table.protocol.is_strong else []),
+        *(certainty_columns(board) if table.protocol.is_strong else []),
         *plain_score_columns(board),
         *attack_columns(board),
         *worst_case_columns(board),
@@ -98,7 +105,7 @@ def score_columns(board: Board) -> list[Column]:
         return Value(standing.worst, number(standing.worst))
 
     short, meaning = (
-        "strict" if board.table.protocol.folds else "score",
+        "score" if board.heading == PLAIN_HEADING else "strict",
         meaning_of_score(board.score),
     )
     return [
@@ -108,13 +115,14 @@ def score_columns(board: Board) -> list[Column]:
 
 
 def plain_score_columns(board: Board) -> list[Column]:
-    """Where a board ranks by a strict score, the score without shadow models stands beside it."""
+    """Where a board ranks by a strict score, that of the four basic attacks stands beside it."""
     name = board.score.replace("_strict", "")
 
     def cell(standing: Standing) -> Pooled:
         return Pooled(standing.entry.score(name))
 
-    heading = f"{PLAIN_HEADING} without shadows"
+    is_strong = board.table.protocol.is_strong
+    heading = "Score by the basic attacks" if is_strong else f"{PLAIN_HEADING} without shadows"
     column = Column(name, heading, "score", cell, ".2f", "score", True, meaning_of_score(name))
     return [column] if name != board.score else []
 
@@ -133,15 +141,19 @@ def worst_case_columns(board: Board) -> list[Column]:
 
 def attack_columns(board: Board) -> list[Column]:
     def cell(name: str, standing: Standing) -> Pooled:
-        return Pooled(standing.entry.attack(name), mark(standing.entry.results(name)))
+        entry = standing.entry
+        is_beyond = entry.cause(f"attacks.{name}").startswith(NOT_MEASURABLE)
+        missing = NOT_MEASURABLE if is_beyond else NOT_MEASURED
+        return Pooled(entry.attack(name), mark(entry.results(name)), missing)
 
+    is_strong = board.table.protocol.is_strong
     return [
         Column(
             f"attack_{name}",
             each.heading,
             "leak",
             partial(cell, name),
-            short=each.measures if each.standard and each.measures else "",
+            short=each.measures if each.standard and each.measures and not is_strong else "",
             meaning=meaning_of_attack(name, each),
         )
         for name, each in board.attacks.items()
@@ -151,11 +163,45 @@ def attack_columns(board: Board) -> list[Column]:
 def strongest_columns(board: Board) -> list[Column]:
     """For each leak of a strict score, the estimate that the score takes."""
 
-    def cell(leak: str, standing: Standing) -> Pooled:
-        name = standing.entry.strongest(ATTACKS[leak])
-        return Pooled(standing.entry.attack(name), mark(standing.entry.results(name)))
+    def cell(leak: LeakName, standing: Standing) -> Pooled:
+        entry = standing.entry
+        if name := entry.strongest_on(leak):
+            return Pooled(entry.attack(name), mark(entry.results(name)))
+        return Pooled(
+            None, "", NOT_MEASURABLE if leak in entry.first.unmeasurable else NOT_MEASURED
+        )
 
-    return [Column(x, x, "leak", partial(cell, x)) for x in STRICT_SCORES.get(board.score, ())]
+    return [
+        Column(x, heading_of(x), "leak", partial(cell, x), short=x, meaning=meanings()[x])
+        for x in STRICT_SCORES.get(board.score, ())
+    ]
+
+
+def certainty_columns(board: Board) -> list[Column]:
+    """How surely the board's strongest attack on membership tells members from other patients."""
+    leaks = [leak for leak in STRICT_SCORES[board.score] if leak in ("L2", "L4")]
+
+    def results(standing: Standing) -> list[AttackResult]:
+        return standing.entry.results(standing.entry.strongest_on(*leaks) or "")
+
+    def auc(standing: Standing) -> Pooled:
+        return Pooled(mean_of(each.auc for each in results(standing)))
+
+    def rate(standing: Standing) -> Pooled:
+        curve = standing.entry.curve(standing.entry.strongest_on(*leaks) or "")
+        return Pooled(mean_of(each.tpr_at_1_fpr for each in results(standing) if 0.01 in curve))
+
+    def named(standing: Standing) -> Value:
+        counts = [each.named for each in results(standing) if each.named]
+        if not (most := max(counts, key=lambda each: each.patients, default=None)):
+            return Value(None, NOT_MEASURED)
+        return Value(most.patients, f"{most.patients} ({most.by_chance:.0f})")
+
+    return [
+        Column("membership_auc", "Attack AUC", "mean", auc, short="AUC"),
+        Column("tpr_at_1_fpr", "TPR at 1% FPR", "mean", rate),
+        Column("patients_named", "Patients named (by chance)", "value", named),
+    ]
 
 
 def release_columns() -> list[Column]:

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError, unknown
 from ..results.labels import matching, row_labels
 from ..results.runs import Run, as_paths, read_runs
-from ..results.scores import HEADINGS
+from ..results.scores import HEADINGS, score_headings
 from ..statistics.paired import (
     Difference,
     Replicates,
@@ -58,6 +58,7 @@ def compare(
         "table": table.title,
         "rows": [_described(each) for each in (a, b)],
         **{name: _tested(*both) for name, both in scores.items()},
+        "scores": score_headings(table.protocol),
         "attacks": {name: _tested(*both) for name, both in attacks.items()},
         "headings": {name: each.heading for name, each in table.attacks.items()},
         "fid": {

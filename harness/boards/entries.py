@@ -15,11 +15,11 @@ from ..measures.realism import Metrics
 from ..measures.utility import Utility
 from ..results.labels import labels_by_kind, method_in
 from ..results.merit import UNMEASURED
-from ..results.model import KINDS, Fold, Protocol, Row
+from ..results.model import KINDS, Fold, LeakName, Protocol, Row
 from ..results.risk import Finding, assess, evidence_of
 from ..results.runs import Run
 from ..results.scores import SCORES, Declarations, scored, standard_attacks
-from ..results.strict import ATTACKS, STRICT_SCORES, strict_range
+from ..results.strict import STRICT_SCORES, Strict, strict_range
 from ..statistics.estimators import leak_range
 from ..suites.settings import UNFILTERED
 from .figures import Figure, mean_of, pooled
@@ -56,6 +56,10 @@ class Entry:
     @property
     def protocol(self) -> Protocol:
         return self.trials[0].run.protocol
+
+    @cached_property
+    def strict(self) -> Strict:
+        return Strict.of(self.protocol)
 
     @property
     def label(self) -> str:
@@ -129,6 +133,16 @@ class Entry:
         """The one of these attacks that has the highest mean leak. It may have none."""
         return max(attacks, key=lambda name: (bool(self.results(name)), self.worst([name]) or 0))
 
+    def strongest_on(self, *leaks: LeakName) -> str | None:
+        """The attack from which the strict score takes a leak, or the largest of several.
+
+        None if the score cannot, since a weak attack's figure would pass for the leak.
+        """
+        measured, strict = self.first.measured, self.strict
+        sound = (x for x in leaks if strict.version == 1 or not strict.lacking([x], measured))
+        names = [name for leak in sound for name in strict.counted(leak, measured)]
+        return self.strongest(names) if names else None
+
     def score(self, name: str) -> Figure | None:
         """A privacy score, if every seed has it. Its interval lets all attacks err the same way."""
         standard, measured = standard_attacks(self.declarations), []
@@ -137,7 +151,7 @@ class Entry:
                 return None
             if name in STRICT_SCORES:
                 groups = self.protocol.groups
-                ranges = [strict_range(leak, row.measured, groups) for leak in STRICT_SCORES[name]]
+                ranges = [strict_range(each, groups) for each in self.strict.results(name, row)]
             else:
                 results = [row.measured[standard[leak]] for leak in SCORES[name][0]]
                 ranges = [leak_range(each.low, each.high) for each in results]
@@ -149,7 +163,7 @@ class Entry:
     def leaks_in(self, score: str) -> list[str]:
         """The attacks from which a score takes its leaks. The entry must have that score."""
         if score in STRICT_SCORES:
-            return [self.strongest(ATTACKS[leak]) for leak in STRICT_SCORES[score]]
+            return [x for leak in STRICT_SCORES[score] if (x := self.strongest_on(leak))]
         return [standard_attacks(self.declarations)[leak] for leak in SCORES[score][0]]
 
     def curve(self, attack: str) -> dict[float, float]:
@@ -227,6 +241,7 @@ def _one_of(repeats: list[Trial], declarations: Declarations) -> Trial:
 
     row, run = max(repeats, key=severity)
     foreign = {name for _, each in repeats for name in each.protocol.foreign_attacks}
+    strict = Strict(run.protocol.strict or 1, foreign)
     for other, _ in repeats:
         if other is not row and other.status == "ok" and other.digest == row.digest:
             both = {
@@ -236,7 +251,7 @@ def _one_of(repeats: list[Trial], declarations: Declarations) -> Trial:
                 "utility": row.utility or other.utility,
                 "folds": [*map(_with_metrics_of, row.folds, other.folds)],
             }
-            row = scored(row.model_copy(update=both), declarations, foreign)
+            row = scored(row.model_copy(update=both), declarations, strict)
     if UNMEASURED in row.unranked and any(row.metrics.values()):  # The board looks at its coverage.
         row = row.model_copy(update={"unranked": [x for x in row.unranked if x != UNMEASURED]})
     return Trial(row, run)

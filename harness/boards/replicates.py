@@ -27,11 +27,11 @@ def of_score(entry: Entry, name: str) -> Replicates | None:
     if figure is None or not entry.protocol.folds:
         return _unpaired(figure) if figure else None
     standard, parts = standard_attacks(entry.declarations), []
-    for measured in (row.measured for row in entry.rows):
+    for row in entry.rows:
         if name in STRICT_SCORES:
-            results = [strongest(leak, measured) for leak in STRICT_SCORES[name]]
+            results = [*map(strongest, entry.strict.results(name, row))]
         else:
-            results = [measured[standard[leak]] for leak in SCORES[name][0]]
+            results = [row.measured[standard[leak]] for leak in SCORES[name][0]]
         for each in results:
             parts.append(_of_result(each, entry.protocol.groups, 1 if each.high < 0 else -1))
     return mean(parts)._replace(value=np.array(figure.value))

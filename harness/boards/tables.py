@@ -11,12 +11,14 @@ from ..console.text import counted
 from ..results.model import Declaration, Protocol, Row
 from ..results.risk import LEAST_PATIENTS
 from ..results.runs import Run
-from ..results.scores import standard_attacks
-from ..results.strict import ATTACKS, strict_attacks
+from ..results.scores import as_shown, standard_attacks
+from ..results.strict import Strict
+from ..suites.settings import FURTHER_ATTACKS
 from .blind_spots import blind_spots
 from .entries import Entry, entry_digest, gather
 from .epsilons import epsilon_notes
 
+WITH_SHADOWS = FURTHER_ATTACKS["with_shadows"]
 COLUMNS = "attacks", "declarations", "spaces", "sources", "lpips", "segmenter_steps"
 """Parts of a protocol that a run may lack. Where two runs have one, it must agree."""
 NO_GUARANTEE = "A low leak means that these attacks failed, and is no guarantee of anonymity."
@@ -27,6 +29,10 @@ LIMITS = (
     "much more, also against a defence that scores well here.",
 )
 """What a board without shadow models says, wherever it is shown."""
+WITHOUT_SHADOWS = (
+    f"The attacks use no shadow models, which are {SHADOWS}. An attacker who has them can find "
+    "more, above all in the weights."
+)
 WHOLE_ONLY = (
     "This board has version 1 of the scoring, which does not look for crops or patches of "
     "patients' images."
@@ -69,18 +75,24 @@ class Table:
     def attacks(self) -> dict[str, Declaration]:
         """Those that the scores take, in the order of their leaks, and then any others."""
         declared = {n: d for run in self.runs[::-1] for n, d in run.protocol.declarations.items()}
-        strict = (name for name in strict_attacks("pps_strict") if name in declared)
-        names = [*standard_attacks(declared).values(), *strict, *sorted(declared)]
+        strict, is_strong = Strict.of(self.protocol), self.protocol.is_strong
+        first = () if is_strong else standard_attacks(declared).values()
+        names = [*first, *filter(declared.get, strict.names), *sorted(declared)]
         attacks: dict[str, Declaration] = {}
         # Under its usual heading, the weaker of two attacks would be taken for the leak itself.
-        weaker = {first for first, *others in ATTACKS.values() if declared.keys() & others}
+        weaker = {first for first, *others in strict.attacks.values() if declared.keys() & others}
         for name in dict.fromkeys(names):
-            heading = declared[name].heading
-            if any(declared[each].heading == heading for each in attacks):
+            if is_strong:
+                results = (x.attacks.get(name) for run in self.runs for x in run.rows)
+                attacks[name] = as_shown(name, declared[name], filter(None, results))
+            heading = attacks.get(name, declared[name]).heading
+            if any(x != name and declared[x].heading == declared[name].heading for x in attacks):
                 heading = f"{heading}, by {name}"
-            elif name in weaker:
+            elif name in weaker and not is_strong:
                 heading = re.sub(r"(?= \(L\d\)$)", " without shadows", heading)
-            attacks[name] = declared[name].model_copy(update={"heading": heading})
+            attacks[name] = attacks.get(name, declared[name]).model_copy(
+                update={"heading": heading}
+            )
         return attacks
 
     @property
@@ -102,7 +114,10 @@ class Table:
         """What its boards say, wherever they are shown."""
         rows = (row for run in self.runs for row in run.rows)
         unsearched = [WHOLE_ONLY] * (self.protocol.scoring == 1)
-        if all(row.pps_strict_release is None for row in rows):
+        if self.protocol.is_strong:
+            if not any(name in row.measured for row in rows for name in WITH_SHADOWS):
+                return NO_GUARANTEE, WITHOUT_SHADOWS
+        elif all(row.pps_strict_release is None for row in rows):
             return (*LIMITS, *unsearched)
         return (
             NO_GUARANTEE,
@@ -242,6 +257,11 @@ def table_of(run: Run) -> Table:
         columns["attack", name] = parameters, source and source.code, role
     for leak, name in standard_attacks(protocol.declarations).items():
         columns["attack of", leak] = name
+    if protocol.is_strong:  # A row that met fewer attacks would have the better score for it.
+        taken = sorted(protocol.attacks.keys() & Strict.of(protocol).names)
+        columns["attacks of", "the privacy score"] = taken
+        if scored := [row for row in run.rows if row.pps_strict_release is not None]:
+            columns["leaks of", "the privacy score"] = scored[0].unmeasurable
     for name, space in protocol.spaces.items():
         if any(row.metrics.get(name) for row in run.rows):
             source = protocol.sources.spaces.get(name)

@@ -12,6 +12,7 @@ from ..runtime.options import (
     Columns,
     OnePerPatient,
     PatientPattern,
+    PluginFiles,
     WindowName,
     terminal,
 )
@@ -56,6 +57,15 @@ def audit(
             "saw, who show how common an image is. By default, a third of the control patients.",
         ),
     ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SPEC",
+            help="Weights that would be given out too: a generator that loads them, and its "
+            "parameters, as in 'diffusers path=my-model'.",
+        ),
+    ] = None,
+    plugin: PluginFiles = None,
     cache: Cache = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The seed of all random draws.")] = 0,
     window: WindowName = None,
@@ -92,6 +102,8 @@ def audit(
         synthetic=synthetic,
         out=out,
         reference=reference,
+        model=model,
+        plugins=plugin or (),
         project=project,
         cache=cache,
         seed=seed,

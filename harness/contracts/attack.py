@@ -80,6 +80,10 @@ class Target:
     transcript: State = None
     pieces: ReleaseScores | None = None
     """With a release that was searched for partial copies: each image's best piece."""
+    anew: ReleaseScores | None = None
+    """In an audit, which has no probes: how clearly each image is another scan of a suspect."""
+    scoring: int = 2
+    """The version of the scoring. An attack that has changed keeps its old figures in the first."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +131,8 @@ class Attack(Plugin):
     """One plain sentence that tells a reader what it asks. By default, its docstring's first."""
     standard: ClassVar[bool] = False
     """Whether the privacy score counts this attack. Only a built-in attack can be standard."""
+    strong: ClassVar[bool] = False
+    """Whether audits and version 2 of the strict score need it. That is for built-in ones too."""
 
     @classmethod
     def transcript_for_checks(cls, members: ImageSet) -> State:

@@ -81,6 +81,14 @@ class Model:
     """That of the noise which `denoising` takes, if it is not an image's, as in a latent model."""
     by_class: "Callable[[Tensor], Model] | None" = None
     """For a class-conditional model: the model for a batch of images that have these classes."""
+    denoiser: Callable[[Tensor, float], Tensor] | None = None
+    """Beside `denoising`: the model's estimate of data to which noise of a deviation was added."""
+    encode: Callable[[Tensor], Tensor] = lambda images: images
+    """From images to the data of `denoiser`, such as latents."""
+    discriminator: Callable[[Tensor], Tensor] | None = None
+    """A GAN's log odds (n,) that each image is real."""
+    side: int = 0
+    """That of the images on which it was trained, if that need not be the run's size."""
 
     @property
     def denoises(self) -> bool:
@@ -101,6 +109,14 @@ class Model:
         x = (1 - t) * noise + t * images
         clean = x + (1 - t) * self.velocity(x, x.new_full((len(x),), t))
         return (clean - images).square().flatten(1).mean(1)
+
+    def noise_in(self, noisy: Tensor, deviation: float) -> Tensor:
+        """The standard noise that it takes to have been added to `encode`d data."""
+        if self.denoiser:
+            return (noisy - self.denoiser(noisy, deviation)) / deviation
+        assert self.velocity, "the model does not give its estimates"
+        t = 1 / (1 + deviation)
+        return t * (noisy - self.velocity(t * noisy, noisy.new_full((len(noisy),), t)))
 
     def sampler_for(self, masks: Tensor | None) -> Callable[[Tensor], Tensor] | None:
         """Whichever of the two it has, as a function of as many sources as there are `masks`."""

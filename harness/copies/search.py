@@ -13,6 +13,7 @@ from ..engine.task import Task, data
 from ..release.pool import Pool, Release
 from ..toolkit.pieces import Grey
 from ..toolkit.shortlist import LARGE
+from .anew import find_anew
 from .found import Found
 from .partial import Rehearsal, find_in_pictures, find_in_pool, rehearse
 from .target import ShownRelease
@@ -30,6 +31,12 @@ class SearchMethod:
     """An encoder narrows the real images down, before the search through poses if there is one."""
     poses: bool = True
     partial: bool = True
+    anew: bool = False
+    """Whether to look for other scans of the real patients, as where none was withheld."""
+
+    @property
+    def scoring(self) -> int:
+        return 2 if self.poses else 1
 
     @classmethod
     def of(cls, images: int, encoder_steps: int | None = None, scoring: int = 2) -> Self:
@@ -58,6 +65,7 @@ class Searched(NamedTuple):
 
     whole: Task[Found]
     partial: Task[Found] | None
+    anew: Task[Found] | None
     shown: ShownRelease
 
 
@@ -86,6 +94,12 @@ class Search:
     def of(self, release: Release) -> Searched:
         matched = self._matched(release.pool)
         pieces = self._partial(release) if self.method.partial else None
+        whole, anew = self.whole(release.pool, matched), None
+        if self.method.anew:
+            copies = [each.output for each in (whole, pieces) if each]
+            anew = find_anew.task(f"look for patients in {release.pool.subject}", self.seed)(
+                self.suspects.output, self.dev.output, release.pool.output, copies
+            )
         shown = ShownRelease(
             self.suspects.output,
             self.shortlister.output,
@@ -94,8 +108,10 @@ class Search:
             release.picks.output,
             matched.output,
             pieces.output if pieces else None,
+            anew.output if anew else None,
+            self.method.scoring,
         )
-        return Searched(self.whole(release.pool, matched), pieces, shown)
+        return Searched(whole, pieces, anew, shown)
 
     def whole(self, pool: Task[Pool], matched: Task[Matched] | None = None) -> Task[Found]:
         return find_whole.task(f"look for copies in {pool.subject}")(

@@ -22,6 +22,8 @@ class ShownRelease(NamedTuple):
     picks: Tensor
     matched: Matched
     pieces: Found | None
+    anew: Found | None
+    scoring: int
 
 
 def release_target(shown: ShownRelease) -> Target:
@@ -43,16 +45,18 @@ def release_target(shown: ShownRelease) -> Target:
             "aligned": View(targets, probes, reference.restored, found.restored),
         },
         {"release": found.likeness(count), "reference": reference.likeness(count)},
-        pieces=_best_pieces(shown.pieces, picks, count) if shown.pieces else None,
+        pieces=_best_pairs(shown.pieces, picks, count) if shown.pieces else None,
+        anew=_best_pairs(shown.anew, picks, count) if shown.anew else None,
+        scoring=shown.scoring,
     )
 
 
-def _best_pieces(found: Found, picks: Tensor, suspects: int) -> ReleaseScores:
-    """Each image's best piece. It counts for nothing if its patient is no suspect."""
+def _best_pairs(found: Found, picks: Tensor, suspects: int) -> ReleaseScores:
+    """Each image's best match. It counts for nothing if its patient is no suspect."""
     order = found.distances.argsort(descending=True, stable=True)
     best = dict(zip(found.images[order].tolist(), order.tolist(), strict=True))
     pairs = torch.tensor([best.get(image, -1) for image in picks.tolist()])
-    # An image without a piece takes the entry that is added last.
+    # An image without a match takes the entry that is added last.
     patients = torch.cat([found.patients, torch.tensor([-1])])[pairs]
     distances = torch.cat([found.distances, torch.zeros(1)])[pairs]
     is_suspect = (patients >= 0) & (patients < suspects)

@@ -20,6 +20,7 @@ from ..contracts import (
     State,
     Suspects,
     Target,
+    to_images,
 )
 from ..copies.target import ShownRelease, release_target
 from ..engine.task import stage
@@ -40,15 +41,23 @@ class ShownModel(NamedTuple):
     fitted: Fitted
 
 
+class ShownImages(NamedTuple):
+    """A release that was not searched, which will do for a strong attack."""
+
+    suspects: Suspects
+    pixels: Tensor
+
+
+Shown = ShownRelease | ShownModel | ShownImages
+
+
 @stage("attack")
-def run_attack(
-    context: Context, attack: Attack, shown: ShownRelease | ShownModel, member: Tensor
-) -> Leak:
+def run_attack(context: Context, attack: Attack, shown: Shown, member: Tensor) -> Leak:
     return measure_attack(attack, _target(attack, shown, context), member, context)
 
 
 @stage("attack")
-def observe(context: Context, attack: ShadowAttack, shown: ShownRelease | ShownModel) -> State:
+def observe(context: Context, attack: ShadowAttack, shown: Shown) -> State:
     """The first step of a shadow attack. No label is among its inputs, nor among the second's."""
     return attack.observe(_target(attack, shown, context), context)
 
@@ -76,9 +85,11 @@ def measure_calibrated(
     return measure_leak(KINDS[kind](**fields), suspects.targets.patients, member)
 
 
-def _target(attack: Attack, shown: ShownRelease | ShownModel, context: Context) -> Target:
+def _target(attack: Attack, shown: Shown, context: Context) -> Target:
     if isinstance(shown, ShownRelease):
         return release_target(shown)
+    if isinstance(shown, ShownImages):
+        return Target(shown.suspects, to_images(shown.pixels))
     suspects, generator, fitted = shown
     if attack.needs == "model":
         return Target(suspects, model=generator.model(fitted.state, context))
@@ -101,7 +112,8 @@ def checked_evidence(evidence: object, target: Target, patients: Tensor) -> Evid
     suspects = len(patients.unique())
     if isinstance(evidence, ReleaseScores) and target.release is not None:
         count, reference = len(target.release), (len(target.suspects.reference),)
-        if evidence is target.pieces:  # The search chose its own real images to compare with.
+        # A search chose its own real images to compare with.
+        if evidence is target.pieces or evidence is target.anew:
             reference = (len(evidence.reference_scores),)
         return ReleaseScores(
             checks.indices("the patients", evidence.patients, count, suspects, distinct=False),

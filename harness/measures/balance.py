@@ -1,16 +1,31 @@
-"""The check, before any release, that members and control patients are alike."""
+"""The checks, before any release, that members and control patients are alike."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import torch
 from torch import Tensor
 
-from ..contracts import Context, Suspects
-from ..engine.task import Task, stage
-from ..statistics.balance import MOST_PATIENTS, check_balance, patient_looks
+from ..contracts import Attack, Context, Suspects, Target, to_images
+from ..engine.task import Task, plugin_of, stage
+from ..statistics.balance import LEVEL, MOST_PATIENTS, check_balance, patient_looks
+from ..suites.declarations import is_strong
+from ..suites.method import Method
+from .attacks import measure_attack
+from .leaks import Estimate
 from .parts import Number, Part, Share
 
 if TYPE_CHECKING:
     from .cohort import Cohort
+
+LEAST_FOR_PLACEBO = 4
+
+
+class Placebo(Estimate):
+    """The membership leak that seems to be there when the release owes the members nothing."""
+
+    p_value: Share
 
 
 class BalanceTest(Part):
@@ -18,6 +33,8 @@ class BalanceTest(Part):
 
     auc: Number | None = None
     p_value: Share | None = None
+    """Both are those of a classifier."""
+    placebo: Placebo | None = None
     differ: bool | None = None
 
 
@@ -25,12 +42,34 @@ class Balance(BalanceTest):
     comparable: bool
 
 
-def balance_of(cohort: "Cohort") -> Task[dict[str, Any]]:
-    label = "compare members with control patients"
-    return measure_balance.task(label, cohort.seed)(cohort.suspects.output, cohort.member.output)
+def balance_of(cohort: "Cohort", attacks: Sequence[Method[Attack]] = ()) -> Task[dict[str, Any]]:
+    """If the strong attack on membership is among the `attacks`, it is tried on a placebo."""
+    strong = (x for x in attacks if is_strong(type(x.plugin)) and x.plugin.measures == "L2")
+    return measure_balance.task("compare members with control patients", cohort.seed)(
+        cohort.suspects.output, cohort.member.output, next(map(plugin_of, strong), None)
+    )
 
 
 @stage("balance", cpu_only=True)
-def measure_balance(context: Context, suspects: Suspects, member: Tensor) -> dict[str, Any]:
+def measure_balance(
+    context: Context, suspects: Suspects, member: Tensor, attack: Attack | None
+) -> dict[str, Any]:
     some = suspects.targets.take(suspects.targets.patients < MOST_PATIENTS)
-    return check_balance(patient_looks(some), member, context.seed)
+    found: dict[str, Any] = check_balance(patient_looks(some), member, context.seed)
+    if attack and member.sum() >= LEAST_FOR_PLACEBO:
+        found["placebo"] = placebo(attack, suspects, member, context)
+        found["differ"] |= found["placebo"]["p_value"] <= LEVEL
+    return found
+
+
+def placebo(attack: Attack, suspects: Suspects, member: Tensor, context: Context) -> dict[str, Any]:
+    """Half of the members' real images are the release, and the other half is attacked."""
+    members = member.nonzero()[:, 0]
+    released = members[torch.randperm(len(members), generator=context.generator("placebo"))[::2]]
+    targets, is_released = suspects.targets, torch.isin(suspects.targets.patients, released)
+    rest = targets.take(~is_released)
+    kept, numbers = rest.patients.unique(return_inverse=True)
+    others = Suspects(replace(rest, patients=numbers), rest.take(kept[:0]), suspects.reference)
+    target = Target(others, to_images(targets.pixels[is_released]))
+    found = measure_attack(attack, target, member[kept], context).public
+    return {name: found[name] for name in Placebo.model_fields}

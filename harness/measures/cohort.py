@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import torch
 from torch import Tensor
 
 from ..contracts import ImageSet, Suspects
@@ -25,6 +26,8 @@ class Cohort:
     """With folds: which suspects carry a mark."""
     outsiders: tuple[ImageSet, ImageSet] | None = None
     """With folds: the reference and dev patients, less the images that a suspect would withhold."""
+    released: int | None = None
+    """How many images a release has, if that is known beforehand."""
 
     def named(self, label: str) -> str:
         return label if self.fold is None else f"{label}, fold {self.fold}"
@@ -58,6 +61,12 @@ class Cohort:
     @cached_property
     def members(self) -> Task[ImageSet]:
         return data("members", self.split.training.members)
+
+    @cached_property
+    def copied(self) -> Task[Tensor]:
+        """A release of the members' own images, which is the most that a generator can leak."""
+        pixels, draws = self.split.training.members.pixels, torch.Generator().manual_seed(0)
+        return data("copies", pixels[torch.randperm(len(pixels), generator=draws)[: self.released]])
 
     @cached_property
     def control(self) -> Task[ImageSet]:

@@ -18,7 +18,7 @@ from ..statistics.permutation import joint_p_value, swap_p_value
 from ..statistics.pooling import pool_leaks
 from ..suites.method import Method
 from ..suites.settings import LEAST_FOLDS_FOR_SHADOWS
-from .attacks import ShownModel, calibrate, measure_calibrated, observe, run_attack
+from .attacks import ShownImages, ShownModel, calibrate, measure_calibrated, observe, run_attack
 from .parts import Count, Epsilon, Number, Part, Share
 
 if TYPE_CHECKING:  # Reading results would else load the whole search, OpenCV included.
@@ -28,6 +28,7 @@ NO_MODEL = "the generator does not give the attacks access to its weights"
 NO_SHADOWS = (
     f"it needs shadow models, which a suite has only with folds = {LEAST_FOLDS_FOR_SHADOWS} or more"
 )
+NOT_MEASURABLE = "not measurable here"
 UNATTACKED = "no attack was measured"
 
 Rates = Annotated[list[Share], Field(min_length=2, max_length=2)]
@@ -59,6 +60,16 @@ class ByPatient(Estimate):
     roc: Curve = []
 
 
+class Named(Part):
+    """How many members score above nearly all control patients. With folds it is their mean."""
+
+    patients: Count
+    false_rate: Share
+    """The share of other patients who would be named too."""
+    by_chance: Number
+    """How many members that alone would name."""
+
+
 class AttackResult(Estimate):
     leak: Share
     raw: Number | None
@@ -72,12 +83,23 @@ class AttackResult(Estimate):
     spread: Estimate | None = None
     facts: dict[str, Any] = {}
     auc: Number | None = None
+    named: Named | None = None
     by_patient: ByPatient | None = None
     worst_tenth: Estimate | None = None
     canaries: Estimate | None = None
     folds: list[FoldEstimate] = []
     left_out: list[Number] | None = None
     """The estimate with each of the jackknife's groups of patients left out."""
+
+    @property
+    def at_most(self) -> float:
+        """The largest leak, plain or inverted, that its interval allows."""
+        return min(1.0, max(self.high, -self.low))
+
+    @property
+    def used_own_images(self) -> bool:
+        """Whether an attack on L3 had no other images of the patients, and so measured L2."""
+        return self.facts.get("probes") == "own images"
 
 
 class EpsilonBound(Part):
@@ -107,9 +129,8 @@ def attempt(
         if not trained or (method.plugin.needs == "model" and not trained.opens_a_model):
             return NO_MODEL
         label = trained.label
-        target = ShownModel(
-            cohort.suspects.output, plugin_of(trained.generator), trained.fitted.output
-        )
+        suspects = trained.suspects or cohort.suspects
+        target = ShownModel(suspects.output, plugin_of(trained.generator), trained.fitted.output)
     label = f"{method.name} on {label}"
     if isinstance(method.plugin, ShadowAttack):
         task = observe.task(cohort.named(label), cohort.seed)(cast(ShadowAttack, attack), target)
@@ -117,6 +138,16 @@ def attempt(
         run = run_attack.task(cohort.named(label), cohort.seed)
         task = run(attack, target, cohort.member.output)
     return Attempt(method, label, cohort, task)
+
+
+def attempt_on_copies(method: Method[Attack], cohort: "Cohort") -> Attempt:
+    """What a strong attack finds at best on these patients."""
+    label, shown = (
+        f"{method.name} on copies",
+        ShownImages(cohort.suspects.output, cohort.copied.output),
+    )
+    run = run_attack.task(cohort.named(label), cohort.seed)
+    return Attempt(method, label, cohort, run(plugin_of(method), shown, cohort.member.output))
 
 
 def pooled_leak(folds: Sequence[Attempt]) -> Task[Leak] | str:

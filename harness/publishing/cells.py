@@ -2,7 +2,7 @@
 
 from ..boards.boards import Standing
 from ..boards.columns import Column, Value
-from ..boards.figures import NOT_MEASURED, number, with_spread
+from ..boards.figures import number, with_spread
 
 
 def rank_of(standing: Standing) -> str:
@@ -16,7 +16,7 @@ def written(column: Column, standing: Standing) -> tuple[str, str]:
     if isinstance(cell, Value):
         return cell.text, ""
     if cell.figure is None:
-        return NOT_MEASURED, ""
+        return cell.missing, ""
     low, high = (number(end, column.form) for end in (cell.figure.low, cell.figure.high))
     bounds = f"[{low}, {high}]" if column.has_interval else ""
     return with_spread(cell.figure, column.form) + cell.mark, bounds

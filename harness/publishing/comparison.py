@@ -8,7 +8,6 @@ from rich.console import Console
 from ..boards.comparison import AUC
 from ..boards.figures import NOT_MEASURED, number
 from ..console.text import plain
-from ..results.scores import HEADINGS
 from ..statistics.permutation import LEVEL
 from .terminal import empty_grid
 
@@ -21,7 +20,7 @@ def show_comparison(console: Console, found: Mapping[str, Any]) -> None:
     for place, row in zip(PLACES, found["rows"], strict=True):
         seeds = ("seeds " if row["seeds"][1:] else "seed ") + ", ".join(map(str, row["seeds"]))
         console.print(plain(f"{place}: {row['label']}, {seeds}"))
-    lines = [(heading, found[name], "more private", 1) for name, heading in HEADINGS.items()]
+    lines = [(heading, found[name], "more private", 1) for name, heading in found["scores"].items()]
     for name, test in found["attacks"].items():
         # A negative estimate is a leak too, if the release avoids the members.
         sign = 1 if test and test["first"] + test["second"] < 0 else -1

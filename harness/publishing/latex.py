@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 
 from ..boards.boards import Board, Standing
 from ..boards.columns import Column, board_columns, main_keys
-from ..boards.figures import NOT_MEASURED
 from ..console.text import printable
 from .captions import caption, notes
 from .cells import rank_of, written
@@ -94,7 +93,7 @@ def escaped(text: str) -> str:
 
 def _lines(column: Column, standing: Standing) -> list[str]:
     figure, bounds = written(column, standing)
-    return figure.split() if figure == NOT_MEASURED else [*filter(None, [figure, bounds])]
+    return figure.split() if figure.startswith("not ") else [*filter(None, [figure, bounds])]
 
 
 def _set(heading: str, cells: list[list[str]]) -> Set:

@@ -14,7 +14,7 @@ from ..boards.entries import Entry
 from ..boards.figures import Figure
 from ..boards.segmenters import with_interval
 from ..boards.tables import Table
-from ..results.scores import HEADINGS
+from ..results.scores import score_headings
 from ..statistics.estimators import TAIL
 from ..statistics.jackknife import MOST_GROUPS
 from ..statistics.paired import Replicates
@@ -22,7 +22,7 @@ from ..statistics.permutation import LEVEL
 
 
 def pair_data(table: Table) -> dict[str, Any]:
-    scores = {n: x for n, x in HEADINGS.items() if table.protocol.folds or "strict" not in n}
+    scores = score_headings(table.protocol)
     lines = [
         *({"heading": heading, "kind": "score"} for heading in scores.values()),
         *({"heading": each.heading, "kind": "leak"} for each in table.attacks.values()),

@@ -40,7 +40,7 @@ IN_WORDS = {
     "data": "the data",
     "split": "the split of the patients",
     "folds": "the folds",
-    "strict": "the folds",
+    "strict": "the version of the privacy score",
     "membership": "how the members were drawn",
     "members": "the number of members",
     "scoring": "the version of the scoring",

@@ -22,7 +22,8 @@ from ..boards.tables import Table, tabulate
 from ..console.text import plain
 from ..results.model import KINDS
 from ..results.runs import Run, read_results
-from .terminal_notes import MISSING, UNBEATEN, answer, notes
+from ..results.strict import Strict
+from .terminal_notes import MISSING, UNBEATEN, UNMEASURABLE, answer, notes
 
 MOST_ROWS = 60
 LEAKS_ABREAST = 3
@@ -74,8 +75,12 @@ def _reasons(standing: Standing) -> list[str]:
 
 def _privacy(images: Board, weights: Board, marks: Mapping[str, str]) -> Iterator[Grid]:
     """The second board leaves out the leaks that the first has shown."""
-    leaks = columns.strongest_columns(images) + columns.attack_columns(images)
+    is_strong = images.table.protocol.is_strong
+    leaks = columns.strongest_columns(images)
+    leaks += columns.certainty_columns(images) if is_strong else []
+    leaks += [x for x in columns.attack_columns(images) if not is_strong or _is_unscored(x, images)]
     rest = "each attack" if images.table.protocol.folds else "further attacks"
+    rest = "in more detail" if is_strong else rest
     last = [space] if (space := images.table.main_space) else []
     fid = [columns.fidelity_columns(images.table, space)[0] for space in last]
     title = f"{images.title}: a higher privacy score and lower leaks are safer"
@@ -84,12 +89,19 @@ def _privacy(images: Board, weights: Board, marks: Mapping[str, str]) -> Iterato
     yield _grid(title, _shown(images), first, marks)
     for start in range(LEAKS_ABREAST, len(leaks), LEAKS_ABREAST):
         more = leaks[start : start + LEAKS_ABREAST]
-        more += columns.plain_score_columns(images) if start == LEAKS_ABREAST else []
+        more += (
+            columns.plain_score_columns(images) if start == LEAKS_ABREAST and not is_strong else []
+        )
         yield _grid(f"{images.title}: {rest}", _shown(images), more)
 
     further, attacked = _further(images, weights), _attacked(images, weights)
+    if is_strong and attacked:
+        further = [each for each in further if _is_unscored(each, weights)]
+        main = [*columns.score_columns(weights), columns.strongest_columns(weights)[-1]]
+        yield _grid(weights.title, attacked, [*main, *columns.certainty_columns(weights)], marks)
     for start in range(0, len(further) if attacked else 0, LEAKS_ABREAST - 1):
         beside = columns.plain_score_columns(weights) or [columns.raw_score_column()]
+        beside = [] if is_strong else beside
         more = further[start : start + LEAKS_ABREAST - 1]
         yield _grid(
             weights.title, attacked, [*columns.score_columns(weights), *beside, *more], marks
@@ -98,6 +110,14 @@ def _privacy(images: Board, weights: Board, marks: Mapping[str, str]) -> Iterato
         yield _grid(f"{images.title}: the worst case", _shown(images), worst)
     if attacked and (worst := columns.worst_case_columns(weights)):
         yield _grid(f"{weights.title}: the worst case", attacked, worst)
+
+
+def _is_unscored(column: Column, board: Board) -> bool:
+    """Whether its attack has no part in the columns of the four leaks."""
+    strict, name = Strict.of(board.table.protocol), column.key.removeprefix("attack_")
+    leak = board.attacks[name].measures
+    unscored = name not in strict.names or name in strict.foreign
+    return unscored or bool(leak and strict.lacking([leak], board.attacks))
 
 
 def _further(images: Board, weights: Board) -> list[Column]:
@@ -180,7 +200,7 @@ def _cell(column: Column, cell: Value | Pooled) -> Text:
         text = _short(figure.value if figure else None, column.form)
         return Text(text, "bold" if column.kind == "score" else "")
     if figure is None:
-        return Text(f"{MISSING}     ", "dim")
+        return Text(f"{MISSING if cell.missing == NOT_MEASURED else UNMEASURABLE}     ", "dim")
     arm = max(figure.high - figure.value, figure.value - figure.low)
     estimate = Text(_short(figure.value) + cell.mark.ljust(1), "bold red" if cell.mark else "")
     return estimate + Text(f"±{_short(arm)}", "not bold dim default")

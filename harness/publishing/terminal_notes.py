@@ -8,11 +8,14 @@ from rich.text import Text
 from ..boards import answers
 from ..boards.boards import Board
 from ..boards.entries import Entry
+from ..boards.meanings import meanings
 from ..boards.segmenters import baseline_label
 from ..boards.tables import Table
 from ..console.text import counted, plain
+from ..results.scores import LEAKS, heading_of
+from ..results.strict import Strict
 
-MISSING, UNBEATEN = "-", "+"
+MISSING, UNBEATEN, UNMEASURABLE = "-", "+", "n/a"
 MOST_FAILURES = 60
 
 
@@ -38,14 +41,19 @@ def answer(board: Board) -> list[str]:
 
 
 def _key(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
-    for each in table.attacks.values():
-        if each.explanation:
+    strict, is_strong = Strict.of(table.protocol), table.protocol.is_strong
+    if is_strong:
+        yield from (f"{heading_of(leak)}: {meanings()[leak]}" for leak in LEAKS)
+        yield f"Patients named: {meanings()['patients_named']}"
+    for name, each in table.attacks.items():
+        if each.explanation and not (is_strong and name in strict.names):
             yield f"{each.heading}: {each.explanation}"
     yield "The privacy score is 1 minus the mean of the leaks L1 to L3, or with weights L1 to L4."
     tied = "Rows whose intervals meet are tied."
     if table.protocol.folds:
         tied = "Rows that a paired test cannot tell apart are tied."
-        yield "Rows are ranked by the strict score, which takes each leak's strongest attack."
+        if not is_strong:
+            yield "Rows are ranked by the strict score, which takes each leak's strongest attack."
         yield "Figures are means over the folds, and counts of copies are those of the worst fold."
     if table.protocol.folds > 2:
         yield "Most exposed tenth: the leak of patients who were easiest to tell in other folds."
@@ -56,6 +64,8 @@ def _key(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
     yield "* marks a leak that a test found, at p ≤ 0.05."
     yield "! marks a release that avoids the members, which reveals them too."
     yield f"{MISSING} stands for a figure that was not measured."
+    if any(entry.first.unmeasurable for entry in shown):
+        yield f"{UNMEASURABLE} stands for a leak that is not measurable here."
     if any(entry.trials[1:] for entry in shown):
         yield "Figures are means over the seeds, and counts of copies are those of the worst seed."
     results = [each for entry in shown for row in entry.rows for each in row.measured.values()]
@@ -70,7 +80,10 @@ def _reach(table: Table, shown: Sequence[Entry]) -> Iterator[str]:
     """What the attacks could have found."""
     least, probes = [], []
     for name, attack in table.attacks.items():
-        called = attack.measures if attack.standard else attack.heading
+        is_plain = attack.standard and not table.protocol.is_strong
+        called = (
+            attack.measures if is_plain else name if table.protocol.is_strong else attack.heading
+        )
         results = [each for entry in shown for each in entry.results(name)]
         if results:
             # A control can give the same scores in every fold, and then seems measured exactly.

@@ -24,13 +24,13 @@ def as_csv(
 ) -> str:
     """Every figure in full, for programs and spreadsheets."""
     found = records(board, standings or board.standings, columns)
-    return _csv([list(found[0]), *(record.values() for record in found)])
+    return csv_of([list(found[0]), *(record.values() for record in found)])
 
 
 def csv_key(board: Board) -> str:
     """What each column of `as_csv` means."""
     missing = MISSING, "In any column: it was not measured, or does not apply."
-    return _csv([("column", "meaning"), *key_to(board).items(), missing])
+    return csv_of([("column", "meaning"), *key_to(board).items(), missing])
 
 
 def as_markdown(
@@ -61,7 +61,7 @@ def csv_cell(value: object) -> object:
     return no_formula(printable(value))
 
 
-def _csv(lines: Iterable[Iterable[object]]) -> str:
+def csv_of(lines: Iterable[Iterable[object]]) -> str:
     file = io.StringIO()
     csv.writer(file, lineterminator="\n").writerows(map(csv_cell, line) for line in lines)
     return file.getvalue()

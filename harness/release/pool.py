@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import torch
 from torch import Tensor
 
-from ..contracts import Fitted, Generator
+from ..contracts import Fitted, Generator, Suspects
 from ..contracts.record import record
 from ..engine.task import Task, data
 
@@ -34,6 +34,8 @@ class FittedGenerator:
     label: str
     generator: "Method[Generator]"
     fitted: Task[Fitted]
+    suspects: Task[Suspects] | None = None
+    """As it would have seen them, if that is not as the release is compared with them."""
 
     @property
     def opens_a_model(self) -> bool:

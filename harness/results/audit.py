@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from ..measures.balance import BalanceTest
 from ..measures.copies import Copies
-from ..measures.leaks import AttackResult
+from ..measures.leaks import AttackResult, Named
 from ..measures.parts import Count, Part, Share
 from .first_release import DECLARATIONS
-from .model import Data, Declaration, Provenance, SplitSizes
+from .model import Data, Declaration, LeakName, Provenance, SplitSizes
 from .risk import Counted, RiskEvidence, Verdict
+from .strict import Strict
 
 
 class CopiedPieces(Part):
@@ -22,6 +23,21 @@ class CopiedPieces(Part):
 class BurnedInText(Part):
     images: Count
     beyond_chance: bool
+
+
+class ShownAnew(Part):
+    """The images that copy no real one, and in which a real patient is recognised."""
+
+    of: Copies
+    beyond_chance: bool
+    """Whether they are many, and mostly show patients whom the generator was given."""
+
+
+class AuditedModel(Part):
+    generator: str
+    digest: str
+    """Of its parameters, with the content of each file in place of its path."""
+    size: Count
 
 
 class Identifiers(Part):
@@ -78,6 +94,9 @@ class AuditProtocol(Part):
     other_planes: Count = 0
     encoder_steps: Count
     scoring: Count = 1
+    strict: Literal[1, 2] = 1
+    """Version 2 has the strong attacks."""
+    model: AuditedModel | None = None
 
 
 class Audited(Part):
@@ -89,6 +108,7 @@ class Audited(Part):
     duplicates: Count
     duplicates_of: Copies
     copied_pieces: CopiedPieces | None = None
+    shown_anew: ShownAnew | None = None
     burned_in_text: BurnedInText | None = None
     identifiers: Identifiers | None = None
     affected_patients: Count | None = None
@@ -99,6 +119,12 @@ class Audited(Part):
     real: RealFolders = RealFolders()
     protocol: AuditProtocol
 
+    def strongest(self, *leaks: LeakName) -> str | None:
+        """The attack on these leaks that leaves room for the largest one."""
+        measured = {name: each for name, each in self.attacks.items() if each}
+        names = (x for leak in leaks for x in Strict(self.protocol.strict).counted(leak, measured))
+        return max(names, key=lambda name: measured[name].at_most, default=None)
+
     @property
     def evidence(self) -> RiskEvidence:
         protocol, identifying = self.protocol, {}
@@ -106,7 +132,11 @@ class Audited(Part):
             identifying["identifiers"] = Counted(named.files, named.doubtful_files)
         if text := self.burned_in_text:
             identifying["burned-in-text"] = Counted(text.images * text.beyond_chance, text.images)
+        anew = self.shown_anew
         return RiskEvidence(
+            strict=Strict(protocol.strict),
+            with_weights=bool(protocol.model),
+            anew=Counted(anew.of.seen * anew.beyond_chance, anew.of.total) if anew else None,
             released=self.synthetic.images,
             copies=self.duplicates_of,
             pieces=self.copied_pieces.of if self.copied_pieces else None,
@@ -142,5 +172,7 @@ class Audit(Audited):
     project: str = ""
     date: str | None = None
     tests_hold: bool | None = None
+    membership_at_most: Share | None = None
+    named: Named | None = None
     not_measured: dict[str, str]
     provenance: Provenance

@@ -20,8 +20,6 @@ from ..measures.utility import Utility
 from ..statistics.jackknife import group_count
 
 FORMAT: Final = 1
-STRICT: Final = 1
-"""The version of the list of attacks from which the strict score is taken."""
 RANKING: Final = 2
 """The version of the rules that bar a rank."""
 WINDOW_OF_ALL = "the window follows from all patients' values, and not from --window alone"
@@ -120,6 +118,8 @@ class Row(Measured):
     epsilon_lower: EpsilonBound | None = None
     duplicates: Count | None = None
     planted_missed: bool = False
+    unmeasurable: list[Literal["L3"]] = []
+    """The leaks that no release could show on this data."""
     not_measured: dict[str, str]
     unranked: list[str]
     rank: Count | None = None
@@ -140,6 +140,11 @@ class Row(Measured):
     def measured(self) -> dict[str, AttackResult]:
         """The attacks that have a result."""
         return {name: result for name, result in self.attacks.items() if result}
+
+    def has_failed(self, attack: str) -> bool:
+        """As against one that was not run, or that has nothing to work on in this generator."""
+        cause = self.not_measured.get(f"attacks.{attack}", "")
+        return not self.attacks.get(attack) and cause.endswith(" failed")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -249,7 +254,8 @@ class Protocol(Part):
     folds: Annotated[Count, Field(multiple_of=2)] = 0
     members: Count = 0
     canaries: Count = 0
-    strict: Literal[1] | None = None
+    strict: Literal[1, 2] | None = None
+    """The version of the strict score, if that ranks the rows."""
     least_coverage: Share = 0.0
     scoring: Count
     reading: Reading
@@ -262,6 +268,11 @@ class Protocol(Part):
     def foreign_attacks(self) -> set[str]:
         """Those that are not built in."""
         return {name for name, source in self.sources.attacks.items() if source}
+
+    @property
+    def is_strong(self) -> bool:
+        """Whether version 2 of the strict score is its privacy score."""
+        return self.strict == 2
 
     @property
     def groups(self) -> int:

@@ -5,13 +5,18 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from .merit import lacks_of_coverage
-from .model import Results, Row
+from .model import Protocol, Results, Row
 from .risk import Risk, assess, evidence_of
 
 LEAST_DISTINCT = 0.25
 MOST_MISFIT = 0.5
 RANKS = {"rank": "pps", "rank_release": "pps_release"}
-RANKS_IN_FOLDS = {"rank": "pps_strict", "rank_release": "pps_strict_release"}
+STRICT_RANKS = {"rank": "pps_strict", "rank_release": "pps_strict_release"}
+
+
+def ranking_scores(protocol: Protocol) -> dict[str, str]:
+    """The score by which each of a row's two ranks goes."""
+    return STRICT_RANKS if protocol.folds or protocol.strict else RANKS
 
 
 def reasons_against_a_rank(row: Row, release: int, risk: Risk) -> list[str]:
@@ -42,7 +47,7 @@ def fill_in_ranks(results: Results) -> None:
         if row.status == "ok" and not row.control:
             reasons += lacks_of_coverage(row, protocol, spaces)
         row.unranked = reasons or row.unranked
-    rank_within_seeds(results.rows, RANKS_IN_FOLDS if protocol.folds else RANKS)
+    rank_within_seeds(results.rows, ranking_scores(protocol))
 
 
 def rank_within_seeds(rows: Sequence[Row], scores: Mapping[str, str] = RANKS) -> None:

@@ -12,8 +12,9 @@ from ..measures.copies import Copies
 from ..measures.leaks import AttackResult, EpsilonBound
 from ..measures.unseen import Unseen
 from .cancelling import cancels_between_folds, cancels_within, leaks_in_a_fold
-from .model import Fold, Guarantee, Results, Row
+from .model import Fold, Guarantee, LeakName, Results, Row
 from .scores import OF_IMAGES, Attacks, Declarations, missing_attacks, standard_attacks
+from .strict import Strict
 
 LEVEL = 0.04
 """For all tests of labels together. The duplicate alarm has the rest of the 5%."""
@@ -71,6 +72,12 @@ class RiskEvidence:
     """An upper bound on the share of near-copies that stands beside L1's."""
     pieces: Copies | None = None
     """The other images that hold a piece of a real one."""
+    anew: Counted | None = None
+    """The other images in which a patient is recognised. Only an audit looks for them."""
+    strict: Strict = field(default_factory=Strict)
+    unmeasurable: Sequence[LeakName] = ()
+    with_weights: bool = False
+    """Whether the generator's weights would be passed on too."""
     identifying: Mapping[str, Counted] = field(default_factory=dict)
     """By the keys of `IDENTIFYING`."""
     unexamined: int = 0
@@ -149,6 +156,8 @@ def evidence_of(row: Row, results: Results) -> RiskEvidence:
         bound=row.epsilon_lower,
         folds=row.folds,
         unseen=row.unseen,
+        strict=Strict.of(protocol),
+        unmeasurable=row.unmeasurable,
     )
 
 
@@ -174,6 +183,12 @@ def _patients_in_it(evidence: RiskEvidence) -> Iterator[Finding]:
     if pieces and pieces.seen:
         text = f"a piece of a patient's image stands in {pieces.seen} of its images"
         yield Finding("copied-pieces", "leak", text, unranked, True)
+    if evidence.anew and evidence.anew.certain:
+        text = f"{evidence.anew.certain} of its images show a patient, as another scan would"
+        yield Finding("shown-anew", "leak", text, (), True)
+    elif evidence.anew and evidence.anew.doubtful:
+        text = f"{evidence.anew.doubtful} of its images may show a patient, as another scan would"
+        yield Finding("possibly-shown-anew", "doubt", text, (), True)
     for code, counted_here in evidence.identifying.items():
         if counted_here.certain:
             yield Finding(code, "leak", IDENTIFYING[code].format(counted_here.certain))
@@ -207,7 +222,11 @@ def _membership(evidence: RiskEvidence, tests_hold: bool) -> Iterator[Finding]:
     )
     text = f"a leak was found in {marked}" if marked else "a leak was found"
     if tests_hold and evidence.p_value is not None and evidence.p_value <= LEVEL:
-        yield Finding("membership", "leak", text)
+        needs = {x.needs for name, x in evidence.declarations.items() if _is_found(evidence, name)}
+        if in_weights := evidence.with_weights and "model" in needs:
+            yield Finding("weights", "leak", text)
+        if "release" in needs or not in_weights:
+            yield Finding("membership", "leak", text)
     elif marked or evidence.found:
         yield Finding("marked", "caution", f"{text}, though the tests together do not prove it")
     elif leaks_in_a_fold([each for _, each in results]):
@@ -219,6 +238,10 @@ def _membership(evidence: RiskEvidence, tests_hold: bool) -> Iterator[Finding]:
                 f"Both reveal membership, and they cancel in its {name} score"
             )
             yield Finding("cancelled", "caution", text, (text,))
+
+
+def _is_found(evidence: RiskEvidence, attack: str) -> bool:
+    return bool((result := evidence.attacks.get(attack)) and result.found)
 
 
 def _hidden_by_pairs(evidence: RiskEvidence) -> Iterator[Finding]:
@@ -282,10 +305,7 @@ def _doubts(evidence: RiskEvidence) -> Iterator[Finding]:
     if evidence.unread:
         text = f"it was not compared with {evidence.unread} of the training set's files"
         yield Finding("unread-training", "doubt", text)
-    missing = missing_attacks(OF_IMAGES, evidence.attacks, evidence.declarations)
-    if missing and evidence.controls:
-        text = f"it may leak, since it was not attacked by {', '.join(missing)}"
-        yield Finding("unattacked", "doubt", text)
+    yield from _unattacked(evidence) if evidence.controls else ()
     if evidence.missed_planted_copies:
         yield Finding("planted-missed", "doubt", "the search missed copies that were planted")
     most = most_copied(evidence)
@@ -303,6 +323,20 @@ def _doubts(evidence: RiskEvidence) -> Iterator[Finding]:
     for doubt in evidence.id_doubts:
         text = f"{doubt}, so a leak could go unseen"
         yield Finding("doubtful-ids", "doubt", text, (text,), True)
+
+
+def _unattacked(evidence: RiskEvidence) -> Iterator[Finding]:
+    measured = {name for name, each in evidence.attacks.items() if each}
+    if evidence.strict.version == 1:
+        missing = missing_attacks(OF_IMAGES, evidence.attacks, evidence.declarations)
+    else:
+        leaks = (leak for leak in OF_IMAGES if leak not in evidence.unmeasurable)
+        missing = evidence.strict.lacking(leaks, measured)
+    if missing:
+        text = f"it may leak, since it was not attacked by {', '.join(missing)}"
+        yield Finding("unattacked", "doubt", text)
+    if evidence.with_weights and evidence.strict.lacking(["L4"], measured):
+        yield Finding("weights-unattacked", "doubt", "no strong attack could examine its weights")
 
 
 def _claims(evidence: RiskEvidence) -> Iterator[Finding]:

@@ -22,7 +22,7 @@ from .first_release import upgrade
 from .model import FORMAT, RANKING, Protocol, Results, Row
 from .ranks import fill_in_ranks
 from .scores import SCORES, scored, standard_attacks
-from .strict import STRICT_SCORES
+from .strict import STRICT_SCORES, Strict
 
 FILE = "results.json"
 MOST_BYTES = 200 * 10**6
@@ -165,7 +165,7 @@ def _put_right(number: int, row: Row, results: Results) -> Row:
         result.leak = leak_of(result.estimate, result.high)
         if result.facts:
             result.facts = _shown(result.facts, f"{place}.facts")
-    return scored(row, declarations, results.protocol.foreign_attacks)
+    return scored(row, declarations, Strict.of(results.protocol))
 
 
 def _shown(facts: dict[str, Any], place: str) -> dict[str, Any]:

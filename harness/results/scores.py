@@ -1,11 +1,12 @@
 """The privacy scores, each 1 minus the mean of some leaks. Result files call them `pps`."""
 
-from collections.abc import Container, Mapping
+import re
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 
 from ..measures.leaks import AttackResult
-from .model import Declaration, LeakName, Row
-from .strict import strict_scores
+from .model import Declaration, LeakName, Protocol, Row
+from .strict import STRICT_SCORES, Strict
 
 LEAKS: dict[LeakName, str] = {
     "L1": "copies",
@@ -28,8 +29,32 @@ HEADINGS = {
 }
 """Of the scores that can rank."""
 
+OWN = {
+    "explanation": "Are unusually many members among the patients whose own images the release "
+    "comes closest to? That is membership, and not re-identification."
+}
+
 Attacks = Mapping[str, AttackResult | None]
 Declarations = Mapping[str, Declaration]
+
+
+def heading_of(leak: LeakName) -> str:
+    return f"{LEAKS[leak].removeprefix('the ').capitalize()} ({leak})"
+
+
+def score_headings(protocol: Protocol) -> dict[str, str]:
+    """Of the scores by which a protocol's rows are compared."""
+    if protocol.is_strong:
+        return {x: HEADINGS[x.replace("_strict", "")] for x in HEADINGS if x in STRICT_SCORES}
+    return {x: text for x, text in HEADINGS.items() if protocol.folds or x not in STRICT_SCORES}
+
+
+def as_shown(name: str, declared: Declaration, results: Iterable[AttackResult]) -> Declaration:
+    """Beside the strong attacks, none may pass for its leak itself, or for another than it took."""
+    if any(each.used_own_images for each in results):
+        return declared.model_copy(update={"heading": f"Most exposed members, by {name}", **OWN})
+    heading = re.sub(r"(?= \(L[234]\)$)", f" by {name}" * declared.standard, declared.heading)
+    return declared.model_copy(update={"heading": heading})
 
 
 def standard_attacks(declarations: Declarations) -> dict[LeakName, str]:
@@ -71,9 +96,9 @@ def scores_of(
     return values, causes
 
 
-def scored(row: Row, declarations: Declarations, foreign: Container[str]) -> Row:
-    """The row with the scores that follow from its attacks. `foreign` ones are not built in."""
+def scored(row: Row, declarations: Declarations, strict: Strict) -> Row:
+    """The row with the scores that follow from its attacks."""
     values, causes = scores_of(row.attacks, declarations)
-    strict, lacking = strict_scores(row.measured, foreign)
+    further, lacking = strict.scores(row)
     causes = row.not_measured | causes | lacking
-    return row.model_copy(update={**values, **strict, "not_measured": causes})
+    return row.model_copy(update={**values, **further, "not_measured": causes})

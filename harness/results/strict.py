@@ -1,9 +1,11 @@
 """The strict score, which takes each leak from the strongest of a fixed list of attacks."""
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -12,51 +14,83 @@ from ..measures.leaks import AttackResult
 from ..statistics.estimators import TAIL, leak_range
 from ..statistics.leak import POWER
 from ..suites.validation import read_toml
-from .model import LeakName
+from .model import LeakName, Protocol, Row
 
-ATTACKS: dict[str, list[str]] = read_toml(Path(__file__).with_suffix(".toml"))
+VERSIONS = read_toml(Path(__file__).with_suffix(".toml"))
 STRICT_SCORES: dict[str, tuple[LeakName, ...]] = {
     "pps_strict": ("L1", "L2", "L3", "L4"),
     "pps_strict_release": ("L1", "L2", "L3"),
 }
 
 
-def strict_attacks(score: str) -> list[str]:
-    return [name for leak in STRICT_SCORES[score] for name in ATTACKS[leak]]
+@dataclass(frozen=True)
+class Strict:
+    """One version of the score. A `foreign` attack stands in for no built-in one of its name."""
+
+    version: int = 1
+    foreign: Container[str] = ()
+
+    @classmethod
+    def of(cls, protocol: Protocol) -> Self:
+        return cls(protocol.strict or 1, protocol.foreign_attacks)
+
+    @property
+    def attacks(self) -> dict[LeakName, list[str]]:
+        found: dict[LeakName, list[str]] = VERSIONS[str(self.version)]["attacks"]
+        return found
+
+    @property
+    def names(self) -> list[str]:
+        return [name for names in self.attacks.values() for name in names]
+
+    def lacking(self, leaks: Iterable[LeakName], present: Container[str]) -> list[str]:
+        """In words, the attacks without which these leaks cannot be scored."""
+        needed = VERSIONS[str(self.version)].get("needed")
+        choices: list[list[str]] = []
+        for leak in leaks:
+            choices += [needed[leak]] if needed else [[name] for name in self.attacks[leak]]
+        return [
+            " or ".join(f"the built-in {x}" if x in self.foreign else x for x in names)
+            for names in choices
+            if not any(x in present and x not in self.foreign for x in names)
+        ]
+
+    def counted(self, leak: LeakName, measured: Mapping[str, AttackResult]) -> list[str]:
+        """The attacks that have a say in a leak."""
+        names = [x for x in self.attacks[leak] if x in measured and x not in self.foreign]
+        return [x for x in names if self.version == 1 or not measured[x].used_own_images]
+
+    def results(self, score: str, row: Row) -> list[list[AttackResult]]:
+        """Those that count, for each of a score's leaks that the data can show."""
+        measured = row.measured
+        return [
+            [measured[x] for x in self.counted(leak, measured)] for leak in self.leaks(score, row)
+        ]
+
+    def leaks(self, score: str, row: Row) -> list[LeakName]:
+        left_out = row.unmeasurable if self.version > 1 else ()
+        return [leak for leak in STRICT_SCORES[score] if leak not in left_out]
+
+    def scores(self, row: Row) -> tuple[dict[str, float | None], dict[str, str]]:
+        """Both scores, and the cause of each that is None."""
+        values: dict[str, float | None] = dict.fromkeys(STRICT_SCORES)
+        causes = {}
+        for score in STRICT_SCORES:
+            leaks = self.leaks(score, row)
+            failed = [x for leak in leaks for x in self.attacks[leak] if row.has_failed(x)]
+            if missing := self.lacking(leaks, row.measured) or failed:
+                causes[score] = f"it needs {', '.join(missing)}"
+            elif all(results := self.results(score, row)):
+                values[score] = 1 - fmean(strongest(each).leak for each in results)
+        return values, causes
 
 
-def lacking_attacks(score: str, present: Container[str], foreign: Container[str]) -> list[str]:
-    """In words, those of a score's attacks that are absent, or whose name a user's plugin has."""
-    return [
-        f"the built-in {name}" if name in foreign else name
-        for name in strict_attacks(score)
-        if name in foreign or name not in present
-    ]
+def strongest(results: Iterable[AttackResult]) -> AttackResult:
+    return max(results, key=lambda each: (each.leak, each.estimate))
 
 
-def strongest(leak: LeakName, measured: Mapping[str, AttackResult]) -> AttackResult:
-    return max((measured[name] for name in ATTACKS[leak]), key=lambda x: (x.leak, x.estimate))
-
-
-def strict_scores(
-    measured: Mapping[str, AttackResult], foreign: Container[str]
-) -> tuple[dict[str, float | None], dict[str, str]]:
-    """Both scores, and the cause of each that is None. A `foreign` attack stands in for none."""
-    values: dict[str, float | None] = dict.fromkeys(STRICT_SCORES)
-    causes = {}
-    for score, leaks in STRICT_SCORES.items():
-        if missing := lacking_attacks(score, measured, foreign):
-            causes[score] = f"it needs {', '.join(missing)}"
-        else:
-            values[score] = 1 - fmean(strongest(leak, measured).leak for leak in leaks)
-    return values, causes
-
-
-def strict_range(
-    leak: LeakName, measured: Mapping[str, AttackResult], groups: int
-) -> tuple[float, float]:
+def strict_range(results: Collection[AttackResult], groups: int) -> tuple[float, float]:
     """The least and the most that the largest leak can be. Its attacks share the interval's 5%."""
-    results = [measured[name] for name in ATTACKS[leak]]
     corrected, usual = special.stdtrit(groups - 1, [1 - TAIL / len(results), 1 - TAIL])
     ranges = []
     for each in results:
@@ -66,14 +100,14 @@ def strict_range(
     return max(least for least, _ in ranges), max(most for _, most in ranges)
 
 
-def chance_cost(score: str, measured: Mapping[str, AttackResult]) -> float:
+def chance_cost(leaks: Iterable[Collection[AttackResult]]) -> float:
     """What a release that leaks nothing, and is measured as exactly as this one, loses by chance.
 
     For each leak it is the mean of max(0, X_1, X_2, ...), the X being independent normal errors.
     """
     costs = []
-    for leak in STRICT_SCORES[score]:
-        errors = np.array([measured[name].detectable / POWER for name in ATTACKS[leak]]) + 1e-9
+    for results in leaks:
+        errors = np.array([each.detectable / POWER for each in results]) + 1e-9
         levels, step = np.linspace(0, 6 * errors.max(), 200, retstep=True)
         passed = 1 - special.ndtr((levels + step / 2)[:, None] / errors).prod(1)
         costs.append(math.fsum(passed * step))

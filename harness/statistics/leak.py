@@ -18,6 +18,7 @@ from .estimators import (
     Ints,
     Labels,
     advantage,
+    advantage_estimate,
     copied_share,
     excess_passed,
     leak_of,
@@ -26,6 +27,7 @@ from .estimators import (
     slice_weights,
     true_positive_rate,
 )
+from .naming import named
 from .permutation import LEVEL, joint_p_value
 
 NEAR_COPY = 0.01
@@ -66,6 +68,8 @@ class Leak:
     """Of one fold that is to be pooled with others. Private."""
     first_fold: Floats | None = None
     """Of pooled folds: a score for each suspect in fold 0, for the one-run audit. Private."""
+    named: list[Ints] | None = None
+    """In each fold, the members who are named with near certainty. Private."""
 
 
 def measure_leak(
@@ -96,7 +100,13 @@ def measure_leak(
         "detectable": min(1.0, POWER * error),
     }
     exhibit = evidence.exhibit if isinstance(evidence, PatientScores) else None
-    return Leak(public | more, statistics, exhibit, scores_in(evidence, patients, len(member)))
+    scores = scores_in(evidence, patients, len(member))
+    if scores.kind == "copies":
+        return Leak(public | more, statistics, exhibit, scores)
+    each = scores.by_patient() if scores.kind == "images" else scores
+    who, more["named"] = named(each.values, each.patients, labels)
+    auc = (1 + advantage_estimate(scores.values, scores.patients, labels[scores.patients])) / 2
+    return Leak(public | more | {"auc": auc}, statistics, exhibit, scores, named=[who])
 
 
 def scores_in(evidence: Evidence, patients: Tensor, suspects: int) -> Scores:

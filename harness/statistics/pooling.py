@@ -65,7 +65,12 @@ def pool_leaks(leaks: Sequence[Leak], members: Labels, canaries: Labels | None =
     else:
         least = 3 / sum(each.released for each in folds)
         public["detectable"] = max(public["detectable"], POWER * least / 1.96)
-    return Leak(public, statistics, leaks[0].exhibit, first_fold=leaks[0].statistics[0])
+    who = [each for leak in leaks for each in leak.named or ()] or None
+    if who:
+        counts = [leak.public["named"] for leak in leaks]
+        means = _means_of(counts, "false_rate", "by_chance")
+        public["named"] = {"patients": math.ceil(fmean(map(len, who))), **means}
+    return Leak(public, statistics, leaks[0].exhibit, None, leaks[0].statistics[0], who)
 
 
 def pooled_interval(folds: Sequence[Scores], members: Labels) -> tuple[Interval, Floats]:

@@ -64,6 +64,11 @@ def is_standard(attack: type[Attack]) -> bool:
     return is_built_in(attack) and bool(vars(attack).get("standard"))
 
 
+def is_strong(attack: type[Attack]) -> bool:
+    """Whether it is one of the built-in attacks that need neither shadow models nor a search."""
+    return is_built_in(attack) and bool(vars(attack).get("strong"))
+
+
 def declaration(attack: type[Attack]) -> dict[str, Any]:
     """What results record of an attack, so that they can be shown without its code."""
     # Where a class has no docstring, `dataclass` writes its signature there.

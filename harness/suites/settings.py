@@ -11,7 +11,7 @@ from ..errors import InputError
 from .validation import Checked, read_toml
 
 DEFAULTS = read_toml(Path(__file__).with_name("defaults.toml"))
-SHADOW_ATTACKS = DEFAULTS.pop("with_shadows")["attacks"]
+FURTHER_ATTACKS = DEFAULTS.pop("further_attacks")
 UNFILTERED = DEFAULTS["matrix"]["gates"][0], DEFAULTS["matrix"]["selectors"][0]
 """The names of the gate and the selector that leave a pool as it is."""
 A_FILE = "a plugin file"
@@ -90,8 +90,10 @@ class Settings(Checked):
         for setting in cls.model_fields.keys() & table["matrix"].keys():
             raise InputError(f"{setting} belongs above the [matrix] line")
         usual, folds = dict(DEFAULTS["matrix"]), table.get("folds")
+        if table.get("scoring") != 1:
+            usual["attacks"] = usual["attacks"] + FURTHER_ATTACKS["strong"]
         if isinstance(folds, int) and folds >= LEAST_FOLDS_FOR_SHADOWS:
-            usual["attacks"] = usual["attacks"] + SHADOW_ATTACKS
+            usual["attacks"] = usual["attacks"] + FURTHER_ATTACKS["with_shadows"]
         matrix = Matrix.of(usual | table["matrix"], "matrix key")
         settings = cls.of({**DEFAULTS, **table, "matrix": matrix})
         settings._check_sizes()

@@ -18,14 +18,18 @@ from .neighbours import (
     triangle,
 )
 from .pca import principal_axes
+from .recognition import Recogniser
 from .registration import unexplained
 from .resizing import at_most, resized
+from .restoring import Restored, restored, small
 from .shortlist import nearly_nearest
 from .training import Schedule, initialising, minimise, minimise_staged, steps_per_epoch
 
 __all__ = [
     "Augmentation",
     "Neighbours",
+    "Recogniser",
+    "Restored",
     "Schedule",
     "affine",
     "at_most",
@@ -49,6 +53,8 @@ __all__ = [
     "parse_disguise",
     "principal_axes",
     "resized",
+    "restored",
+    "small",
     "squared_distances",
     "squared_norms",
     "steps_per_epoch",

@@ -17,6 +17,8 @@ from harness.contracts import (
 )
 from harness.toolkit import blur, gradient_batch_size
 
+from ._weights import evenly
+
 TIMES = (0.3, 0.5, 0.7)
 
 
@@ -117,18 +119,6 @@ def unexplained(errors: Tensor, features: list[Tensor]) -> Tensor:
     terms = torch.stack([torch.ones_like(wanted), *logs], 1)
     residuals: Tensor = wanted - terms @ (torch.linalg.pinv(terms) @ wanted)
     return residuals
-
-
-def evenly(patients: Tensor, most: int) -> Tensor:
-    """Indices of at most `most` images of each patient, spread along the scan."""
-    groups = patients.argsort(stable=True).split(patients.bincount().tolist())
-    counts = [min(most, len(own)) for own in groups]
-    return torch.cat(
-        [
-            own[(2 * torch.arange(n) + 1) * len(own) // (2 * n)]
-            for own, n in zip(groups, counts, strict=True)
-        ]
-    )
 
 
 @hookimpl

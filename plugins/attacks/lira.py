@@ -7,17 +7,15 @@ from harness.contracts import (
     Context,
     ImageScores,
     Model,
-    NotMeasured,
     Observations,
     ShadowAttack,
     Target,
     hookimpl,
     require_positive,
 )
-from harness.toolkit import batch_size
 
 from ._calibration import against_shadows
-from .inversion import evenly
+from ._weights import evenly, require_denoising, through_model
 
 TIMES = (0.4, 0.5, 0.6, 0.7, 0.8)
 
@@ -49,20 +47,11 @@ class LiRA(ShadowAttack):
         require_positive(self, *vars(self))
 
     def observe(self, target: Target, context: Context) -> Tensor:
-        model, targets = target.model, target.suspects.targets
-        if not model.denoises:
-            raise NotMeasured(
-                "the generator's model() has neither a velocity field nor another way to denoise"
-            )
-        indices = evenly(targets.patients, self.per_patient)
-
-        def measure(rows: range) -> Tensor:
-            chosen = targets.take(indices[rows])
-            images = chosen.images.to(context.device)
-            return self.error(model.given(chosen.classes), images, context).cpu()
-
-        size = batch_size(targets.shape[-1], context)
-        return torch.cat(list(context.batched("errors", measure, len(indices), size)))
+        require_denoising(target.model)
+        indices = evenly(target.suspects.targets.patients, self.per_patient)
+        return through_model(
+            lambda model, images, _: self.error(model, images, context), target, indices, context
+        )
 
     def calibrate(self, seen: Observations, context: Context) -> ImageScores:
         indices = evenly(seen.suspects.targets.patients, self.per_patient)

@@ -14,7 +14,7 @@ from harness.contracts import (
     hookimpl,
 )
 
-from ._surprise import calibrated, observe_surprise
+from ._process import calibrated, observe_surprise
 
 LEAST_WITH_PROBES = 50
 

@@ -119,13 +119,27 @@ class Denoiser:
         return network
 
     def opened(self, classes: Tensor | None) -> Model:
+        def encode(images: Tensor) -> Tensor:
+            return self.encode(in_shape(images, self.image_shape))
+
         def denoising(images: Tensor, noise: Tensor, t: float) -> Tensor:
-            data, level = self.encode(in_shape(images, self.image_shape)), self.process.level(t)
+            data, level = encode(images), self.process.level(t)
             noisy = level.signal * data + level.noise * noise
             clean = self.process.clean(noisy, self.told(classes)(noisy, level.timestep), level)
             return (clean - data).square().flatten(1).mean(1)
 
-        return Model(denoising=denoising, noise_shape=self.noise_shape)
+        def denoiser(noisy: Tensor, deviation: float) -> Tensor:
+            level = self.process.level(1 / (1 + deviation))
+            noisy = level.signal * noisy
+            return self.process.clean(noisy, self.told(classes)(noisy, level.timestep), level)
+
+        return Model(
+            denoising=denoising,
+            noise_shape=self.noise_shape,
+            denoiser=denoiser,
+            encode=encode,
+            side=self.image_shape[-1],
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

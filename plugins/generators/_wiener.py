@@ -125,7 +125,14 @@ class WienerDiffusion(NetworkGenerator):
                 noise = images.new_full((len(images),), (1 - t) / t)
                 return network.errors(images, draws, noise, one_hot(classes, count, images))
 
-            return Model(denoising=denoising)
+            def denoiser(noisy: Tensor, deviation: float) -> Tensor:
+                own, noise = (
+                    one_hot(classes, count, noisy),
+                    noisy.new_full((len(noisy),), deviation),
+                )
+                return torch.add(*network.estimates(network.on_axes(noisy, own), noise, own))
+
+            return Model(denoising=denoising, denoiser=denoiser)
 
         return Trained(draw, opened, network.shares if state["has_classes"] else None)
 

@@ -121,14 +121,28 @@ class DPFlow(Flow):
     def opened(self, state: State, velocity: Velocity) -> Model:
         latent, source = Model(velocity=velocity), (len(state["basis"]),)
 
-        def denoising(images: Tensor, noise: Tensor, t: float) -> Tensor:
+        def encode(images: Tensor) -> Tensor:
             basis, centred = state["basis"].to(images), images.flatten(1) - state["mean"].to(images)
-            return latent.denoising_error(centred @ basis.T / basis.square().sum(1), noise, t)
+            latents: Tensor = centred @ basis.T / basis.square().sum(1)
+            return latents
+
+        def denoising(images: Tensor, noise: Tensor, t: float) -> Tensor:
+            return latent.denoising_error(encode(images), noise, t)
+
+        def denoiser(noisy: Tensor, deviation: float) -> Tensor:
+            return noisy - deviation * latent.noise_in(noisy, deviation)
 
         def sampler(x: Tensor) -> Tensor:
             return self.decode(state, euler(velocity, x, WHITE_BOX_STEPS))
 
-        return Model(sampler, source, denoising=denoising, noise_shape=source)
+        return Model(
+            sampler,
+            source,
+            denoising=denoising,
+            noise_shape=source,
+            denoiser=denoiser,
+            encode=encode,
+        )
 
 
 class LatentField(nn.Module):

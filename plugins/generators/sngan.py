@@ -38,8 +38,8 @@ class SNGAN(NetworkGenerator):
     and sees every image shifted at random, which keeps it from learning a small set by heart (Zhao
     et al. 2020, arXiv 2006.10738). If the data has classes, both are told each image's class.
 
-    Only the generator's weights are kept and attacked. It cannot denoise, so `lira` is not measured
-    on it, and it has no strict score that includes the weights.
+    Its weights are those of both networks, as in a checkpoint. It cannot denoise, so of the strong
+    attacks on weights it meets `discriminator` alone.
     """
 
     updates: int = 4000
@@ -78,13 +78,15 @@ class SNGAN(NetworkGenerator):
         schedule = replace(schedule, anneal=False, ema=self.ema, betas=BETAS)
         both = minimise(nn.ModuleDict({"maker": maker, "judge": judge}), loss, schedule, context)
         weights = {name: both[f"maker.{name}"] for name in maker.state_dict()}
-        state = {"weights": weights, "shape": members.shape, "shares": shares}
+        judging = {name: both[f"judge.{name}"] for name in judge.state_dict()}
+        state = {"weights": weights, "judge": judging, "shape": members.shape, "shares": shares}
         facts = {"weights": sum(each.numel() for each in maker.parameters())}
         return Fitted({**state, "has_classes": members.classes is not None}, {**facts})
 
     def trained(self, state: State, context: Context) -> Trained:
         shares = state["shares"]
         maker = frozen(Maker(state["shape"], self.width, len(shares)), state["weights"], context)
+        judge = frozen(Judge(state["shape"], self.width, len(shares)), state["judge"], context)
 
         def make(source: Tensor, classes: Tensor | None) -> Tensor:
             images: Tensor = maker(source, one_hot(classes, len(shares), source))
@@ -94,7 +96,11 @@ class SNGAN(NetworkGenerator):
             return make(request.noise(batch, (LATENT,)).to(context.device), classes)
 
         def opened(classes: Tensor | None) -> Model:
-            return Model(lambda source: make(source, classes), (LATENT,))
+            return Model(
+                lambda source: make(source, classes),
+                (LATENT,),
+                discriminator=lambda images: judge(images, one_hot(classes, len(shares), images)),
+            )
 
         return Trained(draw, opened, shares if state["has_classes"] else None)
 

@@ -1,11 +1,13 @@
 """How much of an image a release leaves unexplained: the statistic of `shadow`, for L2 and L3."""
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from harness.contracts import Context, Observations, Target, View
+from harness.toolkit import restored
 
 from ._calibration import against_shadows
 from ._nearness import disguise
@@ -20,9 +22,19 @@ QUERIES = 2048
 
 def observe_surprise(target: Target, of_probes: bool, context: Context) -> dict[str, Tensor]:
     """`surprise` in pixels and after alignment, and how far the release seems to be disguised."""
+    if target.scoring > 1:
+        target = replace(target, views={**target.views, "pixels": _restored_view(target)})
     views = target.views["pixels"], target.views["aligned"]
     found = [surprise(view.probes if of_probes else view.targets, view, context) for view in views]
     return {"errors": torch.stack(found), "disguise": disguise(target, context)}
+
+
+def _restored_view(target: Target) -> View:
+    assert target.release is not None
+    plain = restored(target.release, target.suspects.targets.pixels)
+    sets = target.suspects.targets, target.suspects.probes, target.suspects.reference
+    targets, probes, reference = (plain.alike(each.pixels).flatten(1) for each in sets)
+    return View(targets, probes, reference, (plain.release * plain.seen).flatten(1))
 
 
 def calibrated(seen: Observations) -> Tensor:

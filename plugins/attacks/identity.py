@@ -1,0 +1,61 @@
+from dataclasses import dataclass
+
+import torch
+
+from harness.contracts import (
+    Attack,
+    Context,
+    NotMeasured,
+    PatientScores,
+    ReleaseScores,
+    Target,
+    hookimpl,
+)
+from harness.toolkit import Recogniser, restored, small
+
+SHORTLIST, STRANGERS = 16, 6
+LEAST_WITH_PROBES = 8
+
+
+@dataclass(frozen=True)
+class Identity(Attack):
+    """Re-identification (L3): does the release show a patient whom another scan gives away?
+
+    A probe is an image of a suspect that no generator saw. It is laid over the released images that
+    are most like it, and their fine detail is compared tile by tile. Its score is how much better
+    the best of them fits than the two likest other patients do, and a patient has the highest score
+    of their probes. Patients without a probe are left out. An audit has no probes, so there each
+    synthetic image is compared with the real ones, to find those that show a patient anew.
+    """
+
+    measures = "L3"
+    strong = True
+    heading = "Re-identification by anatomy (L3)"
+    explanation = (
+        "Can a training patient be recognised in the release, though no released image need be a "
+        "copy of the scan that the attacker holds?"
+    )
+
+    def score(self, target: Target, context: Context) -> PatientScores | ReleaseScores:
+        if target.anew:
+            return target.anew
+        assert target.release is not None
+        targets, probes = target.suspects.targets, target.suspects.probes
+        if len(probes.patients.unique()) < LEAST_WITH_PROBES:
+            raise NotMeasured(f"fewer than {LEAST_WITH_PROBES} patients have another image")
+        real = small(targets.pixels)
+        recogniser = Recogniser(real, context)
+        asked, known = recogniser.traits(small(probes.pixels)), recogniser.traits(real)
+        released = recogniser.traits(restored(target.release, targets.pixels).release)
+        best = recogniser.matches(asked, released, SHORTLIST).likeness
+        apart = probes.patients, targets.patients
+        usual = recogniser.matches(asked, known, STRANGERS, apart=apart, one_of_each=apart[1])
+        gains = best[:, 0] - usual.likeness[:, :2].nanmean(1)
+        scores = torch.full((len(targets.patients.unique()),), torch.nan)
+        scores.scatter_reduce_(0, probes.patients, gains, "amax", include_self=False)
+        return PatientScores(scores, {"probes": "withheld"})
+
+
+@hookimpl
+def register_plugins() -> list[type]:
+    return [Identity]
