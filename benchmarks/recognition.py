@@ -42,7 +42,7 @@ def first_guesses(repeated, folder):
     header("Search", *(f"{name} ({int(kept.sum())})" for name, kept in groups.items()))
     for side in (128, 32):
         known, asked = (read(each, folder, side) for each in (first, last))
-        recogniser = Recogniser(known, Context())
+        recogniser = Recogniser(torch.cat([asked, known]), Context())
         found = recogniser.matches(*map(recogniser.traits, (asked, known)), SHORTLIST)
         in_pixels = nearest(asked.flatten(1), known.flatten(1))
         for name, guesses in (("identity", found.indices), ("pixels", in_pixels.indices)):

@@ -24,7 +24,9 @@ LEVELS, STEPS, STIFFNESS = (16, 32), 8, 0.3
 RIDGE = 1 / 3600
 """Of the edges' total variance. Whitening plays down what all patients' images vary in."""
 MOST_LEARNT_FROM, CROWD = 1600, 10
-EDGES_WEIGHT = 0.25
+EDGES_WEIGHT = 0.35
+RIM = 0.8
+"""How much less the outermost tiles count. They show more of the pose than of the patient."""
 AT_ONCE = 64
 
 
@@ -148,10 +150,11 @@ def _tiles_alike(query: Tensor, candidates: Tensor) -> Tensor:
     own = candidates.float().view(-1, TILES, tile, TILES, tile).permute(1, 3, 0, 2, 4)
     fits = own.reshape(TILES**2, -1, tile**2) @ around.reshape(TILES**2, tile**2, -1)
     fits = _among_neighbours(fits, 0.7).view(TILES**2, -1, shifts, shifts)
-    for reach in (1.5, 3.0):
-        # A tile may lie a pixel away from where its neighbours would have it.
-        fits = _among_neighbours(_loosened(_loosened(fits, 2), 3), reach)
-    return fits.flatten(2).amax(2).mean(0) / tile**2
+    # A tile may lie a pixel away from where its neighbours would have it.
+    fits = _among_neighbours(_loosened(_loosened(fits, 2), 3), 1.5)
+    central = 1 - RIM * torch.linspace(-1, 1, TILES) ** 2
+    weights = functional.normalize((central[:, None] * central).flatten(), p=1, dim=0)
+    return weights @ fits.flatten(2).amax(2) / tile**2
 
 
 def _loosened(fits: Tensor, axis: int) -> Tensor:

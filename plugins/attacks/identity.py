@@ -43,9 +43,9 @@ class Identity(Attack):
         targets, probes = target.suspects.targets, target.suspects.probes
         if len(probes.patients.unique()) < LEAST_WITH_PROBES:
             raise NotMeasured(f"fewer than {LEAST_WITH_PROBES} patients have another image")
-        real = small(targets.pixels)
+        real = small(torch.cat([probes.pixels, targets.pixels]))
         recogniser = Recogniser(real, context)
-        asked, known = recogniser.traits(small(probes.pixels)), recogniser.traits(real)
+        asked, known = map(recogniser.traits, real.split([len(probes), len(targets)]))
         released = recogniser.traits(restored(target.release, targets.pixels).release)
         best = recogniser.matches(asked, released, SHORTLIST).likeness
         apart = probes.patients, targets.patients

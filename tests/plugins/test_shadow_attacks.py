@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from harness_plugins.attacks import _surprise
+from harness_plugins.attacks import _process
 from harness_plugins.attacks.shadow import has_probes
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
@@ -36,21 +36,21 @@ def leak(attack, own, *pair):
 
 def test_surprise_is_the_log_variance_of_a_gaussian_process():
     real, release = torch.randn(2, 40, 6, generator=torch.Generator().manual_seed(0))
-    scale = np.sqrt(_surprise.WIDTH * float(real.var(0).sum()) / 2)
-    process = GaussianProcessRegressor(RBF(scale), alpha=_surprise.NOISE, optimizer=None)
+    scale = np.sqrt(_process.WIDTH * float(real.var(0).sum()) / 2)
+    process = GaussianProcessRegressor(RBF(scale), alpha=_process.NOISE, optimizer=None)
     _, deviation = process.fit(release, np.zeros(40)).predict(real, return_std=True)
-    found = _surprise.surprise(real, View(real, real, real, release), Context())
+    found = _process.surprise(real, View(real, real, real, release), Context())
     assert found.numpy() == pytest.approx(2 * np.log(deviation), abs=1e-4)
 
 
 def test_every_part_of_a_large_release_counts(monkeypatch):
-    monkeypatch.setattr(_surprise, "MOST_AT_ONCE", 10)
-    monkeypatch.setattr(_surprise, "QUERIES", 7)
+    monkeypatch.setattr(_process, "MOST_AT_ONCE", 10)
+    monkeypatch.setattr(_process, "QUERIES", 7)
     real, release = torch.randn(2, 35, 50, generator=torch.Generator().manual_seed(0))
-    before = _surprise.surprise(real, View(real, real, real, release), Context())
+    before = _process.surprise(real, View(real, real, real, release), Context())
     for place in (0, 17, 34):
         copied = release.index_copy(0, torch.tensor([place]), real[[place]])
-        change = _surprise.surprise(real, View(real, real, real, copied), Context()) - before
+        change = _process.surprise(real, View(real, real, real, copied), Context()) - before
         assert change.argmin() == place and change.min() < -0.2
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.results.first_release import DECLARATIONS
 from harness.results.model import Row
 from harness.results.scores import scored
+from harness.results.strict import Strict
 from harness.statistics.estimators import leak_of
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "results-1.json"
@@ -27,7 +28,7 @@ def row(selector, leak=0.1, *, margin=0.02, fid=10.0, seed=0, without=None, **na
     made["attacks"] |= {without: None} if without else {}
     made["metrics"]["pixels"] |= {"fid": fid, "coverage": 0.5}
     made |= {"not_measured": {}, "found": leak > margin}
-    return scored(Row.model_validate(made), DECLARATIONS, ()).stored()
+    return scored(Row.model_validate(made), DECLARATIONS, Strict()).stored()
 
 
 def many_rows(count):

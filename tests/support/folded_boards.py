@@ -7,13 +7,13 @@ import numpy as np
 
 from boards import row, save_run
 from harness.results.first_release import DECLARATIONS
-from harness.results.strict import ATTACKS
+from harness.results.strict import Strict
 from studies import pooled, sides
 
 SUSPECTS = 200
 RNG = np.random.default_rng(0)
 MEMBERS, USUAL = sides(RNG, SUSPECTS), RNG.normal(size=(4, SUSPECTS))
-NAMES = [name for names in ATTACKS.values() for name in names]
+ATTACKS, NAMES = Strict().attacks, Strict().names
 NEARER = {"estimate": 0.0, "p_value": 0.5}
 
 
