@@ -9,6 +9,7 @@ members are taken from the others, and so are controls as far as those last. DIR
 import argparse
 import csv
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from harness.auditing.sides import Sides
 from harness.auditing.verdict import decide
 from harness.cache.store import Store
 from harness.contracts import Context
+from harness.copies.anew import judged
 from harness.copies.calibration import for_pieces
 from harness.copies.found import Found
 from harness.copies.search import SearchMethod
@@ -34,8 +36,9 @@ from harness.copies.target import release_target
 from harness.data.manifest import read_manifest
 from harness.data.options import USUAL
 from harness.engine.task import Task, mapped
+from harness.measures.balance import placebo
 from harness.measures.leaks import AttackResult
-from harness.statistics.balance import check_balance, patient_looks
+from harness.statistics.balance import LEVEL, check_balance, patient_looks
 from harness.statistics.leak import measure_leak
 from harness.statistics.permutation import joint_p_value
 
@@ -135,7 +138,7 @@ class Study:
             kept = torch.isin(found.images, torch.tensor(places))
             names = "originals", "patients", "distances", "regions"
             pairs = {x: value[kept] for x in names if (value := getattr(found, x)) is not None}
-            images = torch.tensor([places.index(n) for n in found.images[kept].tolist()])
+            images = torch.tensor([places.index(n) for n in found.images[kept].tolist()]).long()
             return replace(found, images=images, **pairs)
 
         pieces = some(self.found.partial)
@@ -147,15 +150,25 @@ class Study:
         return replace(self.case, made=made), replace(
             self.found,
             whole=some(self.found.whole),
+            anew=judged(some(self.found.anew)),
             partial=replace(pieces, threshold=threshold, **scaled),
             burned_in=replace(text, matches=words),
         )
+
+    def placebos(self, member: torch.Tensor) -> Iterator[float]:
+        """The p-values of one placebo, under fresh draws of who is a member."""
+        target, kept = placebo(self.case.split.suspects, member, Context())
+        evidence, draws = self.attacks["surprise"].score(target, Context()), torch.Generator()
+        draws.manual_seed(int(kept.sum()))
+        while True:
+            labels = member[kept][torch.randperm(len(kept), generator=draws)]
+            yield measure_leak(evidence, target.suspects.targets.patients, labels).public["p_value"]
 
     def verdicts(self, release: np.ndarray, labels: list[torch.Tensor]) -> list[tuple]:
         case, found = self.part(release)
         target = release_target(self.shown._replace(picks=torch.from_numpy(release)))
         evidence = {name: each.score(target, Context()) for name, each in self.attacks.items()}
-        matches, verdicts = matches_of(case, found), []
+        matches, verdicts, placebos = matches_of(case, found), [], self.placebos(labels[0])
         for member in labels:
             numbers, patients = case.split.patient_numbers, case.split.suspects.targets.patients
             roles = {"train": numbers[member].tolist(), "control": numbers[~member].tolist()}
@@ -166,7 +179,10 @@ class Study:
                 attacks={name: AttackResult(**leak.public) for name, leak in leaks.items()},
                 p_value=joint_p_value(statistics, member.numpy()),
             )
-            drawn = replace(found, findings=findings, balance=check_balance(self.looks, member))
+            balance = check_balance(self.looks, member)
+            if member is not case.split.is_member:
+                balance["differ"] |= next(placebos) <= LEVEL
+            drawn = replace(found, findings=findings, balance=balance)
             under = replace(case, roles=case.roles | roles)
             verdict, reasons = decide(audited(under, drawn, matches, [], self.protocol))
             verdicts.append((verdict, *(each.code for each in reasons)))
@@ -207,6 +223,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--members", type=int, default=600)
     parser.add_argument("--controls", type=int, default=105)
+    parser.add_argument("--only-innocent", action="store_true")
     options = parser.parse_args()
     sources = write_sets(options.manifest, options.work, options.members, options.controls)
     study, rng = Study(options.work), np.random.default_rng(0)
@@ -214,8 +231,9 @@ def main() -> None:
     highest = 1 - found.partial.distances.min() * found.partial.threshold
     print(study.protocol.split, f"Strangers' highest score for a piece: {highest:.3f}")
     measured = audited(case, found, matches_of(case, found), [], study.protocol)
-    print(measured.duplicates_of, measured.copied_pieces, measured.planted)
-    copied_pieces(study, sources, rng)
+    print(measured.duplicates_of, measured.shown_anew, measured.copied_pieces, measured.planted)
+    if not options.only_innocent:
+        copied_pieces(study, sources, rng)
     innocent_sets(study, rng)
 
 

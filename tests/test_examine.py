@@ -118,5 +118,5 @@ def test_arrays_are_examined_with_no_cache_and_no_file(drawn, monkeypatch):
     pixels = torch.cat([*copied, everyone.images.pixels[64:]])
     found = examine(Release.of(pixels), Cohort(parts), audit_attacks()).findings()
     assert found.copies[0].stored() == {"train": 4, "dev": 0, "reference": 0, "control": 2}
-    assert list(found.attacks) == ["nnd", "mia", "reid", "pieces"] and all(found.attacks.values())
+    assert all(found.attacks[name] for name in ("nnd", "mia", "reid", "pieces", "surprise"))
     assert not any(Path().iterdir())

@@ -35,12 +35,12 @@ def outlook(case: Case) -> list[str]:
         can = weakest if controls >= LEAST_PATIENTS else "can find a leak, but cannot clear the set"
         said = [f"{needed} With the {given} that you gave, the audit {can}."]
     if _weakest(members, controls) > NOTABLE:
-        enough = (n for n in range(LEAST_PATIENTS, 1000) if _weakest(members, n) <= NOTABLE)
+        enough = (n for n in range(LEAST_PATIENTS, 200) if _weakest(members, n) <= NOTABLE)
         count = next(enough, None)
         said.append(
             f"To detect a leak of {NOTABLE:.0%}, it needs about {count * 3 // 2} control patients."
             if count
-            else f"With so few training patients, a leak of {NOTABLE:.0%} could always go unseen."
+            else f"With so few training patients, a leak of {NOTABLE:.0%} could go unseen."
         )
     images, planted = len(case.made.pixels), EACH * len(DISGUISES)
     by_chance = math.ceil(NEAR_COPY * images)

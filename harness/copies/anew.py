@@ -1,6 +1,7 @@
 """Searching for images that copy no real one, and still show its patient, as another scan would."""
 
 import math
+from dataclasses import replace
 
 import torch
 from scipy import special
@@ -11,6 +12,7 @@ from ..engine.task import stage
 from ..release.pool import Pool
 from ..toolkit.recognition import Recogniser
 from ..toolkit.restoring import restored, small
+from .calibration import TINY
 from .found import Found
 from .whole import everyone
 
@@ -66,9 +68,17 @@ def find_anew(
     )
     known = torch.cat([each.images[each.are_copies] for each in copies])
     rows = (~torch.isin(torch.arange(len(made)), known)).nonzero()[:, 0]
-    scores, best = scores[rows], best[rows]
-    gap = 1 - min(0.99, _bar(scores, patients[best], strangers))
-    return Found(rows, best, patients[best], (1 - scores) / gap, (1 - strangers) / gap, gap)
+    best = best[rows]
+    return judged(Found(rows, best, patients[best], 1 - scores[rows], 1 - strangers))
+
+
+def judged(found: Found) -> Found:
+    """In units of the threshold that these pairs call for."""
+    gaps, strangers = (each * found.threshold for each in (found.distances, found.strangers))
+    threshold = 1 - min(0.99, _bar(1 - gaps, found.patients, 1 - strangers)) + TINY
+    return replace(
+        found, distances=gaps / threshold, strangers=strangers / threshold, threshold=threshold
+    )
 
 
 def are_many(found: Found) -> bool:

@@ -57,19 +57,19 @@ def measure_balance(
     some = suspects.targets.take(suspects.targets.patients < MOST_PATIENTS)
     found: dict[str, Any] = check_balance(patient_looks(some), member, context.seed)
     if attack and member.sum() >= LEAST_FOR_PLACEBO:
-        found["placebo"] = placebo(attack, suspects, member, context)
+        target, kept = placebo(suspects, member, context)
+        leak = measure_attack(attack, target, member[kept], context).public
+        found["placebo"] = {name: leak[name] for name in Placebo.model_fields}
         found["differ"] |= found["placebo"]["p_value"] <= LEVEL
     return found
 
 
-def placebo(attack: Attack, suspects: Suspects, member: Tensor, context: Context) -> dict[str, Any]:
-    """Half of the members' real images are the release, and the other half is attacked."""
+def placebo(suspects: Suspects, member: Tensor, context: Context) -> tuple[Target, Tensor]:
+    """Half of the members' real images as a release, and the suspects who are left to attack."""
     members = member.nonzero()[:, 0]
     released = members[torch.randperm(len(members), generator=context.generator("placebo"))[::2]]
     targets, is_released = suspects.targets, torch.isin(suspects.targets.patients, released)
     rest = targets.take(~is_released)
     kept, numbers = rest.patients.unique(return_inverse=True)
     others = Suspects(replace(rest, patients=numbers), rest.take(kept[:0]), suspects.reference)
-    target = Target(others, to_images(targets.pixels[is_released]))
-    found = measure_attack(attack, target, member[kept], context).public
-    return {name: found[name] for name in Placebo.model_fields}
+    return Target(others, to_images(targets.pixels[is_released])), kept

@@ -222,7 +222,10 @@ def _membership(evidence: RiskEvidence, tests_hold: bool) -> Iterator[Finding]:
     )
     text = f"a leak was found in {marked}" if marked else "a leak was found"
     if tests_hold and evidence.p_value is not None and evidence.p_value <= LEVEL:
-        needs = {x.needs for name, x in evidence.declarations.items() if _is_found(evidence, name)}
+        # Beside a leak of the weights, the images are blamed only for what they prove themselves.
+        least = max(min(each.p_value for _, each in results), LEVEL / len(results))
+        found = (name for name, each in evidence.attacks.items() if each and each.p_value <= least)
+        needs = {evidence.declarations[name].needs for name in found}
         if in_weights := evidence.with_weights and "model" in needs:
             yield Finding("weights", "leak", text)
         if "release" in needs or not in_weights:
@@ -238,10 +241,6 @@ def _membership(evidence: RiskEvidence, tests_hold: bool) -> Iterator[Finding]:
                 f"Both reveal membership, and they cancel in its {name} score"
             )
             yield Finding("cancelled", "caution", text, (text,))
-
-
-def _is_found(evidence: RiskEvidence, attack: str) -> bool:
-    return bool((result := evidence.attacks.get(attack)) and result.found)
 
 
 def _hidden_by_pairs(evidence: RiskEvidence) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ That is what shadow models are trained for. None of it can know an image's role,
 it does not explain is evidence of membership.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -13,7 +13,7 @@ from torch import Tensor
 from harness.toolkit import at_most, blur
 
 SIDE, TINTS_SIDE = 32, 8
-RIDGE = 1.2e-3
+RIDGE = 1.6e-3
 """Added to a covariance's diagonal, as a share of the real images' total variance."""
 OTHER_RIDGES = 10, 0.1, 100
 BLURS = 0.5, 0.8, 1.3, 2.2, 4.0
@@ -49,10 +49,10 @@ class Difficulty:
 
     def __init__(self, images: Tensor, patients: Tensor) -> None:
         """The images are at no more than 64 px."""
-        rows, self.side = as_rows(images), min(SIDE, images.shape[-1])
+        rows = as_rows(images)
         centred = rows - rows.mean(0)
-        spreads, self.axes = torch.linalg.eigh(centred.T @ centred)
-        self.rows, self.spreads, self.along = rows, spreads.clamp(min=0), centred @ self.axes
+        spreads, axes = torch.linalg.eigh(centred.T @ centred)
+        self.rows, self.spreads, self.along = rows, spreads.clamp(min=0), centred @ axes
         self.ridge = RIDGE * float(self.spreads.sum()) / len(rows) + 1e-6
         self.groups = _by_count(patients)
         own, *others = (self._among_others(each * self.ridge) for each in (1, *OTHER_RIDGES))
@@ -83,28 +83,17 @@ class Difficulty:
             return left
         return _residuals(errors, [*covariates, self._of_lookalikes(left.float())])
 
-    def own_traits(self, deviation: float) -> Tensor:
-        """The grey part of each image that other patients' Wiener filter takes for such noise."""
-        ridge = deviation**2 * len(self.rows)
-        missed = self.along * ridge / (self.spreads + ridge)
-        rows: Tensor = (
-            self._left_out(ridge, lambda inverse, own: inverse @ missed[own]) @ self.axes.T
-        )
-        return rows[:, : self.side**2].view(-1, 1, self.side, self.side)
-
     def _among_others(self, ridge: float) -> Tensor:
-        """`surprise`, with the other patients' images for a release."""
-        diagonals = self._left_out(ridge * len(self.rows), lambda x, _: x.diagonal(0, 1, 2))
-        return (diagonals - 1 + 1 / len(self.rows)).clamp(min=1e-9).log()
+        """`surprise`, with the other patients' images for a release.
 
-    def _left_out(self, ridge: float, read: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-        """Leaving a patient out of a fit takes only the inverse of their own block of I - H."""
-        scales, parts = (self.spreads + ridge).rsqrt(), []
+        Leaving a patient out of a fit takes only the inverse of their own block of I - H.
+        """
+        scales, parts = (self.spreads + ridge * len(self.rows)).rsqrt(), []
         for own in self.groups:
             white = self.along[own] * scales
             inverse = (torch.eye(own.shape[1]) - white @ white.mT).inverse()
-            parts.append(read(inverse, own).flatten(0, 1))
-        return self._in_order(parts)
+            parts.append(inverse.diagonal(0, 1, 2).flatten())
+        return (self._in_order(parts) - 1 + 1 / len(self.rows)).clamp(min=1e-9).log()
 
     def _of_lookalikes(self, values: Tensor) -> Tensor:
         """Their mean over other patients' images, weighted by the square of each one's influence.

@@ -2,7 +2,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from harness.contracts import (
     Attack,
@@ -19,8 +18,6 @@ from ._difficulty import Difficulty
 from ._weights import evenly, is_unfamiliar, require_denoising, through_model
 
 TIMES = (0.6, 0.7, 0.8)
-TRAITS = 1.0
-"""An image's own traits are what other patients' images would take for noise of this deviation."""
 TRUST_IN_MIRROR = 0.7
 """A model that was told which images were mirrored does worse on them, yet has learnt them."""
 
@@ -32,9 +29,8 @@ class Denoising(Attack):
     An image is mixed with noise in the ratio t : 1 - t, and the model takes the noise off in one
     step. The error is the logarithm of what is left, averaged over t from 0.6 to 0.8, without noise
     and under `draws` fixed noises and their negatives. It is regressed on what `surprise` knows of
-    the image's difficulty, and on the model's error for two twins that it cannot have learnt: the
-    image with its own traits reversed, and its mirror image. If the model does as well on mirror
-    images, it may have been trained on them, and they count as the image itself. At most
+    the image's difficulty, and on the model's error for its mirror image. A model that does as well
+    on mirror images may have been trained on them, and then they are left out. At most
     `per_patient` images of a patient are tried.
     """
 
@@ -58,24 +54,16 @@ class Denoising(Attack):
         targets = target.suspects.targets
         indices = evenly(targets.patients, self.per_patient)
         difficulty = Difficulty(small(targets.pixels[indices]), targets.patients[indices])
-        traits = difficulty.own_traits(TRAITS)
 
-        def measure(model: Model, images: Tensor, rows: range) -> Tensor:
-            own = functional.interpolate(traits[rows].to(images), images.shape[-1], mode="bicubic")
-            twins = images, images.flip(3), images - 2 * own
-            quiet = [self._error(model, each, context, 0) for each in twins]
+        def measure(model: Model, images: Tensor, _: range) -> Tensor:
+            quiet = [self._error(model, each, context, 0) for each in (images, images.flip(3))]
             return torch.stack([self._error(model, images, context, self.draws), *quiet], 1)
 
-        noisy, quiet, mirrored, opposite = through_model(measure, target, indices, context).T
-        errors, gaps = (noisy + quiet) / 2, mirrored - quiet
-        if is_unfamiliar(gaps):
-            without, beside = (
-                difficulty.unexplained(errors, twins)
-                for twins in ([opposite], [mirrored, opposite])
-            )
-            left = without.lerp(beside, TRUST_IN_MIRROR)
-        else:
-            left = difficulty.unexplained(errors + gaps / 2, [opposite])
+        noisy, quiet, mirrored = through_model(measure, target, indices, context).T
+        errors = (noisy + quiet) / 2
+        left = difficulty.unexplained(errors)
+        if is_unfamiliar(mirrored - quiet):
+            left = left.lerp(difficulty.unexplained(errors, [mirrored]), TRUST_IN_MIRROR)
         return ImageScores(-left, indices, raw_scores=-errors)
 
     def _error(self, model: Model, images: Tensor, context: Context, draws: int) -> Tensor:

@@ -28,7 +28,7 @@ class Discriminator(Attack):
     """Weights (L4) of a GAN: does its discriminator trust the members' images more than others?
 
     An image's error is the discriminator's log odds against it (Hayes et al., LOGAN, arXiv
-    1705.07663). It is averaged with those of the image's shifted and mirrored copies, as far as the
+    1705.07663). It is averaged with those of the image's shifted copies, as far as the
     discriminator seems to have been trained with such copies, and regressed on what `surprise`
     knows of the image's difficulty. At most `per_patient` images of a patient are tried.
     """
@@ -55,7 +55,7 @@ class Discriminator(Attack):
             step = max(1, round(SHIFT * images.shape[-1]))
             moves = product((0, -step, step), repeat=2)
             views = [functional.pad(images, (x, -x, y, -y), value=-1) for x, y in moves]
-            return -torch.stack([*map(model.discriminator, [*views, images.flip(3)])], 1)
+            return -torch.stack([*map(model.discriminator, views)], 1)
 
         own, *others = through_model(measure, target, indices, context).T
         errors = torch.stack([own, *(x for x in others if not is_unfamiliar(x - own))]).mean(0)

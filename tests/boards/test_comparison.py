@@ -14,7 +14,7 @@ from harness.boards.boards import boards
 from harness.boards.tables import tabulate
 from harness.errors import InputError
 from harness.results.runs import read_runs
-from harness.results.strict import chance_cost
+from harness.results.strict import Strict, chance_cost
 from harness.statistics.leak import POWER
 
 
@@ -85,11 +85,11 @@ def test_a_row_without_the_check_of_its_controls_has_no_rank():
 
 
 def test_the_floor_is_what_chance_takes_from_an_innocent_release():
-    measured = standings(save("run", [folded("a", 0.0)]))["a"].entry.first.measured
-    error = measured["mia"].detectable / POWER
+    row = standings(save("run", [folded("a", 0.0)]))["a"].entry.first
+    error = row.measured["mia"].detectable / POWER
     draws = np.random.default_rng(1).normal(0, error, (100_000, 2)).clip(0)
     expected = (draws[:, 0].mean() + 3 * draws.max(1).mean()) / 4
-    assert chance_cost("pps_strict", measured) == pytest.approx(expected, rel=0.02)
+    assert chance_cost(Strict().results("pps_strict", row)) == pytest.approx(expected, rel=0.02)
 
 
 def test_compare_works_across_runs_and_is_antisymmetric():
