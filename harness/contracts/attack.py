@@ -130,7 +130,7 @@ class Attack(Plugin):
     explanation: ClassVar[str] = ""
     """One plain sentence that tells a reader what it asks. By default, its docstring's first."""
     standard: ClassVar[bool] = False
-    """Whether the privacy score counts this attack. Only a built-in attack can be standard."""
+    """Whether it is the basic attack on its leak, which `pps` takes. Only built-in ones can be."""
     strong: ClassVar[bool] = False
     """Whether audits and version 2 of the strict score need it. That is for built-in ones too."""
 

@@ -60,7 +60,7 @@ def is_built_in(plugin: Plugin | type[Plugin]) -> bool:
 
 
 def is_standard(attack: type[Attack]) -> bool:
-    """Whether the privacy score counts this attack. Only built-in attacks can be counted."""
+    """Whether it is the basic attack on its leak. Only built-in attacks can be."""
     return is_built_in(attack) and bool(vars(attack).get("standard"))
 
 
