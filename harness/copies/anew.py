@@ -43,6 +43,7 @@ def find_anew(
     step = math.ceil((len(images) + len(made)) / MOST_LEARNT_FROM)
     recogniser = Recogniser(torch.cat([images[::step], made[::step]]), context)
     bank, patients = recogniser.traits(images), real.patients
+    del images
     found = recogniser.matches(recogniser.traits(made), bank, SHORTLIST, one_of_each=patients)
     likeness = torch.full((len(real), 1 + RIVALS), torch.nan)
     originals = torch.full((len(real),), -1)

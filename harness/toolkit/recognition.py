@@ -14,8 +14,8 @@ from torch.nn import functional
 
 from ..contracts import Context
 from .augment import blur
+from .neighbours import nearest
 from .resizing import resized
-from .shortlist import nearly_nearest
 
 TILES, DIRECTIONS = 16, 8
 """Tiles along a side, and directions of edges in each."""
@@ -99,9 +99,8 @@ class Recogniser:
             functional.pad(queries.edges, (0, 1)),
             torch.cat([bank.edges, lift[:, None]], 1),
         )
-        near = nearly_nearest(
-            asked, known, min(k, len(known)), apart=apart, one_of_each=one_of_each
-        )
+        # Whitened edges have no principal axes to speak of, so the search must be exact.
+        near = nearest(asked, known, min(k, len(known)), apart=apart, one_of_each=one_of_each)
         tiles = torch.empty(near.indices.shape)
         for row in self.context.track(range(len(asked))):
             tiles[row] = _tiles_alike(queries.detail[row], bank.detail[near.indices[row]])

@@ -25,6 +25,8 @@ LEAST_GAIN = 3.0
 USUAL_SOFTNESS = 0.75
 """A release that keeps this much of a frequency's amplitude is not blurred there."""
 LEAST_TONE = 0.03
+DEGREES = 150
+"""A rotation that moves the images about as far as a shift by their whole side."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Restored:
 
 
 def restored(release: Tensor, pixels: Tensor) -> Restored:
-    """Undo any mirror, turn, shift, zoom or tone curve of a release, by stored real images.
+    """Undo any mirror, shift, zoom, rotation or tone curve of a release, by stored real images.
 
     A release that shows no sign of a change is left as it is.
     """
@@ -125,7 +127,7 @@ def _unshifted(release: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _unzoomed(release: Tensor, seen: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
-    """All images moved and zoomed alike, if the set's mean and spread then fit twice as well."""
+    """All images moved, zoomed and rotated alike, if their mean and spread fit twice as well."""
     sets = _some(release, MOST_RELEASED), real
     layouts = (
         at_most(torch.cat([x.mean(0), x.std(0, correction=0)])[None], JUDGED_AT) for x in sets
@@ -135,16 +137,17 @@ def _unzoomed(release: Tensor, seen: Tensor, real: Tensor) -> tuple[Tensor, Tens
     core = np.s_[..., margin:-margin, margin:-margin]
 
     def maps_of(poses: Tensor) -> Tensor:
-        return affine(0 * poses[:, 0], 1 + 2 * poses[:, 2:].expand(-1, 2), poses[:, :2])
+        return affine(DEGREES * poses[:, 3], 1 + 2 * poses[:, 2:3].expand(-1, 2), poses[:, :2])
 
     def costs(poses: Tensor) -> Tensor:
         moved = _resampled(made.expand(len(poses), -1, -1, -1), maps_of(poses))
         return 1 - functional.cosine_similarity(moved[core].flatten(1), wanted[core].flatten(1))
 
-    best = torch.zeros(1, 3)
-    for step, reach in ((1, 3), (1 / 2, 1), (1 / 4, 1), (1 / 8, 1)):
-        offsets = torch.arange(-reach, reach + 1.0) * step / JUDGED_AT
-        poses = best + torch.cartesian_prod(offsets, offsets, offsets)
+    near, far = torch.tensor([0.0, -1, 1]), torch.tensor([0.0, -1, 1, -2, 2, -3, 3])
+    best = torch.zeros(1, 4)
+    for step in (1, 1, 1 / 2, 1 / 4, 1 / 8):
+        reach = near if step < 1 or best.any() else far
+        poses = best + torch.cartesian_prod(near, near, reach, reach) * step / JUDGED_AT
         best = poses[costs(poses).argmin(0, keepdim=True)]
     if best.abs().max() < 0.3 / JUDGED_AT or costs(best) >= costs(0 * best) / 2:
         return release, seen

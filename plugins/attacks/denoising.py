@@ -61,6 +61,8 @@ class Denoising(Attack):
 
         noisy, quiet, mirrored = through_model(measure, target, indices, context).T
         errors = (noisy + quiet) / 2
+        if is_unfamiliar(quiet - mirrored):  # It has learnt from the mirror images alone.
+            errors = mirrored
         left = difficulty.unexplained(errors)
         if is_unfamiliar(mirrored - quiet):
             left = left.lerp(difficulty.unexplained(errors, [mirrored]), TRUST_IN_MIRROR)

@@ -26,7 +26,8 @@ class Student(ShadowAttack):
     """Membership (L2) with shadow models: train a flow on the release, and attack it with `lira`.
 
     The flow is `otcfm`, trained for `epochs` on each fold's release. So this costs a further
-    training for every fold of every row. It follows the black-box attacks of the MIDST challenge (arXiv 2503.12008).
+    training for every fold of every row. It follows the black-box attacks of the MIDST challenge
+    (arXiv 2503.12008).
     """
 
     epochs: int = 100

@@ -136,6 +136,7 @@ def test_denoising_finds_a_model_whether_or_not_it_learnt_from_mirrors_and_shift
     moved = [x.roll(n, 2) for x in (members, members.flip(3)) for n in (-1, 0, 1)]
     assert leak(attack, suspects, model=gaussian_flow(members))["low"] > 0.8
     assert leak(attack, suspects, model=gaussian_flow(torch.cat(moved)))["low"] > 0.5
+    assert leak(attack, suspects, model=gaussian_flow(members.flip(3)))["low"] > 0.8
     innocent = leak(attack, suspects, model=gaussian_flow(strangers))
     assert innocent["low"] < 0 < innocent["high"]
 
