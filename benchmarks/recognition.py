@@ -15,12 +15,21 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from harness_plugins.attacks.identity import SHORTLIST
+from harness_plugins.attacks.identity import SHORTLIST, Identity
 from PIL import Image
 from rich.console import Console
 
 import harness
+from harness.benchmarking.inputs import real_images
+from harness.cache.store import Store
+from harness.console.progress import Steps
 from harness.contracts import Context, to_images
+from harness.data.folds import fold_roles
+from harness.data.split import split
+from harness.engine.memory import InMemory
+from harness.measures.cohort import Cohort
+from harness.measures.leaks import attempt_on_copies, pooled_leak
+from harness.suites.method import method_of
 from harness.toolkit import Recogniser, nearest
 
 from .validity import header, row
@@ -48,6 +57,28 @@ def first_guesses(repeated, folder):
         for name, guesses in (("identity", found.indices), ("pixels", in_pixels.indices)):
             right = (guesses[:, 0] == everyone).double()
             row(f"{name}, {side} px", *(f"{right[each].mean():.0%}" for each in groups.values()))
+
+
+def copies(manifest, work):
+    """L3 of a release of the members' own images, over four folds."""
+    header("Patients", "Size", "Released", "L3 of `copy`")
+    for side in (128, 32):
+        whole = real_images(
+            manifest, side, None, "", Store(work / "cache"), Steps(Console(quiet=True))
+        )
+        patients = whole.images.patients
+        repeated = whole.take(patients.bincount()[patients] > 1)
+        for name, dataset, released in [
+            ("With several images", repeated, None),
+            ("All", whole, 1000),
+        ]:
+            splits = [split(dataset, roles, 0, mask="dev") for roles in fold_roles(dataset, 0, 4)]
+            cohorts = [Cohort(each, fold=n, released=released) for n, each in enumerate(splits)]
+            task = pooled_leak([attempt_on_copies(method_of(Identity()), x) for x in cohorts])
+            found = "{estimate:.2f} [{low:.2f}, {high:.2f}]".format(
+                **InMemory().result(task).public
+            )
+            row(name, f"{side} px", released or "All their images", found)
 
 
 def audit(repeated, single, folder, work):
@@ -82,6 +113,7 @@ def main():
     patients, folder = [rows[name] for name in sorted(rows)], options.manifest.parent
     repeated = [each for each in patients if each[1:]]
     first_guesses(repeated, folder)
+    copies(options.manifest, options.work)
     if options.audit:
         audit(repeated, [each for each in patients if not each[1:]], folder, options.work)
 
