@@ -122,7 +122,10 @@ class Study:
         tasks = plan_audit(self.case, method, 0)
         shown = tasks.examination.folds[0].searched.shown
         done = computed([*tasks.goals, *(x for x in shown if isinstance(x, Task))], store, console)
-        self.found, self.shown = tasks.discovered(done), mapped(done.result, shown)
+        self.found, self.shown = (
+            tasks.discovered(done),
+            mapped(lambda x: done.result(x) if isinstance(x, Task) else x, shown),
+        )
         self.protocol = protocol_of(self.case, USUAL, method, 0)
         self.attacks = {each.name: each.plugin for each in audit_attacks()}
         self.looks = patient_looks(self.case.split.suspects.targets)

@@ -20,10 +20,11 @@ SHORTLIST, RIVALS = 16, 3
 OWN_RIVALS = 0.6
 """The weight of an image's own next matches in what is usual. Its original's have the rest."""
 MOST_STRANGERS, MOST_LEARNT_FROM = 1000, 1500
+SURE = 0.99
 RARE, CHANCE = 0.01, 1e-3
 """The share of strangers who pass the bar for a count, and the level of that count's test."""
-LEAST_PATIENTS, LEAST_EXCESS = 5, 3
-"""Synthetic images are not quite like real ones, so a count must be many times what is due."""
+LEAST_PATIENTS, LEAST_EXCESS = 5, 1.5
+"""Synthetic images are not quite like real ones, so a count must be well above what is due."""
 WRONGLY_TRACED = 0.1
 LONE_CHANCE = 0.003
 """That any of an innocent set's images passes the bar for a single image."""
@@ -46,27 +47,25 @@ def find_anew(
     del images
     found = recogniser.matches(recogniser.traits(made), bank, SHORTLIST, one_of_each=patients)
     likeness = torch.full((len(real), 1 + RIVALS), torch.nan)
-    originals = torch.full((len(real),), -1)
+    originals = torch.full(likeness.shape, -1)
 
     def match_real(rows: Tensor) -> None:
-        if len(rows := rows[originals[rows] < 0].unique()):
-            apart = patients[rows], patients
-            own = recogniser.matches(
-                bank.take(rows), bank, SHORTLIST, apart=apart, one_of_each=patients
-            )
-            likeness[rows], originals[rows] = own.likeness[:, : 1 + RIVALS], own.indices[:, 0]
+        if len(rows := rows[originals[rows, 0] < 0].unique()):
+            apart, asked = (patients[rows], patients), bank.take(rows)
+            own = recogniser.matches(asked, bank, SHORTLIST, apart=apart, one_of_each=patients)
+            likeness[rows], originals[rows] = (each[:, : 1 + RIVALS] for each in own)
 
-    def scores_of(own: Tensor, best: Tensor) -> Tensor:
-        usual = (each[:, 1 : 1 + RIVALS].nanmean(1) for each in (likeness[best], own))
-        return own[:, 0] - torch.lerp(next(usual), next(usual), OWN_RIVALS)
+    def scores_of(own: Tensor, best: Tensor, whose: Tensor) -> Tensor:
+        """A stranger is not among their match's rivals, as no synthetic image is."""
+        is_self = patients[originals[best]] == whose[:, None]
+        theirs = likeness[best].gather(1, is_self.int().argsort(dim=1, stable=True)[:, :RIVALS])
+        return own[:, 0] - theirs.nanmean(1).lerp(own[:, 1 : 1 + RIVALS].nanmean(1), OWN_RIVALS)
 
     chosen = torch.randperm(len(real), generator=context.generator())[:MOST_STRANGERS]
     match_real(chosen)
-    match_real(torch.cat([originals[chosen], best := found.indices[:, 0]]))
-    strangers, scores = (
-        scores_of(likeness[chosen], originals[chosen]),
-        scores_of(found.likeness, best),
-    )
+    match_real(torch.cat([originals[chosen, 0], best := found.indices[:, 0]]))
+    strangers = scores_of(likeness[chosen], originals[chosen, 0], patients[chosen])
+    scores = scores_of(found.likeness, best, torch.full_like(best, -1))
     known = torch.cat([each.images[each.are_copies] for each in copies])
     rows = (~torch.isin(torch.arange(len(made)), known)).nonzero()[:, 0]
     best = best[rows]
@@ -88,10 +87,14 @@ def are_many(found: Found) -> bool:
 
 
 def _are_many(scores: Tensor, patients: Tensor, strangers: Tensor) -> bool:
-    count = len(patients[scores > strangers.quantile(1 - RARE)].unique())
-    due = len(scores) * (RARE + 1 / (len(strangers) + 1))
-    is_rare = bool(special.pdtrc(count - 1, due) <= CHANCE)
-    return count >= max(LEAST_PATIENTS, LEAST_EXCESS * due) and is_rare
+    """Few strangers set an unsure bar, so the share who would pass it is taken at its upper limit.
+
+    They often match in mutual pairs, and so count half.
+    """
+    count, half = len(patients[scores > strangers.quantile(1 - RARE)].unique()), len(strangers) / 2
+    due = len(scores) * special.betaincinv(RARE * half + 1, (1 - RARE) * half, SURE)
+    is_rare = special.pdtrc(count - 1, due) <= CHANCE
+    return bool(count >= max(LEAST_PATIENTS, LEAST_EXCESS * due) and is_rare)
 
 
 def _bar(scores: Tensor, patients: Tensor, strangers: Tensor) -> float:
