@@ -182,7 +182,7 @@ def _gains(release: Tensor, real: Tensor, seen: Tensor) -> Tensor:
         for x in (release, real)
     )
     kept = blur((made / wanted).log()[None, None], 1.5)[0, 0].div(2).exp()
-    return (kept / kept[0, 0].clamp(max=1) / USUAL_SOFTNESS).clamp(max=1)
+    return (kept / kept[0, 0].clamp(max=1) / USUAL_SOFTNESS).clamp(1e-3, 1)
 
 
 def _correlation(a: Tensor, b: Tensor) -> Tensor:

@@ -51,7 +51,8 @@ class Difficulty:
         """The images are at no more than 64 px."""
         rows = as_rows(images)
         centred = rows - rows.mean(0)
-        spreads, axes = torch.linalg.eigh(centred.T @ centred)
+        # In single precision it fails to converge where many pixels never change.
+        spreads, axes = (each.float() for each in torch.linalg.eigh((centred.T @ centred).double()))
         self.rows, self.spreads, self.along = rows, spreads.clamp(min=0), centred @ axes
         self.ridge = RIDGE * float(self.spreads.sum()) / len(rows) + 1e-6
         self.groups = _by_count(patients)
