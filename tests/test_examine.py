@@ -57,7 +57,7 @@ def board(tmp_path_factory):
         folder / "suite.toml",
         {**DEFAULT_SEARCH, "size": SIDE, "pool": count, "release": count},
         generators=[given | {"whole": whole, "crops": crops} for whole, crops in cases],
-        attacks=["nnd", "mia", "reid", "pieces"],
+        attacks=["nnd", "mia", "reid", "pieces", "surprise", "identity"],
     )
     plugins = [write_plugins(GIVEN, "Given", path=folder / "given.py")]
     results, _ = bench(suite, data=real, out=folder / "out", plugins=plugins, isolation=False)
@@ -97,7 +97,7 @@ def test_the_first_version_of_the_scoring_shares_no_table_and_never_clears(few_p
         assert ("it was not searched for partial copies" in warnings) == (out == "first")
         assert (row["pieces_of"] is None) == (out == "first")
     first, second = (table_of(read_run(Path(x), pytest.fail)) for x in ("first", "second"))
-    assert list(first.differences(second)) == ["scoring"]
+    assert list(first.differences(second)) == ["scoring", "strict"]
 
 
 def test_a_board_whose_images_are_too_small_for_pieces_does_not_clear_them(few_patients):

@@ -223,7 +223,8 @@ def _membership(evidence: RiskEvidence, tests_hold: bool) -> Iterator[Finding]:
     text = f"a leak was found in {marked}" if marked else "a leak was found"
     if tests_hold and evidence.p_value is not None and evidence.p_value <= LEVEL:
         # Beside a leak of the weights, the images are blamed only for what they prove themselves.
-        least = max(min(each.p_value for _, each in results), LEVEL / len(results))
+        p_values = [each.p_value for _, each in results] or [1]
+        least = max(min(p_values), LEVEL / len(p_values))
         found = (name for name, each in evidence.attacks.items() if each and each.p_value <= least)
         needs = {evidence.declarations[name].needs for name in found}
         if in_weights := evidence.with_weights and "model" in needs:
