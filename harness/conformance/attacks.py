@@ -74,7 +74,11 @@ def memorising_model(side: int | None = None) -> Target:
             x = x + velocity(x, torch.full((len(x),), t)) / 2
         return x
 
-    return Target(split.suspects, model=Model(sampler, shape, velocity))
+    def discriminator(images: Tensor) -> Tensor:
+        return -torch.cdist(images.flatten(1), members).amin(1)
+
+    model = Model(sampler, shape, velocity, discriminator=discriminator)
+    return Target(split.suspects, model=model)
 
 
 class AttackChecks(Checklist[Attack]):

@@ -80,14 +80,13 @@ class SecMI(Baseline):
             )
 
     def error(self, model: Model, data: Tensor) -> Tensor:
-        def step(noisy: Tensor, start: int, stop: int) -> Tensor:
-            now, then = DEVIATIONS[start], DEVIATIONS[stop]
-            return noisy + (then - now) * model.noise_in(noisy, now)
-
-        here, further = self.timestep, self.timestep + self.interval
-        for start, stop in pairwise(range(0, further, self.interval)):
-            data = step(data, start, stop)
-        return (step(step(data, here, further), further, here) - data).square().flatten(1).sum(1)
+        levels = DEVIATIONS[: self.timestep + self.interval + 1 : self.interval]
+        for now, then in pairwise(levels):
+            noise = model.noise_in(data, now)
+            data = data + (then - now) * noise
+        # The step back misses as far as the two predictions differ. Under the floor it is rounding.
+        missed = (model.noise_in(data, then) - noise).square().flatten(1).mean(1).clamp(min=1e-10)
+        return missed * (then - now) ** 2 * data[0].numel()
 
 
 @dataclass(frozen=True, kw_only=True)
