@@ -14,14 +14,14 @@ from ..results.model import LeakName
 from ..results.scores import OWN, heading_of
 
 HEADLINES = {
-    "leak": "Leak: do not release these images",
+    "leak": "Leak: do not release {}",
     "none-found": "No leak was found",
-    "inconclusive": "Inconclusive: do not release these images yet",
+    "inconclusive": "Inconclusive: do not release {} yet",
 }
 ADVICE = {
-    "leak": "Do not release these images.",
+    "leak": "Do not release {}.",
     "none-found": "No leak was found. That is no guarantee, and no legal finding of anonymity.",
-    "inconclusive": "Do not release these images yet.",
+    "inconclusive": "Do not release {} yet.",
 }
 UNRELIABLE = (
     "These estimates cannot be trusted, whether they are high or low. Either there are too few "
@@ -43,6 +43,14 @@ class Test(NamedTuple):
     heading: str
     explanation: str
     result: AttackResult
+
+
+def verdict_in(words: Mapping[str, str], audit: Mapping[str, Any]) -> str:
+    """One of the `HEADLINES` or the `ADVICE`, for what the audit judged."""
+    judged = "these images with the model" if audit["protocol"].get("model") else "these images"
+    if [each["code"] for each in audit["reasons"]] == ["weights"]:
+        judged = "the model's weights"
+    return words.get(audit["verdict"], "").format(judged)
 
 
 def tests_of(audit: Audited) -> list[Test]:
@@ -81,7 +89,10 @@ def write(template: str, path: Path, private: bool = False, **values: Any) -> No
     environment.filters["counted"] = counted
     environment.filters["printable"] = printable
     page = environment.get_template(template).render(
-        headlines=HEADLINES, unreliable=UNRELIABLE, named_in_words=named_in_words, **values
+        headline=verdict_in(HEADLINES, values["audit"]),
+        unreliable=UNRELIABLE,
+        named_in_words=named_in_words,
+        **values,
     )
     write_whole(path, page.encode(errors="backslashreplace"), private=private)
 

@@ -10,7 +10,7 @@ from rich.table import Table
 from ..console.text import plain
 from ..publishing.folders import private_of
 from ..results.audit import Audit
-from .pages import ADVICE, UNRELIABLE, named_in_words, percent, tests_of
+from .pages import ADVICE, UNRELIABLE, named_in_words, percent, tests_of, verdict_in
 
 COLOURS = {"leak": "red", "none-found": "green", "inconclusive": "yellow"}
 HOW_TO_READ = (
@@ -24,7 +24,9 @@ def show_verdict(console: Console, audit: Mapping[str, Any], out: Path) -> None:
     """The verdict, its reasons, the figures, and where the pages are."""
     verdict = audit["verdict"]
     console.print()
-    console.print(plain(f"Verdict: {verdict}. {ADVICE[verdict]}", f"bold {COLOURS[verdict]}"))
+    console.print(
+        plain(f"Verdict: {verdict}. {verdict_in(ADVICE, audit)}", f"bold {COLOURS[verdict]}")
+    )
     for reason in audit["reasons"]:
         console.print(plain(f"- {reason['finding']} {reason['remedy']}"))
     console.print("", _counts(audit), "")
@@ -62,7 +64,7 @@ def _counts(audit: Mapping[str, Any]) -> Table:
         "Other images with text copied from a real one": audit["burned_in_text"]["images"],
         "Files with a patient's identifier": audit["identifiers"]["files"],
         "Other files that may have an identifier": audit["identifiers"]["doubtful_files"],
-        "Patients affected": audit["affected_patients"],
+        "Patients affected by those findings": audit["affected_patients"],
         "Self-test: planted copies found": f"{planted['traced']} of {planted['copies']}",
         "Self-test: planted pieces found": (
             f"{planted['pieces_traced']} of {planted['planted_pieces']}"

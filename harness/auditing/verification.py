@@ -12,6 +12,7 @@ from ..publishing.folders import private_of
 from ..publishing.text_tables import csv_cell
 from .contents.files import File, digest_of, files_under
 from .lists import FILES
+from .pages import ADVICE, verdict_in
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Verification:
     """Of the set as it is now."""
     changes: list[str]
     """The files that were added, changed or removed, if the audit's private folder is at hand."""
+    advice: str = ""
 
 
 def verify(audit: str | Path, synthetic: str | Path) -> Verification:
@@ -44,7 +46,13 @@ def verify(audit: str | Path, synthetic: str | Path) -> Verification:
     files = files_under(Path(synthetic), ReadingOptions(columns))
     digest, listed = digest_of(files), private_of(path.parent) / FILES
     changes = _changes(listed, files) if digest != recorded and listed.is_file() else []
-    return Verification(digest == recorded, str(content["verdict"]), str(date), digest, changes)
+    advice = verdict_in(ADVICE, {"reasons": [], **content})
+    advice += " The audit covered a model too, which is not compared here." * bool(
+        content["protocol"].get("model")
+    )
+    return Verification(
+        digest == recorded, str(content["verdict"]), str(date), digest, changes, advice
+    )
 
 
 def _changes(listed: Path, files: list[File]) -> list[str]:

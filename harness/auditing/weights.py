@@ -22,6 +22,8 @@ from ..suites.registry import Registry
 from ..suites.settings import SIZES
 from .case import Case
 
+HOW = "Name one that loads weights, and then its files, as in --model 'diffusers path=my-model'"
+
 
 class OpenedModel(NamedTuple):
     trained: FittedGenerator
@@ -31,13 +33,12 @@ class OpenedModel(NamedTuple):
 def model_named(text: str, registry: Registry) -> Method[Generator]:
     """The generator that `--model` names. Nothing is loaded yet."""
     name, parameters = name_and_parameters(text, "--model")
+    if ("generator", name) not in registry.plugins:
+        raise InputError(f"--model: {name!r} is no generator. {HOW}")
     cls = registry.find("generator", name)
     assert issubclass(cls, Generator)
     if not cls.trained_elsewhere or cls.model is Generator.model:
-        raise InputError(
-            f"--model: the generator {name!r} does not load weights. Name one that does, as in "
-            "--model 'diffusers path=my-model'"
-        )
+        raise InputError(f"--model: the generator {name!r} does not load weights. {HOW}")
     return configure(cls, parameters, Path())
 
 

@@ -22,14 +22,12 @@ def verify(
     and 1 otherwise.
     """
     from ..auditing import verification
-    from ..auditing.pages import ADVICE
     from ..console.text import plain
 
     found, console = verification.verify(audit, synthetic), terminal()
     if found.unchanged:
         said = f"This is the set that was audited on {found.date[:10]}."
-        advice = ADVICE.get(found.verdict, "")
-        console.print(plain(f"{said} Its verdict was: {found.verdict}. {advice}", "bold"))
+        console.print(plain(f"{said} Its verdict was: {found.verdict}. {found.advice}", "bold"))
     else:
         said = "This is not the set that was audited, so the verdict does not apply to it."
         console.print(plain(f"{said} Audit it again.", "bold red"))

@@ -53,7 +53,7 @@ def as_shown(name: str, declared: Declaration, results: Iterable[AttackResult]) 
     """Beside the strong attacks, none may pass for its leak itself, or for another than it took."""
     if any(each.used_own_images for each in results):
         return declared.model_copy(update={"heading": f"Most exposed members, by {name}", **OWN})
-    heading = re.sub(r"(?= \(L[234]\)$)", f" by {name}" * declared.standard, declared.heading)
+    heading = re.sub(r"(?= \(L\d\)$)", f" by {name}" * declared.standard, declared.heading)
     return declared.model_copy(update={"heading": heading})
 
 

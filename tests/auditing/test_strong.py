@@ -52,7 +52,7 @@ def sets(drawn, tmp_path_factory):
     return (*real, folder / "made.npy", "out"), train, strangers
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.usefixtures("few_strangers")
 def test_weights_are_examined_at_their_own_size_and_a_weak_attack_clears_none(sets):
     paths, train, strangers = sets
@@ -71,6 +71,7 @@ def test_weights_are_examined_at_their_own_size_and_a_weak_attack_clears_none(se
     assert len(named) == found["named"]["patients"] > 15
     assert all(each in Path("out-private/review.html").read_text() for each in named)
     assert "secret" not in shared_text("out")
+    assert harness.verify("out", paths[2]).advice.startswith("Do not release the model's weights.")
 
     found = harness.audit(*paths, model="kept path=other.npy", plugins=plugins)
     assert found["verdict"] == "none-found"
@@ -84,6 +85,7 @@ def test_weights_are_examined_at_their_own_size_and_a_weak_attack_clears_none(se
 @pytest.mark.parametrize(
     ("model", "control", "said"),
     [
+        ("my-model", True, "as in --model 'diffusers path="),
         ("otcfm", True, "does not load weights"),
         ("diffusers my-model", True, "has no ="),
         ("diffusers path=.", False, "needs --control"),
