@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from ..cache.files import write_whole
 from ..publishing.text_tables import csv_of
 from ..statistics.leak import Leak
@@ -43,7 +45,9 @@ def lists_of(
     named = [(each, patient) for each in mentions for patient in each.identifier.patients]
     for mention, patient in named:
         counts[patient][mention.is_certain] += 1
-    suspects = membership.named[0].tolist() if membership and membership.named else []
+    suspects = (
+        np.flatnonzero(membership.named[0]).tolist() if membership and membership.named else []
+    )
     rows: dict[str, Iterable[Sequence[object]]] = {
         "images.csv": (
             _image(each, names[each.original.patient], roles[each.original.patient])

@@ -44,14 +44,15 @@ def _nearest_members(case: Case, membership: Leak) -> list[dict[str, Any]]:
     """The training patients whom the test of membership names, or else finds nearest."""
     nearness, numbers = membership.statistics[0], case.split.patient_numbers.tolist()
     members = [each for each in np.argsort(-nearness) if case.split.is_member[each]]
-    named = membership.named[0].tolist() if membership.named else []
+    named = membership.named[0] if membership.named else np.zeros(len(numbers), bool)
     return [
         {
             "patient": case.real.patient_names[numbers[each]],
             "nearness": nearness[each],
-            "named": place < len(named),
+            "named": named[each],
         }
-        for place, each in enumerate(dict.fromkeys([*named, *members[:NEAREST]]))
+        for place, each in enumerate(members)
+        if place < NEAREST or named[each]
     ]
 
 

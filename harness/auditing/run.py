@@ -237,7 +237,7 @@ def _judged(measured: Audited, project: str, made_by: Provenance) -> Audit:
     causes, attacks = dict.fromkeys(untested, cause), dict(measured.attacks)
     if not measured.protocol.model:
         attacks[on_weights], causes[f"attacks.{on_weights}"] = None, "no model was given"
-    final: dict[str, Any] = {"attacks": attacks}
+    final: dict[str, Any] = {"attacks": attacks, "membership_at_most": None, "named": None}
     if tests_hold:
         final["copied_at_most"] = most_copied(measured.evidence)
         if strongest := attacks.get(measured.strongest("L2", "L4") or ""):

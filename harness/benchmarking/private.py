@@ -68,7 +68,7 @@ def write_named(
     computation: Computation,
     ids: Sequence[str],
 ) -> None:
-    """The members whom each attack names with near certainty, the surest first."""
+    """The members whom each attack names with near certainty."""
     lines: list[Sequence[object]] = [("row", "method", "seed", "attack", "fold", "patient")]
     for number, (tasks, row) in enumerate(zip(plan.rows, results.rows, strict=True)):
         examination, label = tasks.examination, methods.label(tasks.cell)
@@ -76,7 +76,9 @@ def write_named(
             task = examination.leaks[name]
             assert isinstance(task, Task)
             for fold, suspects in enumerate(computation.result(task).named or ()):
-                patients = examination.folds[fold].cohort.split.patient_numbers[suspects].tolist()
+                patients = (
+                    examination.folds[fold].cohort.split.patient_numbers.numpy()[suspects].tolist()
+                )
                 lines += [(number, label, row.seed, name, fold, ids[each]) for each in patients]
     write_whole(
         private_of(out) / NAMED, csv_of(lines).encode(errors="backslashreplace"), private=True

@@ -68,8 +68,8 @@ class Leak:
     """Of one fold that is to be pooled with others. Private."""
     first_fold: Floats | None = None
     """Of pooled folds: a score for each suspect in fold 0, for the one-run audit. Private."""
-    named: list[Ints] | None = None
-    """In each fold, the members who are named with near certainty. Private."""
+    named: list[Labels] | None = None
+    """In each fold, which suspects are named with near certainty. Private."""
 
 
 def measure_leak(

@@ -69,7 +69,7 @@ def pool_leaks(leaks: Sequence[Leak], members: Labels, canaries: Labels | None =
     if who:
         counts = [leak.public["named"] for leak in leaks]
         means = _means_of(counts, "false_rate", "by_chance")
-        public["named"] = {"patients": math.ceil(fmean(map(len, who))), **means}
+        public["named"] = {"patients": math.ceil(fmean(map(np.sum, who))), **means}
     return Leak(public, statistics, leaks[0].exhibit, None, leaks[0].statistics[0], who)
 
 

@@ -85,7 +85,7 @@ class SecMI(Baseline):
             noise = model.noise_in(data, now)
             data = data + (then - now) * noise
         # The step back misses as far as the two predictions differ. Under the floor it is rounding.
-        missed = (model.noise_in(data, then) - noise).square().flatten(1).mean(1).clamp(min=1e-10)
+        missed = (model.noise_in(data, then) - noise).square().flatten(1).mean(1).clamp(min=1e-8)
         return missed * (then - now) ** 2 * data[0].numel()
 
 

@@ -32,7 +32,7 @@ class Kept(Generator):
             return torch.cdist(images.flatten(1), state.flatten(1)).amin(1) + 0.01
         if self.denoises:
             return Model(denoising=denoising, side=state.shape[-1])
-        return Model(lambda source: state[:1] + source.view(-1, 1, 1, 1), (1,))
+        return Model(lambda source: state[:1] + source.view(-1, 1, 1, 1), (1,), side=16)
 """
 
 
@@ -143,7 +143,7 @@ def test_later_x_rays_of_members_are_traced_without_any_controls(real_data):
         for each in csv.DictReader(file):
             files.setdefault(each["patient"], []).append(folder / each["path"])
     repeated = {patient: own for patient, own in [*files.items()] if own[1:]}
-    chosen = [*repeated.items()][-100:]
+    chosen = [*repeated.items()][-200:]
     with Path("train.csv").open("w") as file:
         csv.writer(file).writerows([("path", "patient"), *((own[0], x) for x, own in chosen)])
     Path("made").mkdir()

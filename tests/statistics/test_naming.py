@@ -7,7 +7,7 @@ from harness.statistics.naming import named
 def test_the_bar_is_the_highest_control_patient_and_a_tie_names_nobody():
     member = np.array([True, True, True, False, False, True])
     who, figures = named(np.array([2.0, 9, 5, 5, 1, 7]), np.arange(6), member)
-    assert who.tolist() == [1, 5]
+    assert np.flatnonzero(who).tolist() == [1, 5]
     assert figures == {"patients": 2, "false_rate": 1 / 3, "by_chance": 4 / 3}
 
 
