@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..contracts import State
+from ..statistics.leak import Leak
 
 TOLERANCE = 0.01
 ROUNDING = 1e-6
@@ -18,6 +19,10 @@ LEAST_SCALE = 0.01
 
 def difference(expected: State, found: State) -> float:
     """The largest difference in any part. It is infinite if they do not have the same form."""
+    if isinstance(expected, Leak) and isinstance(found, Leak) and expected.scores and found.scores:
+        # A leak's figures go by ranks, and so jump where two scores are nearly tied.
+        scale = np.abs(expected.scores.values).max() or 1
+        expected, found = (x.with_values(x.values / scale) for x in (expected.scores, found.scores))
     ours, theirs = list(_parts(expected)), list(_parts(found))
     if len(ours) != len(theirs):
         return math.inf
