@@ -47,7 +47,9 @@ def measure(name, times, manifest):
     began = time.perf_counter()
     if name == IN_AN_AUDIT:
         none = Found(*[torch.arange(0)] * 5)
-        find_anew(Context(), suspects, images(0), Pool(made.pixels, None, {}), [none])
+        find_anew(
+            Context(), suspects, made.take(torch.arange(0)), Pool(made.pixels, None, {}), [none]
+        )
     else:
         Registry().find("attack", name)().score(target, Context())
     seconds = time.perf_counter() - began

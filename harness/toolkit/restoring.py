@@ -83,15 +83,17 @@ def _inside(real: Tensor) -> Tensor:
 
 def _in_tones(release: Tensor, real: Tensor) -> Tensor:
     """With the real images' histogram. The margins have no say, since a shift fills them."""
-    margin, levels = real.shape[-1] // 8, np.linspace(0, 1, 65)
+    margin, levels = real.shape[-1] // 4, np.linspace(0, 1, 65)
     made, wanted = (_some(x, 500)[..., margin:-margin, margin:-margin] for x in (release, real))
     if float(_correlation(made.mean(0), wanted.mean(0))) < -0.5:
         release, made = -release, -made
-    channels = []
+    # Blur and noise change a histogram too, and hardly that of the blurred images.
+    channels, soft = [], [blur(each, real.shape[-1] / 12) for each in (made, wanted)]
     for channel in range(real.shape[1]):
-        have, want = (np.quantile(x[:, channel].numpy(), levels) for x in (made, wanted))
+        have, want = (np.quantile(x[:, channel].numpy(), levels) for x in soft)
         values = release[:, channel]
         if np.abs(have - want).mean() > LEAST_TONE * 2 * want.std():
+            have, want = (np.quantile(x[:, channel].numpy(), levels) for x in (made, wanted))
             shades = np.linspace(-1, 1, 1024)
             curve = torch.from_numpy(np.interp(shades, have + 1e-4 * levels, want)).float()
             values = curve[((values + 1) * 511.5).round().int().clamp(0, 1023)]
@@ -101,7 +103,7 @@ def _in_tones(release: Tensor, real: Tensor) -> Tensor:
 
 def _unshifted(release: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
     """Moved back by one shift, or each image by its own, if that is clearly better for the set."""
-    everywhere, shifts = torch.ones(real.shape[2:], dtype=torch.bool), shifts_of(release, real)
+    everywhere = torch.ones(real.shape[2:], dtype=torch.bool)
 
     def back(shifts: Tensor) -> tuple[Tensor, Tensor]:
         maps = affine(0 * shifts[:, 0], torch.ones_like(shifts), shifts)
@@ -113,6 +115,10 @@ def _unshifted(release: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
         )
         return before - after
 
+    shifts = shifts_of(release, real)
+    if real.shape[-1] > JUDGED_AT:  # Small images may have been enlarged since they were shifted.
+        coarse = shifts_of(at_most(release, JUDGED_AT), at_most(real, JUDGED_AT))
+        shifts = coarse if gain(back(coarse), back(shifts)) > 0 else shifts
     common = shifts.median(0).values
     if are_alike := ((shifts - common).abs().amax(1) * real.shape[-1] <= 0.5).float().mean() > 0.9:
         shifts = common.expand_as(shifts)
