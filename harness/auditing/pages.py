@@ -11,7 +11,7 @@ from ..console.text import counted, printable
 from ..measures.leaks import AttackResult
 from ..results.audit import Audited
 from ..results.model import LeakName
-from ..results.scores import OWN, heading_of
+from ..results.scores import OF_OWN_IMAGES, heading_of
 
 HEADLINES = {
     "leak": "Leak: do not release {}",
@@ -63,7 +63,7 @@ def tests_of(audit: Audited) -> list[Test]:
         if leak := strongest.get(name):
             tests.append(Test(heading_of(leak), ASKED[leak], result))
         elif result.used_own_images:
-            tests.append(Test("Most exposed members", OWN["explanation"], result))
+            tests.append(Test("Most exposed members", OF_OWN_IMAGES, result))
         elif declared.measures not in ASKED:
             tests.append(Test(declared.heading, declared.explanation, result))
     return tests

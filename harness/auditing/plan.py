@@ -12,7 +12,6 @@ from ..cache.shelf import Shelved
 from ..contracts import Attack, ImageSet, Suspects
 from ..copies.found import Found
 from ..copies.search import SearchMethod
-from ..copies.whole import PIXEL_SIDE
 from ..data.comparison import in_channels_of
 from ..engine.computation import Computation
 from ..engine.task import Task, data
@@ -24,6 +23,7 @@ from ..release.pool import FittedGenerator, Release
 from ..suites.declarations import is_standard, is_strong
 from ..suites.method import Method, configure
 from ..suites.registry import Registry
+from ..toolkit.resizing import PIXEL_SIDE
 from .case import Case
 from .contents.inventory import Picture
 from .contents.views import filling

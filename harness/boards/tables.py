@@ -82,17 +82,16 @@ class Table:
         # Under its usual heading, the weaker of two attacks would be taken for the leak itself.
         weaker = {first for first, *others in strict.attacks.values() if declared.keys() & others}
         for name in dict.fromkeys(names):
+            shown = declared[name]
             if is_strong:
                 results = (x.attacks.get(name) for run in self.runs for x in run.rows)
-                attacks[name] = as_shown(name, declared[name], filter(None, results))
-            heading = attacks.get(name, declared[name]).heading
-            if any(x != name and declared[x].heading == declared[name].heading for x in attacks):
+                shown = as_shown(name, shown, filter(None, results))
+            heading = shown.heading
+            if any(declared[each].heading == declared[name].heading for each in attacks):
                 heading = f"{heading}, by {name}"
             elif name in weaker and not is_strong:
                 heading = re.sub(r"(?= \(L\d\)$)", " without shadows", heading)
-            attacks[name] = attacks.get(name, declared[name]).model_copy(
-                update={"heading": heading}
-            )
+            attacks[name] = shown.model_copy(update={"heading": heading})
         return attacks
 
     @property

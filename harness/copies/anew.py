@@ -11,7 +11,8 @@ from ..contracts import Context, ImageSet, Suspects
 from ..engine.task import stage
 from ..release.pool import Pool
 from ..toolkit.recognition import Recogniser
-from ..toolkit.restoring import restored, small
+from ..toolkit.resizing import small
+from ..toolkit.restoring import restored
 from .calibration import TINY
 from .found import Found
 from .whole import everyone

@@ -7,9 +7,10 @@ from torch import Tensor
 
 from ..contracts import ReleaseScores, Suspects, Target, View, to_images
 from ..release.pool import Pool
+from ..toolkit.resizing import PIXEL_SIDE
 from .found import Found
 from .matching import core_of
-from .whole import PIXEL_SIDE, Matched, Shortlister, pixel_vectors, shrunk
+from .whole import Matched, Shortlister, pixel_vectors, shrunk
 
 
 class ShownRelease(NamedTuple):

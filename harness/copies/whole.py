@@ -8,7 +8,7 @@ from ..contracts.record import record
 from ..data.field_of_view import consensus_field_of_view
 from ..engine.task import stage
 from ..release.pool import Pool
-from ..toolkit.resizing import at_most
+from ..toolkit.resizing import small
 from ..toolkit.shortlist import nearly_nearest
 from .calibration import TINY, for_whole_images
 from .encoder import SIDE, fit_encoder, small_grey
@@ -17,7 +17,6 @@ from .matching import Matcher, core_of
 from .posing import fit_axes
 from .restoring import restore
 
-PIXEL_SIDE = 64
 RIVALS = 5
 MOST_STRANGERS = 2000
 RESTORED_AT_ONCE = 4096
@@ -163,10 +162,7 @@ def shrunk(pixels: Tensor) -> Tensor:
 
 def pixel_vectors(pixels: Tensor) -> Tensor:
     """Stored images as rows, averaged down to at most 64 px."""
-    vectors = torch.empty(len(pixels), pixels.shape[1] * min(pixels.shape[-1], PIXEL_SIDE) ** 2)
-    for rows, each in zip(vectors.split(256), pixels.split(256), strict=True):
-        rows.copy_(at_most(to_images(each), PIXEL_SIDE).flatten(1))
-    return vectors
+    return small(pixels).flatten(1)
 
 
 def _match(

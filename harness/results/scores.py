@@ -29,10 +29,10 @@ HEADINGS = {
 }
 """Of the scores that can rank."""
 
-OWN = {
-    "explanation": "Are unusually many members among the patients whose own images the release "
-    "comes closest to? That is membership, and not re-identification."
-}
+OF_OWN_IMAGES = (
+    "Are unusually many members among the patients whose own images the release comes closest to? "
+    "That is membership, and not re-identification."
+)
 
 Attacks = Mapping[str, AttackResult | None]
 Declarations = Mapping[str, Declaration]
@@ -52,7 +52,8 @@ def score_headings(protocol: Protocol) -> dict[str, str]:
 def as_shown(name: str, declared: Declaration, results: Iterable[AttackResult]) -> Declaration:
     """Beside the strong attacks, none may pass for its leak itself, or for another than it took."""
     if any(each.used_own_images for each in results):
-        return declared.model_copy(update={"heading": f"Most exposed members, by {name}", **OWN})
+        heading = f"Most exposed members, by {name}"
+        return declared.model_copy(update={"heading": heading, "explanation": OF_OWN_IMAGES})
     heading = re.sub(r"(?= \(L\d\)$)", f" by {name}" * declared.standard, declared.heading)
     return declared.model_copy(update={"heading": heading})
 

@@ -20,8 +20,8 @@ from .neighbours import (
 from .pca import principal_axes
 from .recognition import Recogniser
 from .registration import unexplained
-from .resizing import at_most, resized
-from .restoring import Restored, restored, small
+from .resizing import at_most, resized, small
+from .restoring import Restored, restored
 from .shortlist import nearly_nearest
 from .training import Schedule, initialising, minimise, minimise_staged, steps_per_epoch
 

@@ -12,12 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..contracts import to_images
 from .augment import affine, blur
 from .poses import JUDGED_AT, further_shifts, misfit, shifts_of, upright
-from .resizing import at_most
+from .resizing import PIXEL_SIDE, at_most, small
 
-SIDE = 64
 MOST_REAL, MOST_RELEASED = 2000, 2000
 """So many images of a set stand for it."""
 LEAST_GAIN = 3.0
@@ -55,21 +53,12 @@ def restored(release: Tensor, pixels: Tensor) -> Restored:
     A release that shows no sign of a change is left as it is.
     """
     real = small(_some(pixels, MOST_REAL))
-    release = _in_tones(at_most(release, SIDE), real)
+    release = _in_tones(at_most(release, PIXEL_SIDE), real)
     release, seen = _unshifted(release, real)
     release, seen = upright(release, seen, real, LEAST_GAIN)
     release, seen = _unzoomed(release, seen, real)
     seen = seen & _inside(real)
     return Restored(release, seen, _gains(_some(release, MOST_RELEASED), real, seen))
-
-
-def small(pixels: Tensor) -> Tensor:
-    """Stored images as floats, at no more than 64 px."""
-    side = min(SIDE, pixels.shape[-1])
-    images = torch.empty(*pixels.shape[:2], side, side)
-    for start in range(0, len(pixels), 256):
-        images[start : start + 256] = at_most(to_images(pixels[start : start + 256]), side)
-    return images
 
 
 def _some(images: Tensor, most: int) -> Tensor:

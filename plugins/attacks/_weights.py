@@ -38,18 +38,18 @@ def evenly(patients: Tensor, most: int) -> Tensor:
 
 @torch.no_grad()
 def through_model(
-    measure: Callable[[Model, Tensor, range], Tensor],
+    measure: Callable[[Model, Tensor], Tensor],
     target: Target,
     indices: Tensor,
     context: Context,
 ) -> Tensor:
-    """`measure` of batches of these targets: of the model for them, their images and their rows."""
+    """`measure` of batches of these targets: of the model for them, and their images."""
     targets = target.suspects.targets
 
     def batch(rows: range) -> Tensor:
         chosen = targets.take(indices[rows])
         model, images = target.model.given(chosen.classes), chosen.images.to(context.device)
-        return measure(model, images, rows).cpu()
+        return measure(model, images).cpu()
 
     size = batch_size(max(targets.shape[-1], target.model.side), context)
     return torch.cat(list(context.batched("errors", batch, len(indices), size)))

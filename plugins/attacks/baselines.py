@@ -48,7 +48,7 @@ class Baseline(Attack):
             raise NotMeasured("the generator's model() has neither a velocity field nor a denoiser")
         indices = evenly(target.suspects.targets.patients, self.per_patient)
         errors = through_model(
-            lambda model, images, _: self.error(model, model.encode(images)),
+            lambda model, images: self.error(model, model.encode(images)),
             target,
             indices,
             context,

@@ -55,7 +55,7 @@ class Denoising(Attack):
         indices = evenly(targets.patients, self.per_patient)
         difficulty = Difficulty(small(targets.pixels[indices]), targets.patients[indices])
 
-        def measure(model: Model, images: Tensor, _: range) -> Tensor:
+        def measure(model: Model, images: Tensor) -> Tensor:
             quiet = [self._error(model, each, context, 0) for each in (images, images.flip(3))]
             return torch.stack([self._error(model, images, context, self.draws), *quiet], 1)
 

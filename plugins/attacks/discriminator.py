@@ -50,7 +50,7 @@ class Discriminator(Attack):
         targets = target.suspects.targets
         indices = evenly(targets.patients, self.per_patient)
 
-        def measure(model: Model, images: Tensor, _: range) -> Tensor:
+        def measure(model: Model, images: Tensor) -> Tensor:
             assert model.discriminator
             step = max(1, round(SHIFT * images.shape[-1]))
             moves = product((0, -step, step), repeat=2)

@@ -50,7 +50,7 @@ class LiRA(ShadowAttack):
         require_denoising(target.model)
         indices = evenly(target.suspects.targets.patients, self.per_patient)
         return through_model(
-            lambda model, images, _: self.error(model, images, context), target, indices, context
+            lambda model, images: self.error(model, images, context), target, indices, context
         )
 
     def calibrate(self, seen: Observations, context: Context) -> ImageScores:
