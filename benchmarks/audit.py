@@ -22,7 +22,7 @@ from rich.console import Console
 from harness.auditing.case import Case
 from harness.auditing.matches import matches_of
 from harness.auditing.measured import audited
-from harness.auditing.plan import Discovered, audit_attacks, plan_audit
+from harness.auditing.plan import Discovered, plan_audit
 from harness.auditing.run import computed, protocol_of
 from harness.auditing.sides import Sides
 from harness.auditing.verdict import decide
@@ -41,6 +41,7 @@ from harness.measures.leaks import AttackResult
 from harness.statistics.balance import LEVEL, check_balance, patient_looks
 from harness.statistics.leak import measure_leak
 from harness.statistics.permutation import joint_p_value
+from harness.suites.single_model import single_model_attacks
 
 from .validity import header, row
 
@@ -127,7 +128,7 @@ class Study:
             mapped(lambda x: done.result(x) if isinstance(x, Task) else x, shown),
         )
         self.protocol = protocol_of(self.case, USUAL, method, 0)
-        self.attacks = {each.name: each.plugin for each in audit_attacks()}
+        self.attacks = {each.name: each.plugin for each in single_model_attacks()}
         self.looks = patient_looks(self.case.split.suspects.targets)
 
     def part(self, release: np.ndarray) -> tuple[Case, Discovered]:

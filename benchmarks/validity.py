@@ -16,7 +16,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from harness.auditing.plan import audit_attacks
 from harness.auditing.planted import plan_planted
 from harness.auditing.sizes import SIDES
 from harness.contracts import Context, to_images, to_pixels
@@ -35,6 +34,7 @@ from harness.results.first_release import DECLARATIONS
 from harness.results.risk import RiskEvidence, assess
 from harness.statistics.balance import check_balance, patient_looks
 from harness.statistics.leak import measure_leak
+from harness.suites.single_model import single_model_attacks
 from harness.toolkit.disguises import ALIASES, DISGUISES, disguised
 
 MEMBERS = 0.55
@@ -62,7 +62,7 @@ class Study:
         self.looks = patient_looks(self.split.suspects.targets)
         self.cohort, self.memory = Cohort(self.split, SearchMethod(), seed), InMemory()
         self.planted = self.memory.result(plan_planted(self.cohort))
-        self.attacks = {x.name: x.plugin for x in audit_attacks() if x.name in DECLARATIONS}
+        self.attacks = {x.name: x.plugin for x in single_model_attacks() if x.name in DECLARATIONS}
 
     def searched(self, pixels: Tensor) -> tuple:
         """All that is label-blind about a pool."""

@@ -18,17 +18,22 @@ if TYPE_CHECKING:
     from .benchmarking.selection import select
     from .boards.comparison import compare
     from .conformance.run import CheckFailed, check
+    from .evaluating.result import Evaluation
+    from .evaluating.run import Evaluator, evaluate
     from .publishing.export import export
     from .publishing.run import publish
     from .publishing.table import table
 
 __all__ = [
     "CheckFailed",
+    "Evaluation",
+    "Evaluator",
     "InputError",
     "audit",
     "bench",
     "check",
     "compare",
+    "evaluate",
     "export",
     "metrics",
     "publish",
@@ -42,10 +47,13 @@ __all__ = [
 
 _HOMES = {
     "CheckFailed": ".conformance.run",
+    "Evaluation": ".evaluating.result",
+    "Evaluator": ".evaluating.run",
     "audit": ".auditing.run",
     "bench": ".benchmarking.run",
     "check": ".conformance.run",
     "compare": ".boards.comparison",
+    "evaluate": ".evaluating.run",
     "export": ".publishing.export",
     "publish": ".publishing.run",
     "select": ".benchmarking.selection",

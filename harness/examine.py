@@ -1,4 +1,4 @@
-"""Does a release expose anyone? Boards and audits both ask it here.
+"""Does a release expose anyone? Boards, audits and evaluations all ask it here.
 
     findings = examine(Release.of(pixels), Cohort(split), attacks).findings()
 
@@ -19,6 +19,7 @@ from .engine.task import Task
 from .measures.cohort import Cohort
 from .measures.copies import Copies, count_copies
 from .measures.leaks import (
+    NO_RELEASE,
     NOT_MEASURABLE,
     UNATTACKED,
     AttackResult,
@@ -29,7 +30,7 @@ from .measures.leaks import (
     pooled_leak,
 )
 from .measures.reader import ResultReader
-from .release.pool import Release
+from .release.pool import FittedGenerator, Release
 from .statistics.leak import Leak
 from .suites.declarations import is_strong
 from .suites.method import Method
@@ -51,10 +52,21 @@ def examine(release: Release, cohort: Cohort, attacks: Sequence[Method[Attack]])
     whole, partial, anew, shown = searched
     copies = count("whole copies", whole)
     pieces = count("partial copies", partial, known=whole) if partial else UNSEARCHED
-    attempts = {attack.name: attempt(attack, release, shown, cohort) for attack in attacks}
+    attempts = {
+        attack.name: attempt(attack, release.trained, (release.label, shown), cohort)
+        for attack in attacks
+    }
     on_probes = (x for x in attacks if is_strong(type(x.plugin)) and x.plugin.measures == "L3")
     at_best = {x.name: attempt_on_copies(x, cohort) for x in on_probes if not anew}
     return Examination([ExaminedFold(cohort, searched, copies, pieces, attempts, at_best)])
+
+
+def examine_weights(
+    trained: FittedGenerator, cohort: Cohort, attacks: Sequence[Method[Attack]]
+) -> "Examination":
+    """The same for a model that comes without a release."""
+    attempts = {attack.name: attempt(attack, trained, None, cohort) for attack in attacks}
+    return Examination([ExaminedFold(cohort, None, NO_RELEASE, NO_RELEASE, attempts, {})])
 
 
 def over_folds(examinations: Sequence["Examination"]) -> "Examination":
@@ -67,12 +79,16 @@ class ExaminedFold:
     """In place of a task may stand the reason why there is none."""
 
     cohort: Cohort
-    searched: Searched
-    copies: Task[dict[str, int]]
+    searched: Searched | None
+    copies: Task[dict[str, int]] | str
     pieces: Task[dict[str, int]] | str
     attempts: Mapping[str, Attempt | str]
     at_best: Mapping[str, Attempt]
     """For re-identification, which some data cannot show: its attack on a release of copies."""
+
+    @property
+    def partial(self) -> Task[Found] | None:
+        return self.searched.partial if self.searched else None
 
 
 @dataclass(frozen=True)
@@ -113,7 +129,7 @@ class Examination:
     @property
     def tasks(self) -> list[Task]:
         """Those that `findings` reads."""
-        found = [task for x in self.folds for task in (x.copies, x.pieces, x.searched.partial)]
+        found = [task for x in self.folds for task in (x.copies, x.pieces, x.partial)]
         leaks = *self.leaks.values(), *self.at_best.values()
         return [each for each in (*found, *leaks) if isinstance(each, Task)]
 
@@ -121,7 +137,7 @@ class Examination:
         read = read or ResultReader(InMemory())
         copies = [read.part(Copies, fold.copies, "duplicates") for fold in self.folds]
         pieces = [read.part(Copies, fold.pieces, "pieces_of") for fold in self.folds]
-        partial = (read(x.searched.partial, "pieces_of") for x in self.folds if x.searched.partial)
+        partial = (read(x.partial, "pieces_of") for x in self.folds if x.partial)
         missed = any(each and each.missed_planted for each in partial)
         attacks, leaks = {}, {}
         beyond = {name: _beyond_reach(task, name, read) for name, task in self.at_best.items()}

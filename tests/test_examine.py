@@ -7,7 +7,6 @@ import pytest
 import torch
 
 import harness
-from harness.auditing.plan import audit_attacks
 from harness.boards.tables import table_of
 from harness.contracts import ImageSet
 from harness.data.roles import draw_roles
@@ -16,6 +15,7 @@ from harness.examine import examine
 from harness.measures.cohort import Cohort
 from harness.release.pool import Release
 from harness.results.runs import read_run
+from harness.suites.single_model import single_model_attacks
 from scans import in_lung_window, save_patients, volume
 from suites import DEFAULT_SEARCH, bench, write_plugins, write_suite
 
@@ -116,7 +116,7 @@ def test_arrays_are_examined_with_no_cache_and_no_file(drawn, monkeypatch):
     parts = split(real, draw_roles(real, 0), 0, mask=None)
     copied = parts.training.members.pixels[:4], parts.control.pixels[:2].flip(-1)
     pixels = torch.cat([*copied, everyone.images.pixels[64:]])
-    found = examine(Release.of(pixels), Cohort(parts), audit_attacks()).findings()
+    found = examine(Release.of(pixels), Cohort(parts), single_model_attacks()).findings()
     assert found.copies[0].stored() == {"train": 4, "dev": 0, "reference": 0, "control": 2}
     assert all(found.attacks[name] for name in ("nnd", "mia", "reid", "pieces", "surprise"))
     assert not any(Path().iterdir())

@@ -20,7 +20,7 @@ from ..results.audit import (
     ShownAnew,
     SyntheticSet,
 )
-from .bound import most_copied, unusually_close
+from .bound import copied_at_most
 from .case import Case
 from .contents.files import unexamined_in
 from .identifiers.search import Mention
@@ -67,7 +67,7 @@ def audited(
             kinds=dict(Counter(each.kind for each in {m.identifier for m in certain})),
         ),
         affected_patients=len(affected),
-        copied_at_most=_copied_at_most(case, found),
+        copied_at_most=copied_at_most(found.whole, found.roles, found.planted),
         planted=_self_test(found),
         flattened=case.real.flattened + case.made.flattened,
         synthetic=_synthetic_set(case),
@@ -109,13 +109,6 @@ def _synthetic_set(case: Case) -> SyntheticSet:
         window=vars(made.window) if made.window else None,
         differences=differences,
     )
-
-
-def _copied_at_most(case: Case, found: Discovered) -> float:
-    rows = case.split.searched[found.whole.originals[unusually_close(found.whole)]]
-    close = sum(case.role_of[each] in SEEN for each in case.real.images.patients[rows].tolist())
-    planted = found.planted
-    return most_copied(close, len(case.made.pixels), planted["traced"], planted["copies"])
 
 
 def _self_test(found: Discovered) -> SelfTest:

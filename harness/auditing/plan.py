@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..cache.shelf import Shelved
-from ..contracts import Attack, ImageSet, Suspects
+from ..contracts import ImageSet, Suspects
 from ..copies.found import Found
 from ..copies.search import SearchMethod
 from ..data.comparison import in_channels_of
@@ -20,9 +20,7 @@ from ..measures.balance import balance_of
 from ..measures.cohort import Cohort
 from ..measures.reader import ResultReader
 from ..release.pool import FittedGenerator, Release
-from ..suites.declarations import is_standard, is_strong
-from ..suites.method import Method, configure
-from ..suites.registry import Registry
+from ..suites.single_model import single_model_attacks
 from ..toolkit.resizing import PIXEL_SIDE
 from .case import Case
 from .contents.inventory import Picture
@@ -46,6 +44,8 @@ class Discovered:
     burned_in: BurnedIn
     planted: dict[str, Any]
     balance: dict[str, Any] | None
+    roles: list[str]
+    """By the numbers that the search gives the patients."""
 
 
 @dataclass(frozen=True)
@@ -74,17 +74,8 @@ class AuditTasks:
             done.result(self.burned_in),
             done.result(self.planted),
             done.result(self.balance) if self.balance else None,
+            self.examination.folds[0].cohort.role_names,
         )
-
-
-def audit_attacks(with_weights: bool = False) -> list[Method[Attack]]:
-    """The standard attacks by their leaks, and then that on pieces and the strong ones."""
-    classes = (each.cls for each in Registry(packages=False).plugins.values())
-    needs = ("release", "model") if with_weights else ("release",)
-    possible = (cls for cls in classes if issubclass(cls, Attack) and cls.needs in needs)
-    chosen = [x for x in possible if is_standard(x) or is_strong(x) or x.measures == "L1"]
-    chosen.sort(key=lambda cls: (not is_standard(cls), str(cls.measures)))
-    return [configure(cls, {}) for cls in chosen]
 
 
 def plan_audit(
@@ -94,9 +85,11 @@ def plan_audit(
     pixels = in_channels_of(case.made.pixels, case.real.images.shape[0])
     cohort = Cohort(case.split, replace(method, anew=True), seed, real)
     release = replace(Release.of(pixels, "the synthetic images", pictures), trained=trained)
-    attacks = audit_attacks(bool(trained)) if case.has_controls else []
+    attacks = single_model_attacks(bool(trained)) if case.has_controls else []
     examination = examine(release, cohort, attacks)
-    whole, partial, anew, _ = examination.folds[0].searched
+    searched = examination.folds[0].searched
+    assert searched
+    whole, partial, anew, _ = searched
     assert partial and anew
     burned_in = find_lettering.task("look for burned-in text", seed)(
         real.images, data("their patients", real.patients).output, pictures

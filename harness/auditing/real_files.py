@@ -12,10 +12,10 @@ from ..data.dataset import Dataset
 from ..data.entry import FileEntry
 from ..data.listing import manifest_in
 from ..data.readers import files_of, without_ending
+from ..data.sets import LoadedSet
 from ..data.spelling import look_of
 from ..publishing.folders import lies_in
 from .contents.files import File, file_at, walked, with_changes
-from .patients import LoadedSet
 
 NO_ID = re.compile(r"\.\w+( #\d+)?#\d+$")
 """What the loader calls the patient of an image that has no id."""

@@ -37,6 +37,7 @@ from ..results.scores import standard_attacks
 from ..suites.declarations import declaration
 from ..suites.registry import Registry
 from ..suites.settings import DEFAULTS
+from ..suites.single_model import single_model_attacks
 from . import pages
 from .case import Case
 from .contents.files import File
@@ -45,7 +46,7 @@ from .lists import HEADINGS, lists_of, write_lists
 from .matches import matches_of
 from .measured import audited
 from .outlook import outlook
-from .plan import audit_attacks, plan_audit
+from .plan import plan_audit
 from .review import review
 from .sides import ReadingChoices, Sides
 from .verdict import decide
@@ -184,7 +185,7 @@ def protocol_of(
     model: AuditedModel | None = None,
 ) -> AuditProtocol:
     doubts, columns = list(case.real.doubts), shareable(options.columns)
-    attacks = audit_attacks(with_weights=bool(model))
+    attacks = single_model_attacks(with_weights=bool(model))
     return AuditProtocol(
         data=describe_data(case.real),
         split=describe_split(case.roles, case.split, seed),

@@ -18,22 +18,17 @@ from ..data.comparison import plain_differences
 from ..data.dataset import Dataset
 from ..data.options import USUAL, ReadingOptions
 from ..data.roles import given_roles, true_roles
+from ..data.sets import LEAST, LoadedSet, load_patients, require_enough
 from ..data.split import split
-from ..errors import InputError
 from .case import Case
 from .contents.files import files_under, with_changes
 from .contents.inventory import take_inventory
 from .identifiers.known import Identifier, known_identifiers
 from .identifiers.spelling import Words
 from .originals import cuts_of, keep_grey, originals_of
-from .patients import LoadedSet, load_patients
 from .real_files import Roster, as_they_are_now, real_files
 from .sizes import files_in, reduced, side_for
 from .unread import unread_pictures, with_members
-
-# Enough to compute on. A verdict of none-found takes more: see `results.risk`.
-LEAST = {"train": 2, "control": 2, "reference": 1}
-LEAST_IN_ALL = 8
 
 
 class ReadingChoices(NamedTuple):
@@ -70,10 +65,7 @@ class Sides:
         for warning in real.warnings:
             warn(console, warning)
         roles = true_roles(real, seed, LEAST) if "control" in self.paths else given_roles(real)
-        if real.patients < LEAST_IN_ALL:
-            raise InputError(
-                f"{real.source}: too few patients. An audit needs {LEAST_IN_ALL} in all"
-            )
+        require_enough(real)
         with steps("read the synthetic files") as progress, store.scratch() as scratch:
             told = replace(options, array="")  # That option names an array of the real sets.
             made = take_inventory(self.synthetic, side, real.window, told, scratch, progress, shelf)

@@ -5,14 +5,17 @@ from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
+from torch import Tensor
+
 from ..cache.digests import key
 from ..console.shareable import shareable_fact
-from ..contracts import Context, Fitted, Generator, Training
+from ..contracts import Context, Fitted, Generator, Suspects
 from ..data.dataset import Dataset
 from ..data.split import split
 from ..engine.computation import Computation
 from ..engine.task import Task, data, plugin_of, stage
 from ..errors import InputError
+from ..measures.attacks import require_conditions
 from ..release.generate import fit_generator, vet_generator
 from ..release.pool import FittedGenerator
 from ..results.audit import AuditedModel
@@ -70,8 +73,13 @@ def open_model(
             ]
         )
         fitted = fit_generator.task("load the model", seed, vets_input=True)(plugin, training, None)
-        own = side_of.task("open the model", vets_input=True)(plugin, fitted.output, training)
-        suspects = data("suspects for the model", parts.suspects)
+        suspects, member = (
+            data("suspects for the model", parts.suspects),
+            data("labels", parts.is_member),
+        )
+        own = side_of.task("open the model", vets_input=True)(
+            plugin, fitted.output, suspects.output, member.output
+        )
         return FittedGenerator("the model", model, fitted, suspects), compute([own]).result(own)
 
     trained, own = opened(side)
@@ -82,10 +90,9 @@ def open_model(
 
 
 @stage("vet")
-def side_of(context: Context, generator: Generator, fitted: Fitted, training: Training) -> int:
+def side_of(
+    context: Context, generator: Generator, fitted: Fitted, suspects: Suspects, member: Tensor
+) -> int:
     model = generator.model(fitted.state, context)
-    if model.by_class and training.members.classes is None:
-        raise InputError(
-            "--model: it takes classes, so the real images need a manifest's column label"
-        )
-    return model.side
+    require_conditions(model, suspects.targets, member)
+    return max(model.size, default=0)

@@ -83,7 +83,8 @@ def split(
         for number, fold in enumerate(folds.each):
             training = fold.usual.training
             for name, images in {"train": training.members, "dev": training.dev}.items():
-                export_dataset(_unnamed(images, dataset), out / f"fold-{number}" / name)
+                folder = out / f"fold-{number}" / name
+                export_dataset(_unnamed(images, dataset), folder, to_train_on=True)
         write_json(described, out / FILE)
     return described
 

@@ -1,6 +1,6 @@
 """`harness bench`: load, split, plan, run what is not cached, and report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..engine.computation import Computation
 from ..engine.engine import Engine
 from ..engine.launcher import stoppable
 from ..engine.overview import show_work
+from ..errors import InputError
 from ..measures.realism import LPIPS
 from ..publishing.files import check_ours
 from ..publishing.folders import check_output, check_shareable, claimed
@@ -20,7 +21,8 @@ from ..publishing.run import publish_run
 from ..results import credits
 from ..results.model import FORMAT, Results
 from ..results.runs import FILE
-from ..suites.registry import Registry
+from ..suites.in_python import as_table
+from ..suites.registry import Registry, is_live
 from ..suites.settings import check_pool
 from ..suites.suite import Suite, load_suite
 from . import description, inputs
@@ -36,12 +38,12 @@ from .suite_warnings import suite_warnings
 
 
 def bench(
-    suite: str | Path = "quick",
+    suite: str | Path | Mapping[str, Any] = "quick",
     *,
     data: str | Path | None = None,
     out: str | Path = "harness-results",
     cache: str | Path | None = None,
-    plugins: Iterable[str | Path] = (),
+    plugins: Iterable[str | Path | type] = (),
     seed: int | None = None,
     dry_run: bool = False,
     weights: str | Path | None = None,
@@ -62,13 +64,19 @@ def bench(
 ) -> dict[str, Any]:
     """Run a suite, write `out`, and return the content of its results.json.
 
+    `suite` is a name, a file, or a dict with a file's content. `plugins` are files or classes, and
+    in a dict a class may also stand for its name. Classes run in this process.
+
     A dry run writes nothing, and returns no rows. Progress goes to `console`, by default standard
     error. Bad input raises `InputError` before any training; a plugin's fault fails only its rows.
     `scheduler` is an address, or a Dask cluster such as dask-jobqueue's. `generator` runs that one
     in place of the suite's, and may have parameters, as in "otcfm epochs=50".
     """
     console = console or Console(stderr=True)
-    files, out = [Path(each) for each in plugins], Path(out)
+    plugins, out = list(plugins), Path(out)
+    files = [Path(each) for each in plugins if not isinstance(each, type)]
+    classes = [each for each in plugins if isinstance(each, type)]
+    table = as_table(suite, classes) if isinstance(suite, Mapping) else suite
     data, cache, weights = (None if each is None else Path(each) for each in (data, cache, weights))
     engine = Engine(
         files, workers, tuple(gpus), scheduler, time_limit, isolation, allow_unencrypted
@@ -82,7 +90,13 @@ def bench(
         array=array,
         axes=axes,
     )
-    checked = load_suite(suite, Registry(files), overrides, generator=generator)
+    registry = Registry(files, classes)
+    if any(map(is_live, classes)) and (engine.distributed or time_limit):
+        raise InputError(
+            "a plugin that is given as a class runs in this process, so it can have neither "
+            "workers nor a time limit. Save it in a file, and give that among the plugins"
+        )
+    checked = load_suite(table, registry, overrides, generator=generator)
     options = {
         "--data": data and "<data>",
         "--weights": weights and "<weights>",

@@ -3,12 +3,14 @@
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 
 REACH_SECONDS = 5
 NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?")
 """As in owner/model, or owner/model@revision."""
+UNUSED = ["safety_checker/*", "checkpoint-*/*", "*.non_ema.*"]
 
 
 class HubName(str):
@@ -44,10 +46,11 @@ def hub_folder(name: str) -> Path:
 
     def download(*patterns: str) -> Path:
         revision = name.revision if isinstance(name, HubName) else None
-        return Path(snapshot_download(str(name), revision=revision, allow_patterns=[*patterns]))
+        wanted: dict[str, Any] = {"allow_patterns": [*patterns], "ignore_patterns": UNUSED}
+        return Path(snapshot_download(str(name), revision=revision, **wanted))
 
     try:
-        folder = download("*.json", "*.safetensors")
+        folder = download("*.json", "*.txt", "*.safetensors")
         return folder if any(folder.rglob("*.safetensors")) else download("*.bin")
     except Exception as error:
         raise _missing(name) from error

@@ -16,6 +16,17 @@ from ..errors import InputError, NotMeasured
 from .digests import file_digest
 from .hub import REACH_SECONDS
 
+UNREAD = (
+    *(f"numpy.{x}.multiarray.{y}" for x in ("core", "_core") for y in ("scalar", "_reconstruct")),
+    *("numpy.dtype", "numpy.ndarray", "argparse.Namespace"),
+    *(
+        f"{module}.{x}Path"
+        for module in ("pathlib", "pathlib._local")
+        for x in ("Posix", "Windows")
+    ),
+)
+MOST_DEPTH = 4
+
 
 @dataclass(frozen=True)
 class WeightsFile:
@@ -29,17 +40,43 @@ class WeightsFile:
 
     def tensors(self) -> dict[str, Tensor]:
         """The state dict. A PyTorch archive may hold nothing but tensors and plain containers."""
+        found = self._content(())
+        if not (isinstance(found, dict) and all(isinstance(v, Tensor) for v in found.values())):
+            raise InputError("it is not a state dict, which maps names to tensors")
+        return found
+
+    def all_tensors(self) -> dict[str, Tensor]:
+        """Those at any depth of a checkpoint, by the keys that lead to them, joined with dots."""
+
+        def within(value: object, *keys: str) -> Iterator[tuple[str, Tensor]]:
+            if isinstance(value, Tensor):
+                yield ".".join(keys), value
+            elif isinstance(value, dict) and len(keys) < MOST_DEPTH:
+                for name, each in value.items():
+                    yield from within(each, *keys, str(name))
+
+        return dict(within(self._content(UNREAD)))
+
+    def _content(self, unread: tuple[str, ...]) -> object:
         from safetensors.torch import load_file
 
         try:
             if self.path.suffix == ".safetensors":
                 return load_file(self.path)
-            found = torch.load(self.path, map_location="cpu", weights_only=True)
+            with torch.serialization.safe_globals([(_Unread, name) for name in unread]):
+                return torch.load(self.path, map_location="cpu", weights_only=True)
         except Exception as error:
             raise InputError("it is damaged, or holds more than tensors") from error
-        if not (isinstance(found, dict) and all(isinstance(v, Tensor) for v in found.values())):
-            raise InputError("it is not a state dict, which maps names to tensors")
-        return found
+
+
+class _Unread:
+    """Stands for what a training script keeps beside its weights, so that none of it is built."""
+
+    def __init__(self, *arguments: object) -> None:
+        pass
+
+    def __setstate__(self, state: object) -> None:
+        pass
 
 
 @contextmanager

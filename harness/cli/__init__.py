@@ -15,6 +15,7 @@ from .check import check
 from .compare import compare
 from .data import data
 from .datasets import datasets
+from .evaluate import evaluate
 from .export import export
 from .gpu import gpu
 from .new import new
@@ -32,10 +33,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (bench, audit, verify, data, split, plugins, new, check, compare, publish, export):
+MAIN = evaluate, bench, audit, verify, data, split, plugins, new, check
+for command in (*MAIN, compare, publish, export, table, gpu):
     app.command()(command)
-app.command()(table)
-app.command()(gpu)
 app.add_typer(cache, name="cache")
 app.add_typer(datasets, name="datasets")
 for group in importlib.import_module("harness_plugins._commands").COMMANDS:

@@ -141,6 +141,7 @@ class GeneratorChecks(Checklist[Generator]):
             velocity = model.velocity(noise(range(2)), torch.tensor([0.3, 0.7]))
             contract.finite("the velocity", velocity, (2, *SHAPE))
         if model.denoising:
-            drawn = noise(range(1), model.noise_shape or SHAPE)[0]
-            errors = model.denoising_error(small_split().control.images[:2], drawn, 0.5)
+            images = small_split().control.images[:2]
+            drawn = noise(range(1), model.noise_shape_for(images))[0]
+            errors = model.denoising_error(images, drawn, 0.5)
             contract.finite("the denoising errors", errors, (2,))

@@ -17,7 +17,7 @@ from .attack import (
 from .context import Checkpoints, Context
 from .gate import Candidates, Gate
 from .generator import Fitted, Generator, Model, Request, Samples
-from .images import ImageSet, Training, to_images, to_pixels
+from .images import Condition, ImageSet, Training, to_images, to_pixels
 from .plugin import PathOrHubName, Plugin, after_fit, hookimpl, require_positive
 from .public_set import PublicSet
 from .record import State
@@ -29,6 +29,7 @@ __all__ = [
     "Attack",
     "Candidates",
     "Checkpoints",
+    "Condition",
     "Context",
     "Evidence",
     "Fitted",

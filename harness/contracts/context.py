@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -56,6 +56,8 @@ class Context:
     """In a generator's `fit`: the state of the generator that it `builds_on`."""
     trainings: list[int] = field(default_factory=list)
     """The steps of each training that the toolkit has begun in this call."""
+    kept: dict[tuple[str, int], tuple[object, Any]] = field(default_factory=dict)
+    """What `once` has computed."""
 
     def generator(self, *purpose: str | int, on_device: bool = False) -> torch.Generator:
         """A fresh torch generator, whose draws depend on the seed and `purpose` alone."""
@@ -65,6 +67,16 @@ class Context:
     def rng(self, *purpose: str | int) -> np.random.Generator:
         """A fresh NumPy generator, whose draws depend on the seed and `purpose` alone."""
         return np.random.default_rng(derive(self.seed, *purpose))
+
+    def once(self, name: str, of: object, compute: Callable[[], T]) -> T:
+        """Work that depends only on `of`, such as the suspects, and on the seed.
+
+        For a built-in plugin, `harness.Evaluator` keeps it for all later batches.
+        """
+        if (name, id(of)) not in self.kept:
+            self.kept[name, id(of)] = of, compute()
+        found: T = self.kept[name, id(of)][1]
+        return found
 
     def track(self, items: Sequence[T]) -> Iterator[T]:
         """Iterate, and move the progress bar."""

@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor
 
 from .context import Context
-from .images import Training
+from .images import Condition, Training
 from .plugin import Plugin
 from .record import State, record
 from .seeds import derive, distinct_seeds
@@ -32,7 +32,7 @@ class Request:
     """How many images are wanted, and of which (channels, h, w)."""
 
     count: int
-    shape: tuple[int, int, int]
+    shape: tuple[int, ...]
     seed: int = 0
 
     def noise(self, indices: range, shape: tuple[int, ...] | None = None) -> Tensor:
@@ -87,16 +87,36 @@ class Model:
     """From images to the data of `denoiser`, such as latents."""
     discriminator: Callable[[Tensor], Tensor] | None = None
     """A GAN's log odds (n,) that each image is real."""
-    side: int = 0
-    """That of the images on which it was trained, if that need not be the run's size."""
+    side: int | tuple[int, ...] = 0
+    """That of the images on which it was trained, or their shape if they were volumes."""
+    by_prompt: "Callable[[tuple[str, ...]], Model] | None" = None
+    """For a model that takes text: the model for a batch of images that have these prompts."""
+    base: "Model | None" = None
+    """The model that it was tuned from, which must denoise the same data."""
 
     @property
     def denoises(self) -> bool:
         return bool(self.denoising or self.velocity)
 
-    def given(self, classes: Tensor | None) -> "Model":
-        """The model for a batch of images that have these classes, if it takes any."""
-        return self.by_class(classes) if self.by_class and classes is not None else self
+    @property
+    def size(self) -> tuple[int, ...]:
+        """Its `side` as a shape. It is empty if the model works at the run's size."""
+        return (self.side,) * 2 * bool(self.side) if isinstance(self.side, int) else self.side
+
+    def given(self, condition: Condition | Tensor | None) -> "Model":
+        """The model for a batch of images, told what it takes of them. A tensor is classes."""
+        told = condition if isinstance(condition, Condition) else Condition(condition)
+        model = self
+        if model.by_class and told.classes is not None:
+            model = model.by_class(told.classes)
+        if model.by_prompt and told.prompts is not None:
+            model = model.by_prompt(told.prompts)
+        base = (model is not self and model.base) or (self.base and self.base.given(told))
+        return replace(model, sampler=model.sampler_for(told.masks), base=base)
+
+    def noise_shape_for(self, images: Tensor) -> tuple[int, ...]:
+        """That of the noise which `denoising_error` takes with these images."""
+        return self.noise_shape or tuple(self.encode(images).shape[1:])
 
     def denoising_error(self, images: Tensor, noise: Tensor, t: float) -> Tensor:
         """Each image's mean squared error, when the model takes `noise` off it in one step.

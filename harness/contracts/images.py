@@ -1,6 +1,6 @@
 """The one image type, and its two forms: 8 bits in storage, floats in [-1, 1] for methods."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -21,12 +21,21 @@ def to_pixels(images: Tensor) -> Tensor:
     return images.float().add(1).mul_(127.5).round_().clamp_(0, 255).to(torch.uint8)
 
 
+@dataclass(frozen=True)
+class Condition:
+    """What a model is told of each image of a batch: its class, its mask, its text, or several."""
+
+    classes: Tensor | None = None
+    masks: Tensor | None = None
+    prompts: tuple[str, ...] | None = None
+
+
 @record
 class ImageSet:
     """Images of patients, each patient's in scan order. Patients and sites are plain numbers."""
 
     pixels: Tensor
-    """uint8, (n, channels, h, w)."""
+    """uint8, (n, channels, h, w). In `harness.evaluate`, volumes are (n, channels, d, h, w)."""
     patients: Tensor
     """int64, (n,)."""
     sites: Tensor
@@ -35,6 +44,8 @@ class ImageSet:
     """int32 labels, (n, h, w), with 0 for the background."""
     classes: Tensor | None = None
     """int64, (n,): each image's class, such as its diagnosis, counted from 0."""
+    prompts: tuple[str, ...] | None = None
+    """The text that a model was given with each image. Like the images, it is patient data."""
 
     @cached_property
     def images(self) -> Tensor:
@@ -42,16 +53,22 @@ class ImageSet:
         return to_images(self.pixels)
 
     @property
-    def shape(self) -> tuple[int, int, int]:
-        """(channels, h, w)."""
-        _, channels, height, width = self.pixels.shape
-        return channels, height, width
+    def shape(self) -> tuple[int, ...]:
+        """(channels, h, w), or (channels, d, h, w) of volumes."""
+        return tuple(self.pixels.shape[1:])
+
+    @property
+    def condition(self) -> Condition:
+        return Condition(self.classes, self.masks, self.prompts)
 
     def __len__(self) -> int:
         return len(self.pixels)
 
     def take(self, index: Tensor) -> Self:
         """The images that a list of indices or a boolean mask picks."""
+        prompts = self.prompts
+        if prompts is not None:
+            prompts = tuple(prompts[n] for n in torch.arange(len(self))[index].tolist())
         return replace(
             self,
             pixels=self.pixels[index],
@@ -59,6 +76,7 @@ class ImageSet:
             sites=self.sites[index],
             masks=None if self.masks is None else self.masks[index],
             classes=None if self.classes is None else self.classes[index],
+            prompts=prompts,
         )
 
 

@@ -5,19 +5,23 @@ import numpy.typing as npt
 
 from .record import record
 
-DISPLAY = "display"
+DISPLAY, BY_SCAN = "display", "scan"
 
 
 @record
 class Window:
-    """`low` becomes black and `high` white."""
+    """`low` becomes black and `high` white. The one named "scan" leaves both to each scan."""
 
     name: str
     low: float
     high: float
 
     def __str__(self) -> str:
-        return f"{self.name}, {self.low:g} to {self.high:g}"
+        return "scan by scan" if self.by_scan else f"{self.name}, {self.low:g} to {self.high:g}"
+
+    @property
+    def by_scan(self) -> bool:
+        return self.name == BY_SCAN
 
     @property
     def for_display(self) -> bool:

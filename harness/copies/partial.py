@@ -41,16 +41,14 @@ class Rehearsal:
 
 @stage("partial", cpu_only=True, seeded_as="detail")
 def rehearse(context: Context, suspects: Suspects, dev: ImageSet) -> Rehearsal:
-    return _rehearsed(context, _search(everyone(suspects, dev), context))
+    return _rehearsed(context, _search(suspects, dev, context))
 
 
 @stage("partial", cpu_only=True, seeded_as="detail")
 def find_in_pool(
     context: Context, suspects: Suspects, dev: ImageSet, rehearsal: Rehearsal, pool: Pool
 ) -> Found:
-    return _find(
-        context, _search(everyone(suspects, dev), context), rehearsal, as_grey(pool.pixels)
-    )
+    return _find(context, _search(suspects, dev, context), rehearsal, as_grey(pool.pixels))
 
 
 @stage("partial", cpu_only=True, seeded_as="detail")
@@ -74,8 +72,12 @@ def have_content(images: Sequence[Grey]) -> npt.NDArray[np.bool_]:
     return np.asarray(spread >= LEAST_CONTENT * np.quantile(spread if images else 0, 0.75))
 
 
-def _search(real: ImageSet, context: Context) -> PieceSearch:
-    return PieceSearch(as_grey(real.pixels), real.patients.numpy(), context=context)
+def _search(suspects: Suspects, dev: ImageSet, context: Context) -> PieceSearch:
+    def indexed() -> PieceSearch:
+        real = everyone(suspects, dev)
+        return PieceSearch(as_grey(real.pixels), real.patients.numpy(), context=context)
+
+    return context.once("index", suspects, indexed)
 
 
 def _rehearsed(context: Context, search: PieceSearch) -> Rehearsal:

@@ -17,11 +17,16 @@ def restore(
     back = torch.linalg.pinv(square)[:, :2]
     moved, known = warp(torch.cat([queries, 2 * content(queries, core) - 1], 1), back).unbind(1)
     moved, known, wanted = moved[:, core], known[:, core] > 0, originals[:, 0, core]
-    weights = functional.normalize(known.float(), p=1)
+    return torch.where(known, toned(moved, wanted, known.float()), filler[core])
+
+
+def toned(moved: Tensor, wanted: Tensor, known: Tensor) -> Tensor:
+    """Rows with the gain and the level that fit the `wanted` ones best, where they are `known`."""
+    weights = functional.normalize(known, p=1)
 
     def mean(values: Tensor) -> Tensor:
         return (values * weights).sum(1, keepdim=True)
 
     moved, level = moved - mean(moved), mean(wanted)
     gain = mean(moved * (wanted - level)) / (mean(moved.square()) + 1e-6)
-    return torch.where(known, level + gain * moved, filler[core])
+    return level + gain * moved

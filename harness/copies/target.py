@@ -36,8 +36,11 @@ def release_target(shown: ShownRelease) -> Target:
     targets, probes = (shrunk(each)[:, 0, core] for each in real[:2])
     count = len(suspects.targets.patients.unique())
     images = to_images(pixels)
-    released = images.flatten(1) if images.shape[-1] <= PIXEL_SIDE else pixel_vectors(pixels)
-    in_pixels = [*map(pixel_vectors, real), released]
+    is_small = images.ndim == 4 and images.shape[-1] <= PIXEL_SIDE
+    in_pixels = [
+        *map(pixel_vectors, real),
+        images.flatten(1) if is_small else pixel_vectors(pixels),
+    ]
     return Target(
         suspects,
         images,

@@ -8,14 +8,15 @@ from ..contracts.record import record
 from ..data.field_of_view import consensus_field_of_view
 from ..engine.task import stage
 from ..release.pool import Pool
-from ..toolkit.resizing import small
+from ..toolkit.resizing import VOXEL_SIDE, are_volumes, small
 from ..toolkit.shortlist import nearly_nearest
+from ..toolkit.volumes import VolumeBank, laid_over
 from .calibration import TINY, for_whole_images
 from .encoder import SIDE, fit_encoder, small_grey
 from .found import Found
-from .matching import Matcher, core_of
+from .matching import PATIENTS, Matcher, core_of
 from .posing import fit_axes
-from .restoring import restore
+from .restoring import restore, toned
 
 RIVALS = 5
 MOST_STRANGERS = 2000
@@ -66,6 +67,8 @@ class Matched:
 @stage("fit attacker", trains=True)
 def fit_shortlister(context: Context, suspects: Suspects, steps: int, poses: bool) -> Shortlister:
     """With no `steps` there is no encoder."""
+    if are_volumes(suspects.targets.pixels):
+        return Shortlister(None, None, torch.ones([VOXEL_SIDE] * 3, dtype=torch.bool))
     images = torch.cat([shrunk(suspects.targets.pixels), shrunk(suspects.reference.pixels)])
     inside = consensus_field_of_view(to_pixels(images))
     encoder = fit_encoder(images, inside, steps, context) if steps else None
@@ -112,7 +115,7 @@ def find_whole(
     With `usual_among`, the `strangers` were matched among only so many of the first images.
     """
     real = everyone(suspects, dev)
-    bank = pixel_vectors(real.pixels).to(context.device)
+    bank = context.once("vectors", suspects, lambda: pixel_vectors(real.pixels).to(context.device))
 
     def gaps(pixels: Tensor, found: Matched, own: Tensor | None) -> tuple[Tensor, Tensor]:
         """(2, n) gaps, in pixels and after registration, and the images that they are gaps to."""
@@ -130,7 +133,7 @@ def find_whole(
 
     chosen, found = strangers
     own = real.patients[chosen]
-    usual = gaps(real.pixels[chosen], found, own)[0]
+    usual = context.once("usual", strangers, lambda: gaps(real.pixels[chosen], found, own)[0])
     thresholds = torch.stack([for_whole_images(each, own) for each in usual])[:, None]
     measured, indices = gaps(pool.pixels, matched, None)
     distances, which = (measured / thresholds).min(0)
@@ -155,7 +158,9 @@ def patients_of(suspects: Suspects, dev: ImageSet) -> Tensor:
 
 
 def shrunk(pixels: Tensor) -> Tensor:
-    """`small_grey` of stored images."""
+    """`small_grey` of stored images, or grey cubes of volumes."""
+    if are_volumes(pixels):
+        return small(pixels).mean(1, keepdim=True)
     chunks = [small_grey(to_images(chunk)) for chunk in pixels.split(256) if len(chunk)]
     return torch.cat([torch.empty(0, 1, SIDE, SIDE), *chunks])
 
@@ -173,13 +178,23 @@ def _match(
     pixels: Tensor,
     own: Tensor | None,
 ) -> Matched:
-    bank, queries, inside = shrunk(real.pixels), shrunk(pixels), shortlister.inside
-    matcher = Matcher(bank, real.patients, shortlister.encoder, inside, context, shortlister.axes)
-    indices, residuals, maps = matcher.match(queries, own)
+    bank = context.once("shrunk", suspects, lambda: shrunk(real.pixels))
+    queries, inside = shrunk(pixels), shortlister.inside
+    if are_volumes(bank):
+        volumes = VolumeBank(bank, real.patients)
+        indices, residuals, maps = volumes.matches(queries, PATIENTS, context, own)
+    else:
+        how = shortlister.encoder, inside, context, shortlister.axes
+        indices, residuals, maps = Matcher(bank, real.patients, *how).match(queries, own)
     first = torch.arange(len(queries)), (indices < len(suspects.targets)).int().argmax(1)
     core, filler = core_of(inside), bank.mean((0, 1))
     parts = (each.split(RESTORED_AT_ONCE) for each in (queries, indices[first], maps[first]))
-    restored = torch.cat(
-        [restore(x, bank[n], laid, core, filler) for x, n, laid in zip(*parts, strict=True)]
-    )
+
+    def back(images: Tensor, originals: Tensor, maps: Tensor) -> Tensor:
+        if not are_volumes(bank):
+            return restore(images, bank[originals], maps, core, filler)
+        moved = laid_over(images, maps, VOXEL_SIDE)[:, 0, core]
+        return toned(moved, bank[originals][:, 0, core], torch.ones_like(moved))
+
+    restored = torch.cat([back(*each) for each in zip(*parts, strict=True)])
     return Matched(indices, real.patients[indices], residuals, restored)

@@ -16,7 +16,7 @@ def in_channels_of(pixels: Tensor, channels: int) -> Tensor:
         return torch.cat(
             [each.float().mean(1, keepdim=True).round().byte() for each in pixels.split(256)]
         )
-    return pixels.expand(-1, channels, -1, -1).contiguous()
+    return pixels.expand(-1, channels, *pixels.shape[2:]).contiguous()
 
 
 def plain_differences(real: Tensor, synthetic: Tensor) -> list[str]:

@@ -48,7 +48,7 @@ class Dataset:
     """None when the files were ready for display."""
     value_range: tuple[float, float] = (0, 255)
     """Before the window."""
-    sizes: tuple[tuple[int, int, int], ...] = ()
+    sizes: tuple[tuple[int, ...], ...] = ()
     """(height, width, count) of the originals, commonest first."""
     warnings: tuple[str, ...] = ()
     """For the terminal only: they may name files."""

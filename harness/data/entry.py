@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from .readers.stack import Stack
+
 Cells = tuple[tuple[str, str], ...]
 
 
@@ -26,5 +28,9 @@ class FileEntry:
     """Whether the `patient` was found in the path."""
     label: str = ""
     """Its class, such as a diagnosis."""
+    prompt: str = ""
+    """The text that a model was given with it. That may be the patient's report."""
+    stack: Stack | None = None
+    """Its content, if it is an array in memory and no file."""
     cells: Cells = ()
     """Its row of the manifest, with each cell under its heading as that is written."""

@@ -16,21 +16,26 @@ from .dataset import Dataset
 from .manifest import COLUMNS, ByColumn, write_manifest
 
 
-def export_dataset(dataset: Dataset, folder: Path) -> None:
-    """Patients, scans and sites become running numbers, and no header value is written."""
+def export_dataset(dataset: Dataset, folder: Path, to_train_on: bool = False) -> None:
+    """Patients, scans and sites become running numbers, and no header value is written.
+
+    Prompts may name anybody, so they go only with images that a model is `to_train_on`.
+    """
     images, names, counts = dataset.images, [], Counter[str]()
     patients = images.patients.tolist()
     ids = [f"patient-{patient + 1:04}" if dataset.patient_level else "" for patient in patients]
     for own in ids:
         counts[own] += 1
         names.append(Path(own, f"{counts[own]:06}.png"))
-    cells = {
+    cells: dict[str, Sequence[str]] = {
         "patient": ids,
         "scan": [f"scan-{scan + 1}" for scan in dataset.scans.tolist()],
         "site": [f"site-{site + 1}" for site in images.sites.tolist()],
         "role": [dataset.roles[patient] or "" for patient in patients],
         **label_column(images.classes, dataset.class_names),
     }
+    if to_train_on and images.prompts:
+        cells["prompt"] = [no_formula(each, guard=" ") for each in images.prompts]
     with filling(folder):
         write_images(folder, names, images.pixels, images.masks, cells)
 

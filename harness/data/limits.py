@@ -31,14 +31,14 @@ def check_file(height: int, width: int, others: Sequence[int] = ()) -> None:
         raise InputError("it holds no pixels")
 
 
-def check_set(source: object, images: int, side: int = 1) -> None:
+def check_set(source: object, images: int, shape: Sequence[int] = ()) -> None:
     """Refuse a set that would not fit in memory."""
     if images > MOST_IMAGES:
         raise InputError(f"{source}: past the limit of {MOST_IMAGES:,} images in one set")
-    if images * side**2 > MOST_BYTES:
+    if images * math.prod(shape) > MOST_BYTES:
         raise InputError(
-            f"{source}: {images:,} images of {side} px are past the limit of {MOST_BYTES // 2**30} "
-            "GiB for one set. Use a smaller size"
+            f"{source}: {images:,} images of {max(shape)} px are past the limit of "
+            f"{MOST_BYTES // 2**30} GiB for one set. Use a smaller size"
         )
 
 

@@ -22,6 +22,7 @@ from .dataset import NOT_PATIENT_LEVEL, Dataset, without_repeats
 from .decode import Decoded, Slice, decode_all, in_parallel
 from .doubts import DOUBTS, advice
 from .entry import FileEntry
+from .grids import Grid
 from .identity import Identities, identify, places_of, roles_of, scans_of
 from .limits import check_set
 from .listing import Listing, list_files
@@ -33,7 +34,7 @@ from .spelling import natural
 
 def load(
     path: Path,
-    side: int,
+    side: int | Grid,
     *,
     window: Window | None = None,
     patient_pattern: str = "",
@@ -42,27 +43,29 @@ def load(
     progress: Progress = lambda done, total: None,
     options: ReadingOptions = USUAL,
     keep: Callable[[Image], Kept] | None = None,
+    listing: Listing | None = None,
 ) -> Dataset:
     """The images of a folder or manifest, at `side` pixels.
 
     `synthetic` images have no patients, and keep their repeats and blanks, which are part of what
     is released. Their `window` is the real images', and gives way if it cannot apply.
     `keep` is given each image at its own size, so with it the files are always read.
+    With a `listing`, the `path` only names the set.
     """
-    listing = list_files(path, patient_pattern, options, synthetic)
-    check_set(path, len(listing.entries), side)
+    listing, grid = listing or list_files(path, patient_pattern, options, synthetic), Grid.of(side)
+    check_set(path, len(listing.entries), grid.shape)
 
     def compute() -> Dataset:
         # Decoders warn of oddities in headers, quoting values that may identify a patient.
         with warnings.catch_warnings(action="ignore"):
             request = ReadRequest(everything=synthetic, options=options, keep=keep)
-            return _load(listing, str(path), side, window, request, progress)
+            return _load(listing, str(path), grid, window, request, progress)
 
     if store is None or keep:
         dataset = compute()
     else:
         files = list(in_parallel(_identity, listing.entries, progress))
-        parts = [source_digest(__name__), files, side, window and vars(window), synthetic]
+        parts = [source_digest(__name__), files, grid, window and vars(window), synthetic]
         dataset = store.remember(key("load", *parts, options.given), compute)
     return replace(
         dataset,
@@ -84,13 +87,13 @@ def _identity(entry: FileEntry) -> str:
 def _load(
     listing: Listing,
     source: str,
-    side: int,
+    grid: Grid,
     wanted: Window | None,
     request: ReadRequest,
     progress: Progress,
 ) -> Dataset:
     synthetic = request.everything
-    files, window = decode_all(listing.entries, side, wanted, progress, request)
+    files, window = decode_all(listing.entries, grid, wanted, progress, request)
     slices = [each for file in files for each in file.slices]
     skipped = Counter(file.skipped for file in files if file.skipped)
     if not slices:
@@ -119,13 +122,15 @@ def _load(
     masks = [each.mask for each in slices if each.mask is not None]
     if 0 < len(masks) < len(slices):
         notes.append(f"only {len(masks)} of {len(slices)} images have a mask, so none is used")
-    shape = max(len(each.pixels) for each in slices), side, side
+    shape = max(len(each.pixels) for each in slices), *grid.shape
+    prompts = tuple(each.entry.prompt for each in slices)
     dataset = Dataset(
         ImageSet(
             torch.from_numpy(np.stack([np.broadcast_to(each.pixels, shape) for each in slices])),
             torch.tensor(patient_numbers)[order],
             torch.tensor(sites)[order],
             torch.from_numpy(np.stack(masks)) if len(masks) == len(slices) else None,
+            prompts=prompts if any(prompts) else None,
         ),
         torch.tensor(scans)[order],
         tuple(names),
@@ -181,7 +186,7 @@ def notes_on_the_window(
         problem = f"its values ({low:g} to {high:g}) are not in the units of the window ({wanted})"
         if not synthetic:
             raise InputError(f"{source}: {problem}. Give a window as CENTRE,WIDTH in its own units")
-        return [f"{problem}, so they were scaled by their own range ({window})"]
+        return [f"{problem}, so they were windowed {window}"]
     notes, units = [], Counter(file.units for file in images)
     ready = units["display"] if window else len(images)
     if ready and ((wanted and not synthetic) or window):

@@ -17,7 +17,7 @@ from .spelling import plain_label
 from .tables import TABLES, read_table
 from .text import NOT_UNICODE, decoded
 
-COLUMNS = ("path", "patient", "scan", "site", "mask", "role", "label")
+COLUMNS = ("path", "patient", "scan", "site", "mask", "role", "label", "prompt")
 SYNONYMS = {
     **dict.fromkeys(("file", "filename", "filepath", "imagepath"), "path"),
     **dict.fromkeys(("patientid", "subject", "subjectid"), "patient"),
@@ -27,6 +27,7 @@ SYNONYMS = {
 OF_PUBLIC_SETS = {
     **dict.fromkeys(("imageindex", "imagename", "isicid", "imageid", "image"), "path"),
     "followup#": "scan",
+    **dict.fromkeys(("text", "caption"), "prompt"),
 }
 """These stand for a column only where the table has no other for it."""
 PATIENT_FOLDER = re.compile(r"(?:^|/)(patient\d+)/(?:(study\d+)/)?")
@@ -144,7 +145,7 @@ def _cells(row: list[str], header: list[str], line: int) -> dict[str, str]:
 
 
 def _entry(row: dict[str, str], cells: Cells, files: Files, named: bool) -> FileEntry:
-    for column in (each for each in COLUMNS if NOT_UNICODE.search(row.get(each, ""))):
+    for column in (x for x in COLUMNS if x != "prompt" and NOT_UNICODE.search(row.get(x, ""))):
         raise InputError(f'its {column} is not UTF-8 text. Save the file as "CSV UTF-8"')
     patient, role = plain_label(row.get("patient", "")), plain_label(row.get("role", "")).lower()
     if not row.get("path"):
@@ -167,5 +168,6 @@ def _entry(row: dict[str, str], cells: Cells, files: Files, named: bool) -> File
         files.find(row["mask"]) if row.get("mask") else None,
         role,
         label=as_written(plain_label(row.get("label", ""))),
+        prompt=as_written(row.get("prompt", "").strip()),
         cells=cells,
     )

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from ..errors import InputError
 
-READING = 2
+READING = 3
 """Raised when a correction changes the pixels or ids of some sets. docs/data.md lists them."""
 
 

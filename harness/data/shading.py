@@ -1,4 +1,4 @@
-"""Choosing one window for the files whose values say nothing of how to show them."""
+"""Choosing the window of files whose values say nothing of how to show them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -10,14 +10,17 @@ import numpy as np
 import numpy.typing as npt
 
 from ..contracts import Window
-from .window import AIR, LEAST_UNSIGNED, UNSIGNED_OFFSET, for_bare_values, is_unsigned_ct, reaching
+from ..contracts.window import BY_SCAN
+from .window import AIR, LEAST_UNSIGNED, UNSIGNED_OFFSET, for_bare_values, is_unsigned_ct
 
 SAMPLED = 2**16
 HOT_SPOT = 8
 ODD = 6
-"""A series whose values go so many times further than the usual one's does not set the window."""
+"""A series whose values go so many times further than the usual one's has no say in the units."""
 FLAT = 2
 """Shades between an image's darkest and lightest pixel."""
+HEADROOM = 1.25
+"""A scan's own window reaches so far past 99% of its values. A bright vessel has no say."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Extent:
     """The same as `high`, unless that is a small spot far above the rest."""
     whole: bool
     """Whether they are whole numbers."""
+    black: float = 0
+    white: float = 0
+    """The ends of its own window."""
 
 
 def extent_of(frames: Iterable[npt.NDArray[Any]], series: str) -> Extent | None:
@@ -46,9 +52,14 @@ def extent_of(frames: Iterable[npt.NDArray[Any]], series: str) -> Extent | None:
         return None
     low, high, sample = float(min(lows)), float(max(highs)), np.concatenate(samples)
     lit = sample[sample > low]
-    usual = float(np.quantile(lit, 0.99)) if lit.size else 0
+    usual, dark = (
+        float(np.quantile(lit if lit.size else sample, 0.99)),
+        float(np.quantile(sample, 0.001)),
+    )
+    black = 0 if 0 < dark < usual / 2 else dark
+    white = min(high, black + (usual - black) * HEADROOM)
     top = usual * HOT_SPOT / 2 if 0 < HOT_SPOT * usual < high else high
-    return Extent(series, low, high, top, bool((sample == np.rint(sample)).all()))
+    return Extent(series, low, high, top, bool((sample == np.rint(sample)).all()), black, white)
 
 
 def common_window(
@@ -65,7 +76,7 @@ def common_window(
     top = max(each for each in tops.values() if each <= ODD * usual_top or usual_top <= 1.5)
     # One series of MR, such as a map of phase, can go as low as air does in CT.
     like_air = sum(each <= AIR for each in lows.values())
-    may_be_ct &= low > AIR or 4 * like_air >= len(lows) or bool(wanted and wanted.name != "range")
+    may_be_ct &= low > AIR or 4 * like_air >= len(lows) or bool(wanted and not wanted.by_scan)
     if usual_low >= -top / 2 and top > 1.5 and not (may_be_ct and low <= AIR):
         low = min(each for each in lows.values() if each >= -top / 2)
     whole = all(file.whole for file in files.values())
@@ -73,27 +84,29 @@ def common_window(
     return window, {index: offset + each for index, each in offsets.items()}
 
 
+def window_of_scan(parts: Iterable[Extent | None]) -> Window:
+    """It follows any gain of the values, so a rescaled copy comes out as its original."""
+    ends = [(each.black, each.white) for each in parts if each] or [(0, 0)]
+    black, white = min(each for each, _ in ends), max(each for _, each in ends)
+    return Window(BY_SCAN, black, white if white > black else black + 1)
+
+
 def shaded(
-    frame: npt.NDArray[Any], window: Window, offset: float, is_signal: bool
+    frame: npt.NDArray[Any], window: Window, offset: float, least: float = 0
 ) -> tuple[npt.NDArray[np.uint8], bool]:
     """An image in 8 bits with NaN as black, and whether the window left next to nothing of it.
 
-    One that lies far beyond an automatic window gets its own. That depends only on the image and
-    on the window, so a copy of it gets the same.
+    One that its scan's window would leave with no more than `least` shades gets its own.
     """
     absent = ~np.isfinite(frame) if frame.dtype.kind == "f" else np.zeros(1, bool)
     values = frame[~absent] if absent.any() else frame
     if not values.size:
         return np.zeros(frame.shape, np.uint8), False
-    low, high = float(values.min()), float(values.max())
-    step = (window.high - window.low) / 255
-    is_lost = is_signal and 0 < high - low <= FLAT * step and high > 1.5
-    if window.name == "range" and (high - offset > 2 * window.high or is_lost):
-        extent = extent_of([values], "")
-        if extent and (extent.top - offset > 2 * window.high or is_lost):
-            window = reaching(low - offset, extent.top - offset)
-    shades = window.apply(np.where(absent, -np.inf, frame) if absent.any() else frame, offset)
-    return shades, bool(low < high and np.ptp(shades) <= FLAT)
+    frame = np.where(absent, -np.inf, frame) if absent.any() else frame
+    shades, varies = window.apply(frame, offset), bool(values.min() < values.max())
+    if window.by_scan and least and varies and np.ptp(shades) <= least:
+        shades = window_of_scan([extent_of([values], "")]).apply(frame)
+    return shades, varies and bool(np.ptp(shades) <= FLAT)
 
 
 def _offsets(files: Mapping[int, Extent]) -> dict[int, int]:

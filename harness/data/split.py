@@ -30,15 +30,23 @@ class Split:
 
 
 def split(
-    dataset: Dataset, roles: Roles, seed: int, *, withhold: bool = True, mask: str | None = "train"
+    dataset: Dataset,
+    roles: Roles,
+    seed: int,
+    *,
+    withhold: bool | Tensor = True,
+    mask: str | None = "train",
 ) -> Split:
-    """Sort images by role, `withhold` probes, and black out all beyond the view of role `mask`."""
+    """Sort images by role, `withhold` probes, and black out all beyond the view of role `mask`.
+
+    A tensor says which images are the probes.
+    """
     everyone = dataset.images
     has = {role: torch.isin(everyone.patients, torch.tensor(roles[role]).long()) for role in ROLES}
     suspected = has["train"] | has["control"]
-    probe = suspected & (
-        probes(everyone.patients, dataset.scans, dataset.places) if withhold else False
-    )
+    if withhold is True:
+        withhold = probes(everyone.patients, dataset.scans, dataset.places)
+    probe = suspected & withhold
 
     inside = torch.ones(everyone.shape[1:], dtype=torch.bool)
     if mask and roles[mask]:

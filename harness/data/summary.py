@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..console.text import counted, plain
+from ..contracts import Window
 from .dataset import Dataset
 from .digests import data_digest
 from .options import READING
@@ -30,6 +31,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "roles": dict(Counter(filter(None, (dataset.roles[p] for p in present.tolist())))),
         "masks": images.masks is not None,
         "classes": len(dataset.class_names),
+        "prompts": sum(map(bool, images.prompts or ())),
         "duplicates": dataset.duplicates,
         "duplicates_across_patients": dataset.shared,
         "blank": dataset.blank,
@@ -85,6 +87,7 @@ def show_summary(console: Console, summary: Mapping[str, Any]) -> None:
         "scans": summary["scans"],
         "sites": summary["sites"],
         "classes": summary["classes"] or "none given",
+        "prompts": summary["prompts"] or "none given",
         "roles": ", ".join(f"{n} {role}" for role, n in summary["roles"].items()) or "none given",
         "duplicates": f"{summary['duplicates']} removed, "
         f"{summary['duplicates_across_patients']} of them under another patient",
@@ -92,7 +95,7 @@ def show_summary(console: Console, summary: Mapping[str, Any]) -> None:
         "skipped files": summary["skipped"],
         "sizes": ", ".join(sizes),
         "intensity": "{:g} to {:g}".format(*summary["intensity_range"]),
-        "window": "{name}, {low:g} to {high:g}".format(**window) if window else "none needed",
+        "window": Window(**window) if window else "none needed",
     }
     table = Table.grid(padding=(0, 2))
     for name, value in lines.items():

@@ -2,7 +2,7 @@
 
 import math
 
-from ..contracts.window import DISPLAY, Window
+from ..contracts.window import BY_SCAN, DISPLAY, Window
 from ..errors import InputError, unknown
 
 UNSIGNED_OFFSET = 32768
@@ -14,7 +14,11 @@ DARK = 64
 """A set of pictures from 0 to 255 has values above this."""
 
 
-NAMED = {"lung": Window("lung", -1350, 150), "soft-tissue": Window("soft-tissue", -160, 240)}
+NAMED = {
+    "lung": Window("lung", -1350, 150),
+    "soft-tissue": Window("soft-tissue", -160, 240),
+    BY_SCAN: Window(BY_SCAN, 0, 1),
+}
 
 
 def parse_window(text: str) -> Window | None:
@@ -41,9 +45,8 @@ def for_bare_values(
 ) -> tuple[Window, float]:
     """The window and offset for files that do not say what their values mean.
 
-    The choice is made once, from the range of the whole set: scaling each image by its own range
-    would make a copy differ from its original. It falls on round numbers, so that it does not hang
-    on any one patient's pixels. A caller that `wanted` a window checks whether it got it.
+    The choice is made once, from the range of the whole set. Values that have no unit are left to
+    each scan's own window. A caller that `wanted` a window checks whether it got it.
 
     `top` is `high` without hot spots and odd series, and `whole` says that there are no fractions.
     """
@@ -56,17 +59,8 @@ def for_bare_values(
     # Small numbers with fractions are a measure, such as PET's SUV, and no shades of grey.
     if low >= -0.5 and high <= 255.5 and (whole or top > DARK):
         return Window(DISPLAY, 0, 255), 0
-    if wanted and wanted.name == "range":
+    if wanted and wanted.by_scan:
         return wanted, 0
     if may_be_ct and (unsigned_ct or low <= AIR or (wanted and low < 0)):
         return wanted or NAMED["lung"], UNSIGNED_OFFSET if unsigned_ct else 0
-    return reaching(low, top), 0
-
-
-def reaching(low: float, high: float) -> Window:
-    """From 0, or a power of two under `low`, to the next power of two above `high`."""
-
-    def power_of_two(value: float) -> int:
-        return int(2 ** math.ceil(math.log2(max(2, value))))
-
-    return Window("range", -power_of_two(1 - low) if low < 0 else 0, power_of_two(high + 1) - 1)
+    return NAMED[BY_SCAN], 0

@@ -16,7 +16,7 @@ from ..cache.parsed import sources_kept_in
 from ..cache.store import Store
 from ..errors import InputError
 from ..suites.declarations import is_built_in
-from ..suites.registry import modules_of
+from ..suites.registry import is_live, modules_of
 from .devices import faults_of
 from .identity import code_identity
 from .messages import Job, Setup
@@ -82,6 +82,8 @@ class Engine:
 
     def isolates(self, task: Task) -> bool:
         """Whether the task must not run in the driver: it is timed, or its code is a stranger's."""
+        if any(is_live(type(each)) for each in task.plugins):
+            return False
         limited = self.time_limit is not None
         return self.isolation and any(limited or not is_built_in(each) for each in task.plugins)
 
@@ -96,7 +98,7 @@ class Engine:
             f"the {each.kind} {each.name!r}": modules_of(type(each))
             for task in tasks
             for each in task.plugins
-            if not is_built_in(each)
+            if not (is_built_in(each) or is_live(type(each)))
         }
         files = tuple(file.resolve() for file in self.plugin_files)
         with sources_kept_in(store):

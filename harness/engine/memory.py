@@ -1,34 +1,57 @@
 """Computing tasks in this process, with no cache and no files."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
+from dataclasses import replace
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
+import torch
+
+from ..cache.code import is_ours
 from ..cache.state import as_stored
 from ..contracts import Context, NotMeasured, State
-from .devices import CPU, best_device
+from ..contracts.context import Progress
+from .devices import CPU, best_device, turn_off_tf32
 from .execute import globally_seeded
 from .messages import Failure
 from .task import Task, mapped
 
 T = TypeVar("T")
+Watch = Callable[[str], AbstractContextManager[Progress]]
+"""From a task's label to what is told of its progress."""
 
 
 class InMemory:
-    """Keeps each result for as long as it lives. Errors are raised as they are."""
+    """Keeps each result for as long as its task lives. Errors are raised as they are."""
 
-    def __init__(self) -> None:
-        self._results: dict[Task, State] = {}
+    def __init__(self, watch: Watch | None = None, device: torch.device | None = None) -> None:
+        self._results: WeakKeyDictionary[Task, State] = WeakKeyDictionary()
+        self._watch, self._device, self._shared = watch, device, Context()
+
+    @property
+    def device(self) -> torch.device:
+        return self._device or best_device()
 
     def result(self, task: Task[T]) -> T:
         if task not in self._results:
-            # A plugin may change what it is given, and other tasks share it.
-            inputs = (lambda each: deepcopy(self.result(each))) if task.plugins else self.result
-            given, device = task.given(inputs), CPU if task.cpu_only else best_device()
-            with globally_seeded(task.seed, device):
-                result = task.function(Context(task.seed, device), **given)
-            self._results[task] = result if device == CPU else as_stored(result)
+            self._results[task] = self._computed(task)
         found: T = self._results[task]
         return found
+
+    def _computed(self, task: Task) -> State:
+        # A stranger's plugin may change what it is given, and other tasks share it.
+        is_trusted = all(is_ours(type(each).__module__) for each in task.plugins)
+        given = task.given(self.result if is_trusted else lambda x: deepcopy(self.result(x)))
+        device = CPU if task.cpu_only else self.device
+        if device != CPU:
+            turn_off_tf32()
+        context = Context(task.seed, device, kept=self._shared.kept if is_trusted else {})
+        watched = self._watch(task.label) if self._watch else nullcontext(context.progress)
+        with watched as progress, globally_seeded(task.seed, device):
+            result = task.function(replace(context, progress=progress), **given)
+        return result if device == CPU else as_stored(result)
 
     def resolved(self, planned: T) -> T:
         """A list or a tuple of tasks' outputs, with the results in their places."""

@@ -12,6 +12,8 @@ from ..contracts import (
     Fitted,
     Generator,
     ImageScores,
+    ImageSet,
+    Model,
     NotMeasured,
     Observations,
     PatientScores,
@@ -24,13 +26,14 @@ from ..contracts import (
 )
 from ..copies.target import ShownRelease, release_target
 from ..engine.task import stage
-from ..errors import ContractError
+from ..errors import ContractError, InputError
 from ..release import checks
 from ..release.facts import checked_facts
 from ..statistics.leak import Leak, measure_leak
 from ..suites.declarations import is_standard
 
 KINDS = {each.__name__: each for each in (ImageScores, PatientScores)}
+COLUMN_OF = {"classes": "label", "prompts": "prompt"}
 
 
 class ShownModel(NamedTuple):
@@ -96,6 +99,30 @@ def _target(attack: Attack, shown: Shown, context: Context) -> Target:
     if fitted.transcript is None:
         raise NotMeasured("the generator keeps no transcript")
     return Target(suspects, transcript=fitted.transcript)
+
+
+def require_conditions(model: Model, targets: ImageSet, member: Tensor) -> None:
+    """A model that is not told what it was told in training may not know its own images."""
+    for what, takes, known in [
+        ("classes", model.by_class, targets.classes),
+        ("prompts", model.by_prompt, targets.prompts),
+    ]:
+        if takes and known is None:
+            raise InputError(
+                f"the model takes {what}, and the real images have none. Give them in the "
+                f"manifest's column {COLUMN_OF[what]} or, in Python, as train_{what} and "
+                f"control_{what}"
+            )
+    if model.by_prompt and targets.prompts:
+        told = torch.tensor([bool(each) for each in targets.prompts])
+        if (
+            not (told & member[targets.patients]).any()
+            or not (told & ~member[targets.patients]).any()
+        ):
+            raise InputError(
+                "the model takes prompts, so the training and the control patients' images must "
+                "both have theirs. Only one of the two sets has any"
+            )
 
 
 def measure_attack(attack: Attack, target: Target, member: Tensor, context: Context) -> Leak:

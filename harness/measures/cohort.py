@@ -28,6 +28,8 @@ class Cohort:
     """With folds: the reference and dev patients, less the images that a suspect would withhold."""
     released: int | None = None
     """How many images a release has, if that is known beforehand."""
+    on_copies: dict[str, Task] = field(default_factory=dict)
+    """By its name, each attack on the `copied` release that has been planned."""
 
     def named(self, label: str) -> str:
         return label if self.fold is None else f"{label}, fold {self.fold}"
@@ -47,12 +49,16 @@ class Cohort:
         return data("labels", self.split.is_member)
 
     @cached_property
-    def roles(self) -> Task[list[str]]:
+    def role_names(self) -> list[str]:
         """Of each patient, by the numbers that the search gives them."""
         split = self.split
         roles = ["train" if each else "control" for each in split.is_member.tolist()]
         roles += ["reference"] * len(split.suspects.reference.patients.unique())
-        return data("roles", roles + ["dev"] * len(split.training.dev.patients.unique()))
+        return roles + ["dev"] * len(split.training.dev.patients.unique())
+
+    @cached_property
+    def roles(self) -> Task[list[str]]:
+        return data("roles", self.role_names)
 
     @cached_property
     def marked(self) -> Task[Tensor | None]:

@@ -11,7 +11,7 @@ from torch import Tensor
 from ..contracts import Attack, Context, ShadowAttack, State
 from ..copies.target import ShownRelease
 from ..engine.task import Task, plugin_of, stage
-from ..release.pool import Release
+from ..release.pool import FittedGenerator
 from ..statistics.leak import Leak
 from ..statistics.one_run import audit_epsilon
 from ..statistics.permutation import joint_p_value, swap_p_value
@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # Reading results would else load the whole search, OpenCV in
     from .cohort import Cohort
 
 NO_MODEL = "the generator does not give the attacks access to its weights"
+NO_RELEASE = "no synthetic images were given"
 NO_SHADOWS = (
     f"it needs shadow models, which a suite has only with folds = {LEAST_FOLDS_FOR_SHADOWS} or more"
 )
@@ -119,13 +120,19 @@ class Attempt(NamedTuple):
 
 
 def attempt(
-    method: Method[Attack], release: Release, shown: ShownRelease, cohort: "Cohort"
+    method: Method[Attack],
+    trained: FittedGenerator | None,
+    release: tuple[str, ShownRelease] | None,
+    cohort: "Cohort",
 ) -> Attempt | str:
-    """Or the reason why the attack has nothing to work on."""
-    attack, trained = plugin_of(method), release.trained
-    label = release.label
-    target: ShownRelease | ShownModel = shown
-    if method.plugin.needs != "release":
+    """Or the reason why the attack has nothing to work on. A `release` comes with its label."""
+    attack = plugin_of(method)
+    target: ShownRelease | ShownModel
+    if method.plugin.needs == "release":
+        if not release:
+            return NO_RELEASE
+        label, target = release
+    else:
         if not trained or (method.plugin.needs == "model" and not trained.opens_a_model):
             return NO_MODEL
         label = trained.label
@@ -147,7 +154,8 @@ def attempt_on_copies(method: Method[Attack], cohort: "Cohort") -> Attempt:
         ShownImages(cohort.suspects.output, cohort.copied.output),
     )
     run = run_attack.task(cohort.named(label), cohort.seed)
-    return Attempt(method, label, cohort, run(plugin_of(method), shown, cohort.member.output))
+    task = run(plugin_of(method), shown, cohort.member.output)
+    return Attempt(method, label, cohort, cohort.on_copies.setdefault(method.name, task))
 
 
 def pooled_leak(folds: Sequence[Attempt]) -> Task[Leak] | str:

@@ -11,7 +11,17 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from ..contracts import Attack, Context, Fitted, Generator, ImageSet, Model, Suspects, Target
+from ..contracts import (
+    Attack,
+    Condition,
+    Context,
+    Fitted,
+    Generator,
+    ImageSet,
+    Model,
+    Suspects,
+    Target,
+)
 from ..copies.whole import everyone, pixel_vectors
 from ..engine.task import Task, plugin_of, stage
 from ..release.pool import Pool, Release
@@ -92,6 +102,7 @@ def gather(context: Context, suspects: Suspects, outsiders: tuple[ImageSet, Imag
         real,
         masks=torch.cat(masks) if masks else None,
         classes=torch.cat(classes) if classes else None,
+        prompts=tuple(x for each in parts for x in each.prompts or ()) or None,
     )
 
 
@@ -131,7 +142,8 @@ def _denoising_alone(model: Model) -> Model:
     if not model.denoises:
         return model
     by_class = model.by_class and (lambda classes: _denoising_alone(model.given(classes)))
-    return replace(model, sampler=None, conditional=None, by_class=by_class)
+    by_prompt = model.by_prompt and (lambda x: _denoising_alone(model.given(Condition(prompts=x))))
+    return replace(model, sampler=None, conditional=None, by_class=by_class, by_prompt=by_prompt)
 
 
 @stage("unseen", cpu_only=True)

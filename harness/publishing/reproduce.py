@@ -11,7 +11,7 @@ from ..boards.entries import Entry
 from ..console.shareable import PLACEHOLDER
 from ..console.text import printable
 from ..metrics.perceptual import LPIPS_VARIANTS
-from ..suites.settings import A_FILE
+from ..suites.settings import A_CLASS, A_FILE
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,14 @@ def recipe(entry: Entry) -> Reproduction:
     options = {
         "--data <data>": not protocol.data.phantom,
         "--patient-pattern <pattern>": protocol.reading.patient_pattern,
-        "--plugin <plugin>": A_FILE in packages,
+        "--plugin <plugin>": A_FILE in packages or A_CLASS in packages,
         "--weights <weights>": "--weights" in run.results.provenance.command,
     }
     command = ["harness bench", f"{entry.page}.toml", *(name for name in options if options[name])]
-    needs = [f"the package {each}" if each != A_FILE else "its plugin file" for each in packages]
+    needs = [
+        "its plugin file" if each in (A_FILE, A_CLASS) else f"the package {each}"
+        for each in packages
+    ]
     if not protocol.data.phantom:
         named = f" “{run.credit.name}”," if run.credit else ""
         needs.insert(0, f"the data{named} whose digest is {protocol.data.digest[:16]}")

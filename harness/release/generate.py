@@ -52,7 +52,7 @@ def sample_pool(
     fitted: Fitted,
     field_of_view: Tensor,
     count: int,
-    shape: tuple[int, int, int],
+    shape: tuple[int, ...],
     class_names: Sequence[str] = (),
 ) -> Pool:
     request, known = Request(count, shape, context.seed), len(class_names)
@@ -88,7 +88,7 @@ def _batches(
 
 
 def _in_8_bits(
-    samples: Samples, shape: tuple[int, int, int], field_of_view: Tensor, known: int
+    samples: Samples, shape: tuple[int, ...], field_of_view: Tensor, known: int
 ) -> Samples:
     """Checked samples, with pixels for images. `known` is how many classes the data has."""
     images = checks.finite("the images", samples.images, (None, *shape))

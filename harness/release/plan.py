@@ -53,7 +53,7 @@ class ReleasePlan:
         """`generator` is the cell's, with this fold's files if it was trained elsewhere."""
         plugin, gate, seed = generator.plugin, cell.gate, cell.seed
         seen, name = self.blind if plugin.private else self.usual, self.title(cell.generator)
-        fitted = self._fit(generator, self.named(name), seen.training, seed)
+        fitted = self.fit(generator, self.named(name), seen.training, seed)
         pool = sample_pool.task(self.named(f"sample {name}"), seed)(
             plugin_of(generator),
             fitted.output,
@@ -84,7 +84,7 @@ class ReleasePlan:
         none = self.training.members.take(torch.arange(0))
         return data("no images", replace(self.training, members=none, dev=none))
 
-    def _fit(
+    def fit(
         self, generator: Method[Generator], name: str, training: Task[Training], seed: int
     ) -> Task[Fitted]:
         plugin, base = generator.plugin, None
@@ -94,9 +94,7 @@ class ReleasePlan:
             vet = vet_generator.task(f"check the data for {name}", vets_input=True)
             self.vettings.append(vet(plugin_of(generator), training.output, weights))
         if earlier := plugin.builds_on():
-            base = self._fit(
-                method_of(earlier), f"{earlier.name} for {name}", training, seed
-            ).output
+            base = self.fit(method_of(earlier), f"{earlier.name} for {name}", training, seed).output
         if not plugin.reads_members:
             training, seed = self._nobody, 0
 

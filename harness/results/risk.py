@@ -78,6 +78,8 @@ class RiskEvidence:
     unmeasurable: Sequence[LeakName] = ()
     with_weights: bool = False
     """Whether the generator's weights would be passed on too."""
+    unsure: Sequence[str] = ()
+    """Further reasons why a leak could have been missed."""
     identifying: Mapping[str, Counted] = field(default_factory=dict)
     """By the keys of `IDENTIFYING`."""
     unexamined: int = 0
@@ -317,6 +319,7 @@ def _doubts(evidence: RiskEvidence) -> Iterator[Finding]:
         yield Finding("flattened", "doubt", text)
     for difference in evidence.differences:
         yield Finding("unlike-synthetic", "doubt", difference)
+    yield from (Finding("unsure", "doubt", text) for text in evidence.unsure)
     if not evidence.patient_level:
         text = "the data had no patient ids, so a leak could go unseen"
         yield Finding("no-patient-ids", "doubt", text, (text,), True)

@@ -43,8 +43,8 @@ WindowName = Annotated[
         "--window",
         metavar="WINDOW",
         help="The range of values to show from black to white, for images that are not 8-bit: "
-        "lung, soft-tissue, or CENTRE,WIDTH. By default, CT gets lung, a radiograph gets its own "
-        "window, and other images get the range of the whole set.",
+        "lung, soft-tissue, CENTRE,WIDTH, or scan, which gives each scan its own range. By "
+        "default, CT gets lung, a radiograph gets its own window, and other images get scan.",
     ),
 ]
 PatientPattern = Annotated[

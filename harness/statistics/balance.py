@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from ..contracts import ImageSet, to_images
 from ..toolkit.augment import blur
+from ..toolkit.resizing import at_most
 from .estimators import placements
 from .permutation import shuffled_labels
 
@@ -49,5 +49,5 @@ def _looks(images: Tensor) -> Tensor:
     detail = [
         (images - blur(images, sigma)).abs().flatten(2).median(2).values for sigma in (0.6, 1.5)
     ]
-    layout = functional.adaptive_avg_pool2d(images, 4)
+    layout = at_most(images, 4)
     return torch.cat([tones.flatten(1), *detail, layout.flatten(1)], 1)

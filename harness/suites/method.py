@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 from ..cache.code import Code, code_of
 from ..cache.digests import content_digest, file_digest, key
 from ..cache.hub import HubName
+from ..cache.live import live_code
 from ..cache.origins import Foreign
 from ..console.shareable import PLACEHOLDER
 from ..contracts import Gate, Generator, Plugin
@@ -21,7 +22,7 @@ from ..data.listing import named_elsewhere
 from ..errors import InputError, unknown
 from .declarations import is_built_in, missing_packages
 from .parameters import FOLD, checked, checked_path, defaults, fields_of, in_fold, with_paths
-from .registry import modules_of
+from .registry import is_live, modules_of
 from .settings import MOST_TEXT
 
 SPLIT = "split"
@@ -161,7 +162,7 @@ def _takes_split(cls: type[Plugin]) -> bool:
 
 
 def _source(cls: type[Plugin]) -> Callable[[], Code]:
-    return cache(partial(code_of, *modules_of(cls)))
+    return cache(partial(live_code, cls) if is_live(cls) else partial(code_of, *modules_of(cls)))
 
 
 def _by_content(path: Path) -> str:

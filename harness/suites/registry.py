@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import pluggy
 
@@ -21,7 +21,7 @@ from ..cache.loaded import forget_edited, forget_unwatched, import_from, watchin
 from ..contracts import Plugin
 from ..errors import InputError, unknown
 from .declarations import is_built_in, well_declared
-from .settings import A_FILE
+from .settings import A_CLASS, A_FILE
 from .validation import read_toml
 
 BUILT_IN = "built-in"
@@ -29,6 +29,7 @@ RESERVED: dict[str, list[str]] = read_toml(Path(__file__).with_name("reserved.to
 
 _registrars: WeakKeyDictionary[type[Plugin], str] = WeakKeyDictionary()
 """The module that registered each class. It may have set the class up, so its code counts."""
+_live: WeakSet[type[Plugin]] = WeakSet()
 
 
 class Hooks:
@@ -57,6 +58,11 @@ class BrokenPlugin:
     """The plugin's. It is empty if the whole package failed to load."""
 
 
+def is_live(cls: type) -> bool:
+    """Whether it was handed in as a class, so that no other process may be able to import it."""
+    return cls in _live
+
+
 def modules_of(cls: type[Plugin]) -> list[str]:
     """The modules that a plugin's code starts from: its own, its bases', and its registrar's."""
     found = [each.__module__ for each in cls.__mro__ if issubclass(each, Plugin)]
@@ -68,10 +74,12 @@ class Registry:
 
     A reserved name cannot be taken. Any other built-in plugin gives way to a user's of its name, so
     that an upgrade never changes what a suite runs. A name that two packages claim goes to neither,
-    since a row would else pass one method off as another. A file goes before a package.
+    since a row would else pass one method off as another. Files and classes go before packages.
     """
 
-    def __init__(self, files: Iterable[Path] = (), *, packages: bool = True) -> None:
+    def __init__(
+        self, files: Iterable[Path] = (), classes: Iterable[type] = (), *, packages: bool = True
+    ) -> None:
         self.plugins: dict[tuple[str, str], Registered] = {}
         self.broken: list[BrokenPlugin] = []
         self.displaced: set[tuple[str, str]] = set()
@@ -86,6 +94,10 @@ class Registry:
             origin = point.dist.name if point.dist else point.name
             package = f"{origin} {point.dist.version if point.dist else ''}"
             self._load(origin, package, partial(_afresh, point.module, point.load), point.module)
+        for cls in map(well_declared, classes):
+            if not any(each.cls is cls for each in self.plugins.values()):
+                self._add(Registered(cls, f"the class {cls.__name__}", A_CLASS))
+                _live.add(cls)
         for file in files:
             sound, name = len(self.broken), f"harness_plugin_{key(str(file))[:12]}"
             load = partial(_afresh, name, partial(_import_file, name, file))
@@ -147,10 +159,10 @@ class Registry:
         if first and gives_way(first) and new.package != BUILT_IN:
             self.displaced.add(place)
             first = None
-        if first and first.package in (BUILT_IN, A_FILE):
+        if first and first.package in (BUILT_IN, A_FILE, A_CLASS):
             owner = "a built-in plugin" if first.package == BUILT_IN else first.origin
             raise InputError(f"the {kind} name {name!r} is taken by {owner}. Rename it")
-        if first and new.package != A_FILE:
+        if first and new.package not in (A_FILE, A_CLASS):
             self._contested[place] = (
                 f"the {kind} name {name!r} is claimed by both {first.origin} and {new.origin}. "
                 "Uninstall one, or rename it"
@@ -158,7 +170,7 @@ class Registry:
             self.broken.append(
                 BrokenPlugin(self.plugins.pop(place).origin, self._contested[place], name)
             )
-        if place in self._contested and new.package != A_FILE:
+        if place in self._contested and new.package not in (A_FILE, A_CLASS):
             raise InputError(self._contested[place])
         self.plugins[place] = new
 

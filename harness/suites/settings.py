@@ -14,7 +14,7 @@ DEFAULTS = read_toml(Path(__file__).with_name("defaults.toml"))
 FURTHER_ATTACKS = DEFAULTS.pop("further_attacks")
 UNFILTERED = DEFAULTS["matrix"]["gates"][0], DEFAULTS["matrix"]["selectors"][0]
 """The names of the gate and the selector that leave a pool as it is."""
-A_FILE = "a plugin file"
+A_FILE, A_CLASS = "a plugin file", "a class in Python"
 """What results name as the package of a method that came from `--plugin`."""
 SIZES = range(16, 513, 8)
 LEAST_RELEASE = 7  # PRDC's k + 2

@@ -80,26 +80,30 @@ class Suite:
 
 
 def load_suite(
-    name: str | Path,
+    name: str | Path | dict[str, Any],
     registry: Registry,
     overrides: Mapping[str, Any] = {},
     *,
     generator: str | None = None,
     with_rows: bool = True,
 ) -> Suite:
-    """A built-in suite or a TOML file, with `overrides` in place of its top-level settings.
+    """A built-in suite, a TOML file or its content, with `overrides` for top-level settings.
 
     `generator` replaces its generators. Without its rows, a suite serves only to split data.
     """
     built_in = {path.stem: path for path in BUILT_IN.glob("*.toml")}
+    content, name = (name, "the suite") if isinstance(name, dict) else (None, name)
     path = built_in.get(str(name), Path(name))
-    if not path.is_file():
+    if content is None and not path.is_file():
         if path.suffix or len(path.parts) > 1:
             raise InputError(f"{name}: no such suite file")
         raise InputError(unknown("suite", str(name), built_in) + ", or a TOML file")
     label = str(name) if str(name) in built_in else "custom"
     try:
-        table, folder = {**read_toml(path), **overrides}, path.parent
+        table, folder = (
+            {**(read_toml(path) if content is None else content), **overrides},
+            path.parent,
+        )
         if not with_rows:
             table.setdefault("matrix", {})
         settings = Settings.with_defaults(table)

@@ -55,12 +55,18 @@ def warp(images: Tensor, maps: Tensor) -> Tensor:
 
 
 def blur(images: Tensor, sigmas: Tensor | float) -> Tensor:
-    """A Gaussian blur of square images, with one deviation in pixels or one for each image."""
-    places = torch.arange(images.shape[-1], device=images.device)
+    """A Gaussian blur, with one deviation in pixels or, unless they are volumes, one an image."""
     widths = torch.as_tensor(sigmas, device=images.device).clamp(min=0.05).view(-1, 1, 1, 1)
-    # The floor keeps the tails clear of denormal numbers, on which CPUs crawl.
-    weights = (-(((places[:, None] - places) / widths) ** 2) / 2).clamp(min=-20).softmax(-1)
-    return weights @ images @ weights.mT
+    weights = {}
+    for length in set(images.shape[2:]):
+        places = torch.arange(length, device=images.device)
+        # The floor keeps the tails clear of denormal numbers, on which CPUs crawl.
+        weights[length] = (
+            (-(((places[:, None] - places) / widths) ** 2) / 2).clamp(min=-20).softmax(-1)
+        )
+    if images.ndim == 5:
+        images = (weights[images.shape[2]] @ images.flatten(3)).view(images.shape)
+    return weights[images.shape[-2]] @ images @ weights[images.shape[-1]].mT
 
 
 def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:

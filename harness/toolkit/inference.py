@@ -1,5 +1,6 @@
 """Running a trained network over many images."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -11,13 +12,14 @@ from ..contracts import Context
 N = TypeVar("N", bound=nn.Module)
 
 
-def batch_size(side: int, context: Context) -> int:
-    """As many images of `side` pixels as suit a CPU's caches, or a GPU's memory."""
+def batch_size(side: int | tuple[int, ...], context: Context) -> int:
+    """As many images of this side or shape as suit a CPU's caches, or a GPU's memory."""
+    shape = (side, side) if isinstance(side, int) else side
     pixels = 2**22 if context.device.type == "cuda" else 2**17
-    return max(4, pixels // side**2)
+    return max(4 if len(shape) == 2 else 1, pixels // math.prod(shape))
 
 
-def gradient_batch_size(side: int, context: Context) -> int:
+def gradient_batch_size(side: int | tuple[int, ...], context: Context) -> int:
     """The same for work that keeps the activations of several passes, to differentiate them."""
     return max(2, batch_size(side, context) // (8 if context.device.type == "cuda" else 2))
 
@@ -25,7 +27,9 @@ def gradient_batch_size(side: int, context: Context) -> int:
 def frozen(network: N, weights: Mapping[str, Tensor], context: Context) -> N:
     """`network` with these weights, ready for inference on the context's device."""
     network.load_state_dict(weights)
-    network.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    is_3d = any(each.ndim == 5 for each in network.parameters())
+    layout = torch.channels_last_3d if is_3d else torch.channels_last
+    network.to(context.device, memory_format=layout)  # type: ignore[call-overload]
     return network.eval().requires_grad_(False)
 
 

@@ -12,9 +12,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..contracts import to_pixels
 from .augment import affine, blur
 from .poses import JUDGED_AT, further_shifts, misfit, shifts_of, upright
-from .resizing import PIXEL_SIDE, at_most, small
+from .resizing import PIXEL_SIDE, are_volumes, at_most, small
+from .volumes import upright_volumes
 
 MOST_REAL, MOST_RELEASED = 2000, 2000
 """So many images of a set stand for it."""
@@ -50,9 +52,12 @@ class Restored:
 def restored(release: Tensor, pixels: Tensor) -> Restored:
     """Undo any mirror, shift, zoom, rotation or tone curve of a release, by stored real images.
 
-    A release that shows no sign of a change is left as it is.
+    A release that shows no sign of a change is left as it is. Volumes are only turned and toned.
     """
     real = small(_some(pixels, MOST_REAL))
+    if are_volumes(real):
+        everywhere = torch.ones(real.shape[2:], dtype=torch.bool)
+        return Restored(upright_volumes(small(to_pixels(release)), real), everywhere, torch.ones(1))
     release = _in_tones(at_most(release, PIXEL_SIDE), real)
     release, seen = _unshifted(release, real)
     release, seen = upright(release, seen, real, LEAST_GAIN)

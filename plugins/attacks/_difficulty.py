@@ -10,9 +10,9 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from harness.toolkit import at_most, blur
+from harness.toolkit import are_volumes, at_most, blur
 
-SIDE, TINTS_SIDE = 32, 8
+SIDE, VOLUME_SIDE, TINTS_SIDE = 32, 10, 8
 RIDGE = 1.6e-3
 """Added to a covariance's diagonal, as a share of the real images' total variance."""
 OTHER_RIDGES = 10, 0.1, 100
@@ -25,7 +25,7 @@ AT_ONCE = 2048
 
 def as_rows(images: Tensor) -> Tensor:
     """Their grey at no more than 32 px, and then any colour, more coarsely."""
-    images = at_most(images, SIDE)
+    images = at_most(images, VOLUME_SIDE if are_volumes(images) else SIDE)
     grey = images.mean(1, keepdim=True)
     if images.shape[1] == 1:
         return grey.flatten(1)
@@ -37,9 +37,10 @@ def looks_of(images: Tensor) -> Tensor:
     """What a scanner changes: the energy in each band of detail, the level and the contrast."""
 
     def looks(chunk: Tensor) -> Tensor:
+        within = tuple(range(1, chunk.ndim))
         layers = [chunk, *(blur(chunk, sigma) for sigma in BLURS)]
-        bands = [((a - b).square().mean((1, 2, 3)) + 1e-7).log() for a, b in pairwise(layers)]
-        return torch.stack([*bands, chunk.mean((1, 2, 3)), chunk.std((1, 2, 3))], 1)
+        bands = [((a - b).square().mean(within) + 1e-7).log() for a, b in pairwise(layers)]
+        return torch.stack([*bands, chunk.mean(within), chunk.std(within)], 1)
 
     return torch.cat([looks(chunk) for chunk in images.split(256)])
 
@@ -48,7 +49,7 @@ class Difficulty:
     """Time and memory grow linearly with the count of images."""
 
     def __init__(self, images: Tensor, patients: Tensor) -> None:
-        """The images are at no more than 64 px."""
+        """The images are `small` ones."""
         rows = as_rows(images)
         centred = rows - rows.mean(0)
         # In single precision it fails to converge where many pixels never change.

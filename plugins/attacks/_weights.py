@@ -48,8 +48,8 @@ def through_model(
 
     def batch(rows: range) -> Tensor:
         chosen = targets.take(indices[rows])
-        model, images = target.model.given(chosen.classes), chosen.images.to(context.device)
+        model, images = target.model.given(chosen.condition), chosen.images.to(context.device)
         return measure(model, images).cpu()
 
-    size = batch_size(max(targets.shape[-1], target.model.side), context)
+    size = batch_size(max(targets.shape[1:], target.model.size), context)
     return torch.cat(list(context.batched("errors", batch, len(indices), size)))

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from harness.contracts import (
     Attack,
@@ -10,8 +12,9 @@ from harness.contracts import (
     ReleaseScores,
     Target,
     hookimpl,
+    to_pixels,
 )
-from harness.toolkit import Recogniser, restored, small
+from harness.toolkit import Recogniser, VolumeBank, are_volumes, restored, small
 
 SHORTLIST, STRANGERS = 16, 6
 LEAST_WITH_PROBES = 8
@@ -39,21 +42,45 @@ class Identity(Attack):
     def score(self, target: Target, context: Context) -> PatientScores | ReleaseScores:
         if target.anew:
             return target.anew
-        assert target.release is not None
         targets, probes = target.suspects.targets, target.suspects.probes
         if len(probes.patients.unique()) < LEAST_WITH_PROBES:
             raise NotMeasured(f"fewer than {LEAST_WITH_PROBES} patients have another image")
-        real = small(torch.cat([probes.pixels, targets.pixels]))
-        recogniser = Recogniser(real, context)
-        asked, known = map(recogniser.traits, real.split([len(probes), len(targets)]))
-        released = recogniser.traits(restored(target.release, targets.pixels).release)
-        best = recogniser.matches(asked, released, SHORTLIST).likeness
-        apart = probes.patients, targets.patients
-        usual = recogniser.matches(asked, known, STRANGERS, apart=apart, one_of_each=apart[1])
-        gains = best[:, 0] - usual.likeness[:, :2].nanmean(1)
+        gains = (_of_volumes if are_volumes(targets.pixels) else _of_images)(target, context)
         scores = torch.full((len(targets.patients.unique()),), torch.nan)
         scores.scatter_reduce_(0, probes.patients, gains, "amax", include_self=False)
         return PatientScores(scores, {"probes": "withheld"})
+
+
+def _of_images(target: Target, context: Context) -> Tensor:
+    """How much better the release fits each probe than other patients do."""
+    assert target.release is not None
+    targets, probes = target.suspects.targets, target.suspects.probes
+
+    def learnt() -> tuple[Recogniser, Any, Tensor]:
+        real = small(torch.cat([probes.pixels, targets.pixels]))
+        recogniser = Recogniser(real, context)
+        asked, known = map(recogniser.traits, real.split([len(probes), len(targets)]))
+        apart = probes.patients, targets.patients
+        usual = recogniser.matches(asked, known, STRANGERS, apart=apart, one_of_each=apart[1])
+        return recogniser, asked, usual.likeness[:, :2].nanmean(1)
+
+    recogniser, asked, usual = context.once("traits", target.suspects, learnt)
+    recogniser.context = context
+    released = recogniser.traits(restored(target.release, targets.pixels).release)
+    return recogniser.matches(asked, released, SHORTLIST).likeness[:, 0] - usual
+
+
+def _of_volumes(target: Target, context: Context) -> Tensor:
+    assert target.release is not None
+    targets, probes = target.suspects.targets, target.suspects.probes
+    asked, release = small(probes.pixels), small(to_pixels(target.release))
+
+    def of_others() -> Tensor:
+        known = VolumeBank(small(targets.pixels), targets.patients)
+        return known.matches(asked, 2, context, probes.patients).residuals.mean(1)
+
+    best = VolumeBank(release, torch.arange(len(release))).matches(asked, 1, context).residuals
+    return context.once("usual residuals", target.suspects, of_others) - best[:, 0]
 
 
 @hookimpl

@@ -32,7 +32,7 @@ class Inversion(Attack):
     image in one step, at t = 0.3, 0.5 and 0.7, under `draws` fixed noises.
 
     The errors are corrected for how complex an image is. At most `per_patient` images of a patient
-    are tried. A generator that takes masks or classes is given each image's own.
+    are tried. A generator that takes masks, classes or prompts is given each image's own.
     """
 
     steps: int = 6
@@ -57,20 +57,21 @@ class Inversion(Attack):
                 "the generator's model() has neither a differentiable sampler nor a way to denoise"
             )
         indices = evenly(targets.patients, self.per_patient)
-        mean_image = to_images(targets.pixels[indices]).mean(0).to(context.device)
+        sums = [to_images(targets.pixels[each]).sum(0) for each in indices.split(256)]
+        mean_image = (torch.stack(sums).sum(0) / len(indices)).to(context.device)
 
         def measure(rows: range) -> Tensor:
             chosen, errors = targets.take(indices[rows]), []
             images = chosen.images.to(context.device)
-            told = model.given(chosen.classes)
-            if sampler := told.sampler_for(chosen.masks):
+            told = model.given(chosen.condition)
+            if sampler := told.sampler:
                 errors.append(self._optimised(told, sampler, images, context))
             if told.denoises:
                 errors.append(self._one_step(told, images, context))
             total = torch.stack(errors).sum(0)
             return torch.stack([errors[0], total, *complexity(images, mean_image)], 1).cpu()
 
-        size = gradient_batch_size(targets.shape[-1], context)
+        size = gradient_batch_size(max(targets.shape[1:], model.size), context)
         found = torch.cat(list(context.batched("errors", measure, len(indices), size)))
         first, total, *features = found.double().unbind(1)
         return ImageScores(
@@ -95,7 +96,7 @@ class Inversion(Attack):
 
     @torch.no_grad()
     def _one_step(self, model: Model, images: Tensor, context: Context) -> Tensor:
-        errors, shape = [], model.noise_shape or images.shape[1:]
+        errors, shape = [], model.noise_shape_for(images)
         for draw in range(self.draws):
             noise = torch.randn(shape, generator=context.generator("noise", draw)).to(images)
             errors += [model.denoising_error(images, noise, t) for t in TIMES]

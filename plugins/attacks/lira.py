@@ -59,7 +59,7 @@ class LiRA(ShadowAttack):
 
     @torch.no_grad()
     def error(self, model: Model, images: Tensor, context: Context) -> Tensor:
-        errors, shape = [], (self.draws, *(model.noise_shape or images.shape[1:]))
+        errors, shape = [], (self.draws, *model.noise_shape_for(images))
         for level, t in enumerate(TIMES):
             drawn = torch.randn(shape, generator=context.generator("noise", level)).to(images)
             noises = torch.zeros_like(drawn[0]), *drawn, *-drawn

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from harness.contracts import Attack, Context, ImageScores, Target, hookimpl
-from harness.toolkit import restored
+from harness.toolkit import are_volumes, restored
 
 from ._difficulty import Difficulty
 
@@ -41,15 +41,19 @@ class Surprise(Attack):
             return -difficulty.unexplained(difficulty.surprise(release))
 
         whole = scores(real, release)
-        if real.shape[-1] < LEAST_FOR_QUARTERS:
+        if real.shape[-1] < LEAST_FOR_QUARTERS and not are_volumes(real):
             return ImageScores(whole)
         closer = sum(map(scores, _quarters(real), _quarters(release)), torch.zeros(len(real)))
         return ImageScores(whole / (whole.std() + 1e-9) + closer / (closer.std() + 1e-9))
 
 
 def _quarters(images: Tensor) -> list[Tensor]:
+    """Or a volume's eighths."""
     side = images.shape[-1] // 2
-    return [images[..., y : y + side, x : x + side] for y in (0, side) for x in (0, side)]
+    parts = [images]
+    for axis in range(2, images.ndim):
+        parts = [each.narrow(axis, start, side) for each in parts for start in (0, side)]
+    return parts
 
 
 @hookimpl

@@ -2,14 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from harness.contracts import (
+    Condition,
     Context,
     InputError,
     Model,
@@ -19,7 +20,7 @@ from harness.contracts import (
     after_fit,
     require_positive,
 )
-from harness.toolkit import resized
+from harness.toolkit import Process, are_volumes, resized
 
 from ._trained import NetworkGenerator, Trained
 
@@ -27,52 +28,6 @@ Network = Callable[[Tensor, Tensor], Tensor]
 """Of noisy samples, and one timestep for all of them."""
 Solver = Callable[[Network, Tensor, list[torch.Generator]], Tensor]
 """From noise to clean samples. Any further noise comes from each sample's own generator."""
-Prediction = Literal["epsilon", "sample", "v_prediction", "noise less data", "data less noise"]
-
-
-class NoiseLevel(NamedTuple):
-    """A noisy sample at this `timestep` is `signal` times the data, plus `noise` times noise."""
-
-    timestep: Tensor
-    signal: float
-    noise: float
-
-
-@dataclass(frozen=True)
-class Process:
-    """How a model's data is mixed with noise, and what its network predicts of the mixture."""
-
-    prediction: Prediction
-    timesteps: int
-    alphas: Tensor | None = None
-    """A DDPM's cumulative alphas. A flow has none."""
-
-    def level(self, t: float) -> NoiseLevel:
-        """The one at which data and noise are nearest to the ratio t : 1 - t."""
-        if self.alphas is None:
-            return NoiseLevel(torch.tensor(self.timesteps * (1 - t)), t, 1 - t)
-        return self.at((self.alphas - t**2 / (t**2 + (1 - t) ** 2)).abs().argmin())
-
-    def at(self, step: Tensor) -> NoiseLevel:
-        """A DDPM's level at one of its timesteps."""
-        assert self.alphas is not None
-        return NoiseLevel(
-            step, float(self.alphas[step]) ** 0.5, float(1 - self.alphas[step]) ** 0.5
-        )
-
-    def clean(self, noisy: Tensor, output: Tensor, level: NoiseLevel) -> Tensor:
-        """The data that a network's output stands for. Further channels hold a learnt variance."""
-        output = output[:, : noisy.shape[1]]
-        match self.prediction:
-            case "epsilon":
-                return (noisy - level.noise * output) / level.signal
-            case "v_prediction":
-                return level.signal * noisy - level.noise * output
-            case "noise less data":
-                return noisy - level.noise * output
-            case "data less noise":
-                return noisy + level.noise * output
-        return output
 
 
 def ddim(process: Process, timesteps: Tensor, clip: Sequence[float] | None) -> Solver:
@@ -81,14 +36,14 @@ def ddim(process: Process, timesteps: Tensor, clip: Sequence[float] | None) -> S
     The libraries' own steps are T // n long, wherever the next timestep lies, so they leave the
     sample at another level of noise than the network is told.
     """
-    levels = [*map(process.at, timesteps), NoiseLevel(torch.tensor(-1), 1.0, 0.0)]
+    levels = [*map(process.at, timesteps)]
+    thens = [*((each.signal, each.noise) for each in levels[1:]), (1.0, 0.0)]
 
     def solve(network: Network, x: Tensor, generators: list[torch.Generator]) -> Tensor:
-        for now, then in pairwise(levels):
+        for now, (signal, spread) in zip(levels, thens, strict=True):
             clean = process.clean(x, network(x, now.timestep), now)
             noise = (x - now.signal * clean) / now.noise
-            x = then.signal * (clean.clamp(clip[0], clip[1]) if clip else clean)
-            x = x + then.noise * noise
+            x = signal * (clean.clamp(clip[0], clip[1]) if clip else clean) + spread * noise
         return x
 
     return solve
@@ -102,43 +57,48 @@ def _unchanged(x: Tensor) -> Tensor:
 class Denoiser:
     """A trained model, on the context's device. A latent one has `encode` and `decode`."""
 
-    network: Callable[[Tensor, Tensor, Tensor | None], Tensor]
-    """Of noisy samples, their timesteps, and their classes if it takes any."""
+    network: Callable[[Tensor, Tensor, Condition], Tensor]
+    """Of noisy samples, their timesteps, and what it takes of them."""
     process: Process
     solve: Solver
-    noise_shape: tuple[int, int, int]
-    image_shape: tuple[int, int, int]
+    noise_shape: tuple[int, ...]
+    image_shape: tuple[int, ...]
     encode: Callable[[Tensor], Tensor] = _unchanged
     decode: Callable[[Tensor], Tensor] = _unchanged
+    takes_text: bool = False
+    guidance: float = 1
+    """How far its samples follow their prompts."""
+    base: Callable[[Tensor, Tensor, Condition], Tensor] | None = None
+    """The `network` before it was tuned."""
 
-    def told(self, classes: Tensor | None) -> Network:
+    def told(self, condition: Condition) -> Network:
         def network(x: Tensor, timestep: Tensor) -> Tensor:
-            own = None if classes is None else classes.to(x.device).expand(len(x))
+            classes = condition.classes
+            own = replace(
+                condition, classes=None if classes is None else classes.to(x.device).expand(len(x))
+            )
             return self.network(x, timestep.to(x.device).expand(len(x)), own)
 
         return network
 
-    def opened(self, classes: Tensor | None) -> Model:
-        def encode(images: Tensor) -> Tensor:
-            return self.encode(in_shape(images, self.image_shape))
+    def guided(self, condition: Condition) -> Network:
+        told, untold = self.told(condition), self.told(replace(condition, prompts=None))
+        if self.guidance == 1:
+            return told
+        return lambda x, timestep: untold(x, timestep).lerp(told(x, timestep), self.guidance)
 
-        def denoising(images: Tensor, noise: Tensor, t: float) -> Tensor:
-            data, level = encode(images), self.process.level(t)
-            noisy = level.signal * data + level.noise * noise
-            clean = self.process.clean(noisy, self.told(classes)(noisy, level.timestep), level)
-            return (clean - data).square().flatten(1).mean(1)
-
-        def denoiser(noisy: Tensor, deviation: float) -> Tensor:
-            level = self.process.level(1 / (1 + deviation))
-            noisy = level.signal * noisy
-            return self.process.clean(noisy, self.told(classes)(noisy, level.timestep), level)
-
-        return Model(
-            denoising=denoising,
+    def opened(self, classes: Tensor | None, prompts: tuple[str, ...] | None = None) -> Model:
+        condition, size = Condition(classes, prompts=prompts), self.image_shape[1:]
+        model = self.process.model(
+            self.told(condition), lambda images: self.encode(in_shape(images, self.image_shape))
+        )
+        base = self.base and replace(self, network=self.base).told(condition)
+        return replace(
+            model,
             noise_shape=self.noise_shape,
-            denoiser=denoiser,
-            encode=encode,
-            side=self.image_shape[-1],
+            side=size if len(size) == 3 else size[0],
+            by_prompt=partial(self.opened, classes) if self.takes_text else None,
+            base=self.process.model(base, model.encode) if base else None,
         )
 
 
@@ -146,7 +106,8 @@ class Denoiser:
 class Diffusion(NetworkGenerator):
     """A generator that takes noise off in `steps` steps.
 
-    Its state has the `shares` with which to draw classes, or None if it takes none.
+    Its state has the `shares` with which to draw classes, or None if it takes none. One that takes
+    text has the members' `prompts`, and uses each in turn.
     """
 
     steps: int = after_fit(50)
@@ -159,22 +120,30 @@ class Diffusion(NetworkGenerator):
         """The trained model."""
 
     def trained(self, state: State, context: Context) -> Trained:
-        denoiser = self.denoiser(state, context)
+        denoiser, prompts = self.denoiser(state, context), state.get("prompts")
+        order = torch.randperm(len(prompts or ()), generator=context.generator("prompts")).tolist()
 
         def draw(request: Request, batch: range, classes: Tensor | None) -> Tensor:
             generators = request.generators(batch)
             noises = [torch.randn(denoiser.noise_shape, generator=g) for g in generators]
             noise = torch.stack(noises).to(context.device)
-            made = denoiser.decode(denoiser.solve(denoiser.told(classes), noise, generators))
+            own = prompts and tuple(prompts[order[index % len(order)]] for index in batch)
+            network = denoiser.guided(Condition(classes, prompts=own))
+            made = denoiser.decode(denoiser.solve(network, noise, generators))
             return in_shape(made.clamp(-1, 1), request.shape)
 
-        return Trained(draw, denoiser.opened, state["shares"], denoiser.image_shape[-1])
+        return Trained(draw, denoiser.opened, state["shares"], denoiser.image_shape[1:])
 
 
-def in_shape(images: Tensor, shape: tuple[int, int, int]) -> Tensor:
+def in_shape(images: Tensor, shape: tuple[int, ...]) -> Tensor:
     """Images at another size, and in grey or in colour."""
     images = images.mean(1, keepdim=True) if images.shape[1] > shape[0] else images
-    return resized(images, shape[-1]).expand(-1, shape[0], -1, -1)
+    if are_volumes(images):
+        is_right = images.shape[2:] == shape[1:]
+        images = images if is_right else functional.interpolate(images, shape[1:], mode="trilinear")
+    else:
+        images = resized(images, shape[-1])
+    return images.expand(-1, *shape)
 
 
 def shares_for(embeddings: int | None, train: Training) -> Tensor | None:
@@ -200,7 +169,21 @@ def require_channels(taken: int, given: int) -> None:
         )
 
 
-def require_images(shape: tuple[int, ...]) -> tuple[int, int, int]:
+def require_images(shape: tuple[int, ...]) -> tuple[int, ...]:
     if len(shape) != 3 or shape[0] not in (1, 3) or shape[1] != shape[2]:
         raise InputError(f"it makes arrays of shape {shape}, and not square grey or colour images")
     return shape[0], shape[1], shape[2]
+
+
+@torch.no_grad()
+def require_running(denoiser: Denoiser, shares: Tensor | None, context: Context) -> None:
+    """Try a network that was trained elsewhere once, before any long work."""
+    noise = torch.zeros(1, *denoiser.noise_shape, device=context.device)
+    classes = None if shares is None else shares.argmax()
+    try:
+        denoiser.told(Condition(classes))(noise, torch.tensor(1))
+    except (RuntimeError, ValueError, TypeError) as error:
+        raise InputError(
+            f"its network does not run on data of the shape {denoiser.noise_shape}. Check the size "
+            f"in its configuration, and that it needs no further input ({error})"
+        ) from error

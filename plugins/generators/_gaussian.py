@@ -31,7 +31,7 @@ class Frequencies(nn.Module):
     order: Tensor
     places: Tensor
 
-    def __init__(self, shape: tuple[int, int, int]) -> None:
+    def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
         self.shape, side = shape, shape[-1]
         steps = torch.arange(side)

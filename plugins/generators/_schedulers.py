@@ -1,4 +1,4 @@
-"""The schedulers of the library diffusers, as a `Process` and a `Solver`."""
+"""The schedulers of the library diffusers, as a `Solver`."""
 
 import inspect
 from collections.abc import Mapping
@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from harness.contracts import InputError
+from harness.toolkit import Process
 
-from ._diffusion import Network, Process, Solver, ddim
+from ._diffusion import Network, Solver, ddim
 
 LEARNT_VARIANCE = "learned", "learned_range"
 
@@ -21,18 +22,6 @@ def scheduler_from(config: Mapping[str, Any]) -> Any:
     if not name.endswith("Scheduler") or not hasattr(diffusers, name):
         raise InputError(f"this version of diffusers has no scheduler {name!r}")
     return getattr(diffusers, name).from_config(dict(config))
-
-
-def process_of(scheduler: Any) -> Process:
-    config, name = scheduler.config, type(scheduler).__name__
-    prediction = config.get("prediction_type", "epsilon")
-    if name.startswith("FlowMatch") or prediction == "flow_prediction":
-        return Process("noise less data", config.num_train_timesteps)
-    if not hasattr(scheduler, "alphas_cumprod"):
-        raise InputError(f"its scheduler {name} is neither a DDPM's nor a flow's")
-    if prediction not in ("epsilon", "sample", "v_prediction"):
-        raise InputError(f"its scheduler has the unknown prediction_type {prediction!r}")
-    return Process(prediction, config.num_train_timesteps, scheduler.alphas_cumprod)
 
 
 def solver_of(scheduler: Any, steps: int) -> Solver:
@@ -49,7 +38,7 @@ def solver_of(scheduler: Any, steps: int) -> Solver:
             scheduler.set_timesteps(steps)
             clip = (-config.clip_sample_range, config.clip_sample_range)
             timesteps = scheduler.timesteps[:steps]
-            return ddim(process_of(scheduler), timesteps, clip if config.clip_sample else None)
+            return ddim(Process.of(scheduler), timesteps, clip if config.clip_sample else None)
     draws = "generator" in inspect.signature(scheduler.step).parameters
     # A configuration keeps the keys of the scheduler from which it was made.
     knows_variance = "variance_type" in inspect.signature(type(scheduler)).parameters

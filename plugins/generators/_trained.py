@@ -22,8 +22,8 @@ class Trained(NamedTuple):
     """What attacks may compute, for a batch of these classes or for any batch of one class."""
     shares: Tensor | None
     """With which the classes are drawn."""
-    side: int | None = None
-    """At which it works, if that is not the side of the images that are asked for."""
+    size: tuple[int, ...] = ()
+    """At which it works, if that is not the size of the images that are asked for."""
 
 
 class NetworkGenerator(Generator):
@@ -33,14 +33,14 @@ class NetworkGenerator(Generator):
     def trained(self, state: State, context: Context) -> Trained: ...
 
     def sample_batches(self, state: State, request: Request, context: Context) -> Iterator[Samples]:
-        draw, _, shares, side = self.trained(state, context)
+        draw, _, shares, own = self.trained(state, context)
 
         @torch.no_grad()
         def batch(indices: range) -> tuple[Tensor, Tensor | None]:
             classes = None if shares is None else request.classes(indices, shares)
             return draw(request, indices, classes).clamp(-1, 1).cpu(), classes
 
-        size = batch_size(side or request.shape[-1], context)
+        size = batch_size(own or request.shape[1:], context)
         for images, classes in context.batched("samples", batch, request.count, size):
             yield Samples(images, classes=classes)
 

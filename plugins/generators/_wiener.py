@@ -31,7 +31,7 @@ class WienerDenoiser(nn.Module):
     variances: Tensor
     rotation: Tensor
 
-    def __init__(self, shape: tuple[int, int, int], width: int, classes: int) -> None:
+    def __init__(self, shape: tuple[int, ...], width: int, classes: int) -> None:
         super().__init__()
         size = math.prod(shape)
         self.frequencies = Frequencies(shape)

@@ -123,7 +123,7 @@ class Augmented(Flow):
         network = frozen(network, state["weights"], context)
         return lambda x, t, *classes: network(x, t, x.new_zeros(len(x), LABELS), *classes)
 
-    def _network(self, shape: tuple[int, int, int], shares: Tensor | None = None) -> Labelled:
+    def _network(self, shape: tuple[int, ...], shares: Tensor | None = None) -> Labelled:
         return Labelled(shape[0], shape[1], self.width, self.blocks, self.fine, class_count(shares))
 
 

@@ -16,6 +16,7 @@ from harness.contracts import (
     to_images,
 )
 from harness.toolkit import (
+    Process,
     Schedule,
     frozen,
     initialising,
@@ -26,7 +27,7 @@ from harness.toolkit import (
 
 from ._diffusion import Denoiser, Diffusion
 from ._flow import class_count
-from ._schedulers import process_of, scheduler_from, solver_of
+from ._schedulers import scheduler_from, solver_of
 from ._unet import UNet, require_ema, require_width
 
 TIMESTEPS = 1000
@@ -90,14 +91,14 @@ class DDPM(Diffusion):
         shape, shares, scheduler = state["shape"], state["shares"], _scheduler()
         network = frozen(self._network(shape, shares), state["weights"], context)
         return Denoiser(
-            lambda x, step, classes: _call(network, x, step, classes, shares),
-            process_of(scheduler),
+            lambda x, step, told: _call(network, x, step, told.classes, shares),
+            Process.of(scheduler),
             solver_of(scheduler, self.steps),
             shape,
             shape,
         )
 
-    def _network(self, shape: tuple[int, int, int], shares: Tensor | None) -> UNet:
+    def _network(self, shape: tuple[int, ...], shares: Tensor | None) -> UNet:
         return UNet(shape[0], shape[1], self.width, self.blocks, self.fine, class_count(shares))
 
 

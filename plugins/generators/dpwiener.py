@@ -126,9 +126,7 @@ class DPWiener(Pretrained):
         return Fitted(state, {**facts, **void_unless(self.secret)})
 
 
-def patient_loss(
-    network: Callable[..., Tensor], drawn: Tensor, shape: tuple[int, int, int]
-) -> Tensor:
+def patient_loss(network: Callable[..., Tensor], drawn: Tensor, shape: tuple[int, ...]) -> Tensor:
     """The loss of rows that each hold an image, its noise, the noise's level, and its class."""
     size = math.prod(shape)
     images, draws, levels, classes = drawn.tensor_split([size, 2 * size, 2 * size + 1], 1)

@@ -53,7 +53,7 @@ class Federated(Painting):
         )
 
 
-def _kind(shape: tuple[int, int, int]) -> str:
+def _kind(shape: tuple[int, ...]) -> str:
     return f"{'grey' if shape[0] == 1 else 'colour'} images at {shape[1]} px"
 
 

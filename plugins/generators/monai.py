@@ -2,27 +2,30 @@ import json
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from harness.contracts import Context, Fitted, InputError, State, Training, hookimpl, load_strictly
-from harness.runtime import Checked, WeightsFile, digest
-from harness.toolkit import frozen, initialising
+from harness.contracts import Context, Fitted, InputError, State, Training, hookimpl
+from harness.runtime import Checked, digest
+from harness.toolkit import Process, frozen, initialising
 
+from ._checkpoints import weights_for
 from ._diffusion import (
     Denoiser,
     Diffusion,
     Network,
-    Process,
     Solver,
     ddim,
     require_channels,
     require_images,
+    require_running,
     shares_for,
 )
+
+Length = Annotated[int, Field(ge=0, le=4096)]
 
 
 class Configuration(Checked):
@@ -32,7 +35,7 @@ class Configuration(Checked):
     scheduler: Literal["DDPMScheduler", "DDIMScheduler", "RFlowScheduler"]
     scheduler_arguments: dict[str, Any] = {}
     range: list[float] = Field(min_length=2, max_length=2)
-    size: int = Field(default=0, ge=0, le=4096)
+    size: Length | Annotated[list[Length], Field(min_length=2, max_length=3)] = 0
     autoencoder: dict[str, Any] | None = None
     scale_factor: float = Field(default=1.0, gt=0)
 
@@ -41,17 +44,19 @@ class Configuration(Checked):
 class MONAI(Diffusion):
     """A DiffusionModelUNet that you trained elsewhere with the library MONAI.
 
-    `path` is its state dict. That holds no architecture, so `config` is a JSON file that gives it:
-    see docs/outside.md. For a latent model, `autoencoder` is the state dict of its AutoencoderKL. A
-    DDPM is sampled by DDIM in `steps` steps. Nothing but tensors is read from the weights. Give
-    `split` if it was trained on the export of `harness split`. A `label` tells several models apart
-    on a board, where paths never appear.
+    `path` is its state dict, or a checkpoint that holds it. If that holds several, `entry` names
+    one. Weights hold no architecture, so `config` is a JSON file that gives it: see docs/models.md.
+    For a latent model, `autoencoder` has the weights of its AutoencoderKL. `harness evaluate` takes
+    3D models too. A DDPM is sampled by DDIM in `steps` steps. Nothing but tensors is read from the
+    weights. Give `split` if it was trained on the export of `harness split`. A `label` tells
+    several models apart on a board, where paths never appear.
     """
 
     path: Path
     config: Path
     autoencoder: Path | None = None
     label: str = ""
+    entry: str = ""
 
     requires = ("monai", "einops")
     trained_elsewhere = True
@@ -81,17 +86,17 @@ class MONAI(Diffusion):
             )
         if config.range[0] >= config.range[1]:
             raise InputError(f"{self.config}: range must be the values of black and of white")
-        state: dict[str, Any] = {"config": text, "size": config.size or train.members.shape[-1]}
-        for name, file in {"weights": self.path, "autoencoder": self.autoencoder}.items():
-            try:
-                state[name] = file and WeightsFile(file).tensors()
-            except InputError as error:
-                raise InputError(
-                    f"{file}: {error}. Save the network's state_dict() alone"
-                ) from error
+        state: dict[str, Any] = {"config": text}
         try:
+            state["size"] = _size(config, train.members.shape[1:])
             state["shares"] = shares_for(config.network.get("num_class_embeds"), train)
+            network = _made("nets", "DiffusionModelUNet", config.network)
+            state["weights"] = weights_for(network, self.path, self.entry)
+            if self.autoencoder and config.autoencoder:
+                network = _made("nets", "AutoencoderKL", config.autoencoder)
+                state["autoencoder"] = weights_for(network, self.autoencoder, self.entry)
             denoiser = self.denoiser(state, context)
+            require_running(denoiser, state["shares"], context)
         except InputError as error:
             raise InputError(f"{self.path}, with {self.config}: {error}") from error
         return Fitted(
@@ -99,7 +104,7 @@ class MONAI(Diffusion):
             {
                 "weights": sum(each.numel() for each in state["weights"].values()),
                 "weights_digest": digest(state["weights"])[:16],
-                "size": state["size"],
+                "size": max(state["size"]),
                 "predicts": denoiser.process.prediction,
                 "latent": self.autoencoder is not None,
             },
@@ -107,15 +112,14 @@ class MONAI(Diffusion):
 
     def denoiser(self, state: State, context: Context) -> Denoiser:
         config = Configuration.of(json.loads(state["config"]))
-        if config.network.get("spatial_dims") != 2 or config.network.get("with_conditioning"):
-            raise InputError("only networks in 2D, without cross-attention, can be read")
         network = _loaded("DiffusionModelUNet", config.network, state["weights"], context)
         require_channels(network.in_channels, network.out_channels)
         channels = (config.autoencoder or config.network).get("in_channels", 1)
-        shape = require_images((channels, state["size"], state["size"]))
+        shape = channels, *state["size"]
+        shape = require_images(shape) if len(shape) == 3 else shape
         black, white = config.range
         plain = Denoiser(
-            lambda x, timesteps, classes: network(x, timesteps, class_labels=classes),
+            lambda x, timesteps, told: network(x, timesteps, class_labels=told.classes),
             *_process_and_solver(config, self.steps),
             shape,
             shape,
@@ -133,8 +137,23 @@ class MONAI(Diffusion):
         def decode(latents: Tensor) -> Tensor:
             return plain.decode(autoencoder.decode(latents / config.scale_factor))
 
-        _, depth, height, width = encode(torch.zeros(1, *shape, device=context.device)).shape
-        return replace(plain, noise_shape=(depth, height, width), encode=encode, decode=decode)
+        latents = tuple(encode(torch.zeros(1, *shape, device=context.device)).shape[1:])
+        return replace(plain, noise_shape=latents, encode=encode, decode=decode)
+
+
+def _size(config: Configuration, of_data: tuple[int, ...]) -> tuple[int, ...]:
+    axes = config.network.get("spatial_dims")
+    if config.network.get("with_conditioning"):
+        raise InputError("only networks without cross-attention can be read")
+    if axes != len(of_data):
+        raise InputError(
+            f"its spatial_dims is {axes}, and the real data is read in {len(of_data)}D. Only "
+            "`harness evaluate` compares whole volumes, and it does unless it is given --slices"
+        )
+    size = [config.size] * len(of_data) if isinstance(config.size, int) else config.size
+    if len(size) != axes:
+        raise InputError(f"size must be one number, or {axes}")
+    return tuple(size) if all(size) else of_data
 
 
 def _process_and_solver(config: Configuration, steps: int) -> tuple[Process, Solver]:
@@ -142,8 +161,8 @@ def _process_and_solver(config: Configuration, steps: int) -> tuple[Process, Sol
     count = own.num_train_timesteps
     if steps > count:
         raise InputError(f"steps must be at most its scheduler's {count} timesteps")
+    process = Process.of(own)
     if config.scheduler != "RFlowScheduler":
-        process = Process(str(own.prediction_type), count, own.alphas_cumprod)  # type: ignore[arg-type]
         # Latents must not be clipped as pixels are.
         clip = config.range if own.clip_sample and config.autoencoder is None else None
         return process, ddim(process, torch.linspace(count - 1, 0, steps).round().long(), clip)
@@ -154,13 +173,11 @@ def _process_and_solver(config: Configuration, steps: int) -> tuple[Process, Sol
             x = own.step(network(x, torch.tensor(now))[:, : x.shape[1]], now, x, then)[0]
         return x
 
-    return Process("data less noise", count), solve
+    return process, solve
 
 
 def _loaded(name: str, arguments: dict[str, Any], weights: State, context: Context) -> Any:
-    network = _made("nets", name, arguments)
-    load_strictly(network, weights)
-    return frozen(network, weights, context)
+    return frozen(_made("nets", name, arguments), weights, context)
 
 
 def _made(package: str, name: str, arguments: dict[str, Any]) -> Any:

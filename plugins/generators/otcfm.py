@@ -85,7 +85,7 @@ class OTCFM(Flow):
     def velocity(self, state: State, context: Context) -> Velocity:
         return frozen(self._network(state["shape"], state["shares"]), state["weights"], context)
 
-    def _network(self, shape: tuple[int, int, int], shares: Tensor | None = None) -> UNet:
+    def _network(self, shape: tuple[int, ...], shares: Tensor | None = None) -> UNet:
         return UNet(shape[0], shape[1], self.width, self.blocks, self.fine, class_count(shares))
 
 

@@ -108,7 +108,7 @@ class SNGAN(NetworkGenerator):
 class Maker(nn.Module):
     """From noise and classes to images. It doubles the side at each level."""
 
-    def __init__(self, shape: tuple[int, int, int], width: int, classes: int) -> None:
+    def __init__(self, shape: tuple[int, ...], width: int, classes: int) -> None:
         super().__init__()
         widths, side = _levels(shape[-1], width)
         layers: list[nn.Module] = [
@@ -129,7 +129,7 @@ class Maker(nn.Module):
 class Judge(nn.Module):
     """The discriminator. It gives the log odds that an image of a given class is real."""
 
-    def __init__(self, shape: tuple[int, int, int], width: int, classes: int) -> None:
+    def __init__(self, shape: tuple[int, ...], width: int, classes: int) -> None:
         super().__init__()
         widths, side = _levels(shape[-1], width)
         convolutions = [nn.Conv2d(shape[0], widths[0], 3, padding=1)]

@@ -16,13 +16,13 @@ from harness.auditing.contents.files import File
 from harness.auditing.contents.inventory import take_inventory
 from harness.auditing.identifiers.known import known_identifiers
 from harness.auditing.identifiers.search import find_mentions
-from harness.auditing.patients import load_patients
 from harness.auditing.real_files import Roster, real_files
 from harness.auditing.unread import unread_pictures, with_members
 from harness.cache.shelf import Shelf
 from harness.cache.store import Store
 from harness.data.load import load
 from harness.data.options import USUAL
+from harness.data.sets import load_patients
 from scans import grey, made, save_dicom, save_nifti, save_picture
 
 UID = "1.2.826.0.1.3680043.8.498.{}"

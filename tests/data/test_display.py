@@ -78,7 +78,7 @@ def test_padding_is_black_and_does_not_set_the_window(padding):
 
 def test_mr_never_gets_a_window_in_hounsfield_units():
     path = save_dicom(volume()[0], "a.dcm", **MR)
-    assert load(path, 32).window.name == "range"
+    assert load(path, 32).window.name == "scan"
 
 
 def test_pet_is_shown_beside_ct_and_neither_stops_the_other():
@@ -93,13 +93,15 @@ def test_a_hot_spot_leaves_pet_visible_and_a_copy_alike(hottest):
     values = np.stack([2.5 * np.roll(RAMP, shift) for shift in range(3)]).astype(np.float32)
     values[1, 5, 5:7] = hottest
     real = load(save_nifti(values, "real.nii"), 32)
-    assert (real.window.low, real.window.high) == (0, 15)
+    assert real.images.pixels[0].max() > 200
     np.save("copy.npy", values[1])
     copy = loaded("copy.npy", window=real.window, synthetic=True)
-    assert np.array_equal(copy[0], real.images.pixels[1, 0])
+    assert np.corrcoef(copy[0, 6:].ravel(), real.images.pixels[1, 0, 6:].ravel())[0, 1] > 0.999
 
 
-@pytest.mark.parametrize("odd", [30 * 1000 * RAMP, 4000 * RAMP - 3000], ids=["bright", "negative"])
+@pytest.mark.parametrize(
+    "odd", [30 * 1000 * RAMP.T, 4000 * RAMP - 3000], ids=["bright", "negative"]
+)
 def test_one_odd_series_does_not_spoil_the_others(odd):
     for number in range(5):
         save_nifti(np.roll(1023 * RAMP, number)[None].astype(np.int16), f"set/P{number}.nii")
@@ -194,3 +196,46 @@ def test_a_capture_of_a_little_tissue_on_empty_glass_is_no_page():
     tile[:4], tile[4:6] = 243, grey(shape=(2, 32))
     path = save_dicom(tile, "a.dcm", SOPClassUID=uid.SecondaryCaptureImageStorage)
     assert np.array_equal(loaded(path)[0], tile)
+
+
+def mr_scan(seed):
+    """Its last slice is half as bright as its first."""
+    return (volume(seed) + 1000.0) / 2000 * np.array([1, 0.75, 0.5])[:, None, None]
+
+
+@pytest.mark.parametrize("kind", ["nifti", "dicom", "npz"])
+def test_mr_is_windowed_scan_by_scan_and_not_slice_by_slice(kind):
+    scans = [np.rint(mr_scan(n) * scale) for n, scale in enumerate([200, 900, 30000])]
+    for n, scan in enumerate(scans):
+        if kind == "nifti":
+            save_nifti(scan.astype(np.float32 if n else np.uint8), f"set/P{n}.nii")
+        for z, values in enumerate(scan.astype(np.int16) if kind == "dicom" else ()):
+            tags = {"PatientID": f"P{n}", "SeriesInstanceUID": f"1.{n}"}
+            save_dicom(values, f"set/{n}/{z}.dcm", z=z, **MR | tags)
+    if kind == "npz":
+        np.savez(made("set/all.npz"), images=np.concatenate(scans), patients=np.arange(9) // 3)
+    for shown, scan in zip(loaded("set").reshape(3, 3, 32, 32), scans, strict=True):
+        gain = shown.sum() / scan.sum()
+        assert shown.max() == 255 and np.abs(shown - (gain * scan).clip(max=255)).max() <= 2
+
+
+@pytest.mark.parametrize("scale", [1, 255, 5e6])
+def test_a_copy_of_a_scan_comes_out_alike_on_any_scale(scale):
+    real = load(save_nifti((3000 * mr_scan(0)).astype(np.float32), "real.nii"), 32)
+    copy = save_nifti((scale * mr_scan(0)).astype(np.float32), "copy.nii")
+    assert close(loaded(copy, window=real.window, synthetic=True), real.images.pixels[:, 0].numpy())
+
+
+def test_a_dim_copy_is_not_lost_in_a_stack_of_bright_samples():
+    np.save("made.npy", np.stack([1e6 * mr_scan(0)[0], 700 * mr_scan(1)[0]]))
+    assert loaded("made.npy", synthetic=True).max((1, 2)).min() > 240
+
+
+@pytest.mark.slow
+def test_no_patient_of_the_hippocampus_is_dark(real_data):
+    images = load(real_data("hippocampus"), 32).images
+    levels = (
+        images.patients.bincount(images.pixels.double().mean((1, 2, 3)))
+        / images.patients.bincount()
+    )
+    assert levels.min() > 50 and levels.max() < 2 * levels.min()

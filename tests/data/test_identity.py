@@ -191,7 +191,7 @@ def test_a_doubt_reaches_the_results_the_board_and_the_export(drawn):
     made("set/manifest.csv").write_text("\n".join(lines))
     results, _ = bench(write_suite(generators=["noise"], attacks=[]), data="set", out="out")
     reading = results["protocol"]["reading"]
-    assert (reading["version"], len(reading["doubts"])) == (2, 1)
+    assert (reading["version"], len(reading["doubts"])) == (3, 1)
     assert "The patients may be wrongly told apart" in Path("out/index.html").read_text()
     assert "missing value" in " ".join(harness.export("out", 0, out="images").warnings)
 

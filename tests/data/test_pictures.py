@@ -19,7 +19,6 @@ RAMP = np.linspace(0, 4095, 1024).round().reshape(32, 32).astype(np.uint16)
 def test_a_16_bit_ramp_stays_a_ramp(ending):
     dataset = load(save_picture(RAMP, f"ramp.{ending}"), 32)
     assert np.abs(dataset.images.pixels[0, 0].numpy() - RAMP / 4095 * 255).max() <= 0.51
-    assert (dataset.window.low, dataset.window.high) == (0, 4095)
 
 
 def test_a_ramp_saved_as_16_bit_colour_keeps_its_low_bits():
@@ -27,12 +26,12 @@ def test_a_ramp_saved_as_16_bit_colour_keeps_its_low_bits():
     assert np.array_equal(loaded("ramp.png"), loaded(save_picture(RAMP, "grey.png")))
 
 
-def test_one_window_serves_the_whole_set_and_the_synthetic_images():
+def test_pictures_without_a_unit_are_equally_bright_and_a_copy_is_alike():
     save_picture(RAMP, "real/a/1.png")
-    save_picture(RAMP // 4, "real/b/1.png")
+    save_picture(RAMP.T // 4, "real/b/1.png")
     real = load(Path("real"), 32)
-    copy = loaded(save_picture(RAMP // 4, "made/1.png"), window=real.window, synthetic=True)
-    assert real.images.pixels[1].max() == 64
+    copy = loaded(save_picture(RAMP.T // 4, "made/1.png"), window=real.window, synthetic=True)
+    assert real.images.pixels.amax((1, 2, 3)).tolist() == [255, 255]
     assert np.array_equal(copy[0], real.images.pixels[1, 0])
 
 

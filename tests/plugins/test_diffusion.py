@@ -8,8 +8,6 @@ from pathlib import Path
 import diffusers
 import pytest
 import torch
-from harness_plugins.generators._diffusion import Process
-from harness_plugins.generators._schedulers import process_of
 from monai.inferers import DiffusionInferer
 from monai.networks import nets, schedulers
 from safetensors.torch import load_file, save_file
@@ -18,6 +16,7 @@ from harness.cache.hub import hub_folder
 from harness.conformance.checklist import small_split
 from harness.contracts import Context, Request, Training
 from harness.errors import InputError
+from harness.toolkit import Process
 
 SHAPE, CONTEXT = (1, 32, 32), Context()
 MONAI_UNET = {
@@ -77,12 +76,12 @@ def test_a_ddpms_own_target_gives_back_the_image(prediction, t):
         diffusers.DDPMScheduler(prediction_type=prediction),
         torch.randn(2, 1, *SHAPE),
     )
-    level = process_of(scheduler).level(t)
+    level = Process.of(scheduler).level(t)
     noisy = scheduler.add_noise(x, noise, level.timestep)
     target = {"epsilon": noise, "sample": x}.get(prediction)
     target = scheduler.get_velocity(x, noise, level.timestep) if target is None else target
     assert level.signal / level.noise == pytest.approx(t / (1 - t), rel=0.02)
-    assert torch.allclose(process_of(scheduler).clean(noisy, target, level), x, atol=1e-4)
+    assert torch.allclose(Process.of(scheduler).clean(noisy, target, level), x, atol=1e-4)
 
 
 def test_each_librarys_flow_target_gives_back_the_image():
@@ -93,7 +92,7 @@ def test_each_librarys_flow_target_gives_back_the_image():
     theirs = diffusers.FlowMatchEulerDiscreteScheduler()
     step = theirs.timesteps[(theirs.timesteps - level.timestep).abs().argmin()]
     noisy = theirs.scale_noise(x, step[None], noise)
-    assert torch.allclose(process_of(theirs).clean(noisy, noise - x, level), x, atol=1e-4)
+    assert torch.allclose(Process.of(theirs).clean(noisy, noise - x, level), x, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["DDPMScheduler", "DDIMScheduler"])
@@ -197,7 +196,7 @@ def test_a_latent_model_is_sampled_and_attacked_through_its_autoencoder(plugin):
     )
     latents, step = (
         vae.encode(x).latent_dist.mode() * 0.18215,
-        process_of(scheduler).level(0.5).timestep,
+        Process.of(scheduler).level(0.5).timestep,
     )
     missed = network(scheduler.add_noise(latents, noise, step), step).sample - noise
     expected = missed.square().mean((1, 2, 3)) * (1 / scheduler.alphas_cumprod[step] - 1)
@@ -315,7 +314,7 @@ def test_a_real_checkpoint_agrees_with_its_own_pipeline(plugin):
     assert torch.allclose(
         images, 2 * pipeline(2, request.generators(range(2)), 5, "pt").images - 1, atol=2e-3
     )
-    noise, step = torch.randn(3, 32, 32), process_of(scheduler).level(0.7).timestep
+    noise, step = torch.randn(3, 32, 32), Process.of(scheduler).level(0.7).timestep
     missed = network(scheduler.add_noise(images, noise, step), step).sample - noise
     expected = missed.square().mean((1, 2, 3)) * (1 / scheduler.alphas_cumprod[step] - 1)
     assert torch.allclose(

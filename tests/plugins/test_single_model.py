@@ -7,7 +7,7 @@ import diffusers
 import pytest
 import torch
 from harness_plugins.attacks._difficulty import Difficulty
-from harness_plugins.generators._diffusion import Denoiser, Process
+from harness_plugins.generators._diffusion import Denoiser
 
 from harness.conformance.checklist import small_split
 from harness.contracts import (
@@ -21,7 +21,7 @@ from harness.contracts import (
     to_pixels,
 )
 from harness.measures.attacks import measure_attack
-from harness.toolkit import disguised, restored
+from harness.toolkit import Process, disguised, restored
 
 PATIENTS = 240
 MEMBER = torch.arange(PATIENTS) % 2 == 0

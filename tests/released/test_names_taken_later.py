@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.auditing.plan import audit_attacks
 from harness.results.labels import Described, labels
 from harness.suites.declarations import is_built_in
 from harness.suites.registry import RESERVED, Registry
+from harness.suites.single_model import single_model_attacks
 from harness.suites.suite import load_suite
 from scans import made, save_patients
 from suites import bench, write_plugins, write_suite
@@ -54,7 +54,9 @@ def test_a_package_keeps_its_name_and_the_audit_keeps_its_own_attack(monkeypatch
     monkeypatch.syspath_prepend("site")
     registry = Registry()
     assert not registry.broken and registry.find("attack", "pieces").__module__ == "my_pieces"
-    assert [is_built_in(each.plugin) for each in audit_attacks() if each.name == "pieces"] == [True]
+    assert [
+        is_built_in(each.plugin) for each in single_model_attacks() if each.name == "pieces"
+    ] == [True]
 
 
 def test_a_built_in_plugin_never_stands_in_for_that_of_a_broken_package(monkeypatch, command):

@@ -149,7 +149,7 @@ def _axes(values: npt.NDArray[Any]) -> str:
         raise InputError(
             f"its shape {shape} is not that of an image or of a stack of images. {HOW}"
         )
-    if shape[axes.index("c")] == 4 and not _is_alpha(values.take(3, axes.index("c"))):
+    if shape[axes.index("c")] == 4 and not is_alpha(values.take(3, axes.index("c"))):
         raise InputError(
             f"its shape {shape} has four channels, and the last does not look like transparency. "
             f"{HOW}: {axes.replace('c', 'n')} for grey images, such as four MR sequences, and "
@@ -158,7 +158,7 @@ def _axes(values: npt.NDArray[Any]) -> str:
     return axes
 
 
-def _is_alpha(channel: npt.NDArray[Any]) -> bool:
+def is_alpha(channel: npt.NDArray[Any]) -> bool:
     """Transparency is nearly everywhere all or nothing, and far from all of it is nothing."""
     opaque = channel == channel.max()
     return bool((opaque | (channel == 0)).mean() > 0.9 and opaque.mean() > 0.1)

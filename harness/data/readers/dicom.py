@@ -47,8 +47,8 @@ def read_dicom(path: Path, request: ReadRequest) -> Stack | Skipped:
         series=str(header.get("SeriesInstanceUID") or ""),
         positions=positions,
         aspects=aspects,
-        bits=header.BitsStored if units == "signal" and header.Modality in RADIOGRAPHS else 0,
         exam=_exam(header),
+        is_radiograph=header.get("Modality") in RADIOGRAPHS,
     )
 
 

@@ -24,6 +24,8 @@ class ReadRequest(NamedTuple):
     options: ReadingOptions = USUAL
     keep: Callable[[npt.NDArray[Any]], Kept] | None = None
     """It is given each image at its own size too, as (h, w, channels), and puts it on a shelf."""
+    unsliced: bool = False
+    """Whether a volume keeps its axes, in the order RAS. The volumes of a 4D file are channels."""
 
 
 class Exam(NamedTuple):
@@ -59,6 +61,6 @@ class Stack:
     """For each frame, the height of a pixel over its width."""
     repeats: int = 1
     """In a 4D volume, how many frames in a row show each slice."""
-    bits: int = 0
-    """The depth of a radiograph that has no window of its own."""
     exam: Exam | None = None
+    is_volume: bool = False
+    is_radiograph: bool = False

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from .stack import ReadRequest, Stack
+from .stack import ReadRequest, Stack, Units
 
 THICK = 1.5
 """Slices that are so much further apart than their pixels were acquired as slices."""
@@ -18,6 +18,9 @@ def sliced(values: npt.NDArray[Any], affine: npt.NDArray[Any], request: ReadRequ
 
     orientation = orientations.io_orientation(affine)
     values = orientations.apply_orientation(values, orientation)
+    units: Units = "display" if values.dtype == np.uint8 else "bare"
+    if request.unsliced:
+        return Stack(values.reshape(*values.shape[:3], -1), units, is_volume=True)
     spacings = np.empty(3)
     spacings[orientation[:, 0].astype(int)] = np.linalg.norm(affine[:3, :3], axis=0)
     # The axes now run to the patient's left, back and head, as DICOM's do.
@@ -34,10 +37,11 @@ def sliced(values: npt.NDArray[Any], affine: npt.NDArray[Any], request: ReadRequ
         )
     return Stack(
         frames,
-        "display" if frames.dtype == np.uint8 else "bare",
+        units,
         warning=warning,
         aspects=[spacings[down] / spacings[across]] * len(frames),
         repeats=values.shape[1],
+        is_volume=True,
     )
 
 

@@ -73,7 +73,8 @@ def on_threads(function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
 
 def as_grey(pixels: Tensor) -> list[Grey]:
     """8-bit images (n, channels, h, w), as the search takes them."""
-    return list(pixels.float().mean(1).round().byte().cpu().numpy())
+    chunks = (each.float().mean(1).round().byte().cpu().numpy() for each in pixels.split(256))
+    return [grey for chunk in chunks for grey in chunk]
 
 
 class PieceSearch:

@@ -1,4 +1,4 @@
-"""The audit's sets of real images, joined into one data set with roles."""
+"""Sets of training, control and reference patients, joined into one data set with roles."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -8,13 +8,16 @@ from pathlib import Path
 import torch
 
 from ..contracts import ImageSet, Window
-from ..data.classes import with_classes
-from ..data.comparison import in_channels_of
-from ..data.dataset import Dataset, fingerprint, without_repeats
-from ..data.entry import FileEntry
-from ..data.spelling import look_of
 from ..errors import InputError
+from .classes import with_classes
+from .comparison import in_channels_of
+from .dataset import Dataset, fingerprint, without_repeats
+from .entry import FileEntry
+from .spelling import look_of
 
+# Enough to compute on. A verdict of none-found takes more: see `results.risk`.
+LEAST = {"train": 2, "control": 2, "reference": 1}
+LEAST_IN_ALL = 8
 # The roles that each option takes from a manifest that has roles, so one manifest can serve all.
 TAKES = {
     "train": ("train", "dev"),
@@ -42,7 +45,7 @@ def load_patients(
 ) -> tuple[Dataset, list[LoadedSet]]:
     """`paths` has the set "train", and maybe "control" and "reference". All get one window.
 
-    Their classes and masks are kept only if they are to be `labelled`.
+    Their classes, masks and prompts are kept only if they are to be `labelled`.
     """
     parts, sources, wholes = list[Dataset](), [], dict[Path, Dataset]()
     for option, path in paths.items():
@@ -66,10 +69,20 @@ def load_patients(
     return without_repeats(joined, fingerprints), sources
 
 
+def require_enough(real: Dataset) -> None:
+    if real.patients < LEAST_IN_ALL:
+        raise InputError(f"{real.source}: too few patients. It takes {LEAST_IN_ALL} in all")
+
+
 def _labelled(joined: Dataset, parts: list[Dataset]) -> Dataset:
     labels = tuple(x for part in parts for x in part.labels or [""] * len(part.images))
     masks = [part.images.masks for part in parts if part.images.masks is not None]
-    images = replace(joined.images, masks=torch.cat(masks) if len(masks) == len(parts) else None)
+    prompts = tuple(x for part in parts for x in part.images.prompts or [""] * len(part.images))
+    images = replace(
+        joined.images,
+        masks=torch.cat(masks) if len(masks) == len(parts) else None,
+        prompts=prompts if any(prompts) else None,
+    )
     return with_classes(replace(joined, images=images, labels=labels))
 
 

@@ -1,0 +1,1 @@
+"""`harness.evaluate`: the leaks and the realism of one model, in memory."""

@@ -1,0 +1,62 @@
+"""The grids on which real images meet synthetic ones, and a model.
+
+A model knows its images only as it saw them, and nobody says whether they were padded, stretched or
+cropped to its size. So each way is tried.
+"""
+
+from typing import get_args
+
+import torch
+from torch.nn import functional
+
+from ..contracts import Window
+from ..data.grids import Fit, Grid
+from ..toolkit.augment import blur
+from ..toolkit.resizing import at_most, small
+from .sources import Source
+
+LEAST_SIDE, USUAL_SIDE, VOLUME_SIDE = 16, 128, 64
+"""Unless a size is given, images and volumes are compared at their own, within these."""
+ALIKE = 0.02
+"""Proportions that differ by less are the same."""
+TRIED, TRIED_AT = 200, 16
+
+
+def fits_for(real: Source, shape: tuple[int, ...]) -> list[Grid]:
+    """The ways in which these images may have been brought to a shape."""
+    shapes = real.shapes(volumes := len(shape) == 3)
+    if volumes:
+        fits: tuple[Fit, ...] = ("stretch",) if set(shapes) == {shape} else ("stretch", "crop")
+    elif all(abs(h * shape[1] / (w * shape[0]) - 1) <= ALIKE for h, w in shapes):
+        fits = ("pad",)
+    else:
+        fits = get_args(Fit)
+    return [Grid(shape, fit) for fit in fits]
+
+
+def grid_for(
+    real: Source, made: Source | None, volumes: bool, size: int | None, window: Window | None
+) -> tuple[Grid, Grid]:
+    """That of the real images, and that of the synthetic ones."""
+    own, other = real.shape(volumes), (made or real).shape(volumes)
+    if volumes:
+        usual = Grid(tuple(min(each, size or VOLUME_SIDE) for each in other), "stretch")
+    else:
+        usual = Grid.of(size or max(LEAST_SIDE, min(USUAL_SIDE, max(own), max(other))))
+    is_square = not volumes and len(fits_for(made or real, usual.shape)) == 1
+    if not made or not (volumes or is_square) or len(fits := fits_for(real, other)) == 1:
+        return usual, usual
+    fit = max(fits, key=lambda grid: _likeness(real, made, grid, window)).fit
+    chosen = Grid(other if volumes and fit == "crop" else usual.shape, fit)
+    return chosen, chosen._replace(fit=usual.fit)
+
+
+def _likeness(real: Source, made: Source, grid: Grid, window: Window | None) -> float:
+    """How closely some synthetic images resemble the nearest of some real ones on this grid."""
+    grid = grid if grid.of_volumes else grid._replace(shape=(2 * TRIED_AT,) * 2)
+    rows = []
+    for source, own in [(made, grid._replace(fit="stretch")), (real, grid)]:
+        found = source.some(TRIED).loaded(own, window, lambda done, total: None)
+        grey = at_most(small(found.images.pixels).mean(1, keepdim=True), TRIED_AT)
+        rows.append(functional.normalize((grey - blur(grey, 2.0)).flatten(1)))
+    return float(torch.amax(rows[0] @ rows[1].T, 1).mean())
