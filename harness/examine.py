@@ -40,9 +40,11 @@ NO_PROBES = f"{NOT_MEASURABLE}, since too few patients have another image"
 UNRECOGNISABLE = f"{NOT_MEASURABLE}, since even copies of the members' images show no such leak"
 
 
-def examine(release: Release, cohort: Cohort, attacks: Sequence[Method[Attack]]) -> "Examination":
-    """Search a release for copies, count them by whom they show, and attack it."""
-    searched, label = cohort.search.of(release), cohort.named(release.label)
+def examine(
+    release: Release, cohort: Cohort, attacks: Sequence[Method[Attack]], in_part: bool = True
+) -> "Examination":
+    """Search a release for copies, whole and `in_part`, count them by role, and attack it."""
+    searched, label = cohort.search.of(release, in_part), cohort.named(release.label)
 
     def count(what: str, found: Task[Found], known: Task[Found] | None = None) -> Task:
         return count_copies.task(f"count {what} in {label}")(

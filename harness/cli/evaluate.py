@@ -129,7 +129,7 @@ def evaluate(
             weights=weights,
             seed=seed,
             console=terminal(errors=True),
-            **({"spaces": space} if space else {}),
+            spaces=space or run.SPACES,
         )
         print(found.to_json() if as_json else found)
         for line in save(found):

@@ -91,9 +91,9 @@ class Search:
         )
         self.strangers = self._strangers("match real images across patients")
 
-    def of(self, release: Release) -> Searched:
+    def of(self, release: Release, in_part: bool = True) -> Searched:
         matched = self._matched(release.pool)
-        pieces = self._partial(release) if self.method.partial else None
+        pieces = self._partial(release) if self.method.partial and in_part else None
         whole, anew = self.whole(release.pool, matched), None
         if self.method.anew:
             copies = [each.output for each in (whole, pieces) if each]

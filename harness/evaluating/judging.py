@@ -44,7 +44,8 @@ ONLY_WEIGHTS = "only its weights were examined, and none of its images"
 REWORDED = {
     "no-patient-ids": "there are no patient ids, so each image was taken for a patient. Give the "
     "ids or, if that is true, say so with one_per_patient=True (--one-per-patient)",
-    "unsearched-pieces": "whole volumes are not searched for partial copies, which an audit does",
+    "unsearched-pieces": "it was not searched for partial copies, such as crops. That takes "
+    "pieces=True or, for volumes, an audit",
 }
 TELLING = "no-patient-ids", "doubtful-ids", "unlike-controls", "copied-controls"
 """These doubts bear on the figures of a leak too."""
@@ -64,15 +65,23 @@ class Batch(NamedTuple):
     flattened: int
     beyond: int
     """How many showed something out there."""
+    pieces: bool
+    """Whether to search them for partial copies."""
 
     @classmethod
-    def of(cls, made: Dataset, real: RealView) -> Self:
+    def of(cls, made: Dataset, real: RealView, pieces: bool) -> Self:
         if len(made.images) < LEAST_SYNTHETIC:
             raise InputError(f"{made.source}: it takes at least {LEAST_SYNTHETIC} synthetic images")
         pixels = in_channels_of(made.images.pixels, real.split.training.members.shape[0])
         inside = real.split.field_of_view
         lit = (pixels[:, :, ~inside].amax(1) > LIT).sum(1) > LEAST_LIT * inside.numel()
-        return cls(pixels * inside, made.skipped, made.flattened, int(lit.sum()))
+        return cls(
+            pixels * inside,
+            made.skipped,
+            made.flattened,
+            int(lit.sum()),
+            pieces and pixels.ndim == 4,
+        )
 
 
 def judged(
@@ -90,10 +99,10 @@ def judged(
     realism, unsure, bound = {}, _beyond_the_view(batch), 1.0
     if batch:
         release = Release.of(batch.pixels, "the synthetic images")
-        found, whole = _of_release(release, real, attacks, read)
+        found, whole = _of_release(release, real, attacks, read, batch.pieces)
         pairs = _closest(whole, batch.pixels, real)
         realism = {x.name: realism_of(release, real, x, own, read) for x, own in spaces.items()}
-        if real.cohort.method.partial:
+        if batch.pixels.ndim == 4:
             planted = real.memory.result(real.once(plan_planted(real.cohort)))
             bound = copied_at_most(whole, real.cohort.role_names, planted)
             found = replace(found, missed_planted=found.missed_planted or not planted["detected"])
@@ -163,7 +172,11 @@ def judged(
 
 
 def _of_release(
-    release: Release, real: RealView, attacks: Sequence[Method[Attack]], read: ResultReader
+    release: Release,
+    real: RealView,
+    attacks: Sequence[Method[Attack]],
+    read: ResultReader,
+    pieces: bool,
 ) -> tuple[Findings, Found]:
     """And what the search for whole copies found."""
     possible = [
@@ -171,11 +184,9 @@ def _of_release(
         for each in attacks
         if each.plugin.needs == "release"
         if len(real.split.suspects.probes) or each.plugin.measures != "L3"
-        if real.cohort.method.partial
-        or each.plugin.measures != "L1"
-        or is_standard(type(each.plugin))
+        if pieces or each.plugin.measures != "L1" or is_standard(type(each.plugin))
     ]
-    examination = examine(release, real.cohort, possible)
+    examination = examine(release, real.cohort, possible, pieces)
     searched = examination.folds[0].searched
     assert searched
     return examination.findings(read), real.memory.result(searched.whole)

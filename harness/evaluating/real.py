@@ -86,7 +86,7 @@ class RealView:
     @cached_property
     def cohort(self) -> Cohort:
         if len(self.split.training.members.shape) == 4:
-            return Cohort(self.split, SearchMethod(partial=False), self.seed)
+            return Cohort(self.split, SearchMethod(), self.seed)
         return Cohort(self.split, SearchMethod.of(len(self.split.searched)), self.seed)
 
     def once(self, task: Task) -> Task:

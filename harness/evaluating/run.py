@@ -18,7 +18,7 @@ from ..data.window import parse_window
 from ..errors import InputError, NotMeasured
 from ..suites.method import Method, configure
 from ..suites.registry import Registry
-from ..suites.settings import SIZES
+from ..suites.settings import DEFAULTS, SIZES
 from ..suites.single_model import single_model_attacks
 from . import weights as of_model
 from .judging import Batch, Opened, judged
@@ -30,6 +30,8 @@ from .sources import Reading, Source
 Images = Any
 """A path, an array, a tensor, or a list of images or of files."""
 
+SPACES = tuple(DEFAULTS["spaces"][:1])
+"""The first of a board's, which needs no download."""
 VIEWS_KEPT = 5
 SAMPLES = 16, 1000
 """The fewest and the most that a model is asked for, by default. It is one for each real image."""
@@ -62,7 +64,7 @@ class Evaluator:
         volumes: bool | None = None,
         size: int | None = None,
         window: str | tuple[float, float] | None = None,
-        spaces: Sequence[str] = ("pixels",),
+        spaces: Sequence[str] = SPACES,
         weights: str | Path | None = None,
         plugins: Iterable[str | Path] = (),
         patient_pattern: str | None = None,
@@ -114,10 +116,12 @@ class Evaluator:
         *,
         model: Model | Generator | str | None = None,
         samples: int | None = None,
+        pieces: bool = False,
     ) -> Evaluation:
         """The leaks of these `synthetic` images, of this `model`'s weights, or of both.
 
-        A generator that comes without images is asked for so many `samples`.
+        A generator that comes without images is asked for so many `samples`. The search for
+        `pieces`, such as crops, takes most of the time. Without it, nothing is cleared.
         """
         if synthetic is None and model is None:
             raise InputError("there is nothing to score. Give synthetic images, a model, or both")
@@ -141,7 +145,7 @@ class Evaluator:
             with Steps(self._console)("read the synthetic images") as progress:
                 found = made.loaded(own, real.facts.window, progress)
             self._warn(f"{made.path}: {each}" for each in found.warnings)
-            return judged(real, Batch.of(found, real), opened, self._attacks, self._spaces)
+            return judged(real, Batch.of(found, real, pieces), opened, self._attacks, self._spaces)
 
     def _synthetic(self, images: Images) -> Source:
         return Source.of("synthetic", images, self._reading, self._train, synthetic=True)
@@ -206,6 +210,7 @@ def evaluate(
     control_patients: Any = None,
     model: Model | Generator | str | None = None,
     samples: int | None = None,
+    pieces: bool = True,
     **options: Any,
 ) -> Evaluation:
     """The four leaks of one model, and its realism. No file is written.
@@ -218,7 +223,7 @@ def evaluate(
     """
     ids = {"train_patients": train_patients, "control_patients": control_patients}
     return Evaluator(train, control, **ids, **options).evaluate(
-        synthetic, model=model, samples=samples
+        synthetic, model=model, samples=samples, pieces=pieces
     )
 
 

@@ -121,8 +121,8 @@ def test_batches_share_the_work_on_the_real_images_and_nothing_else(real, sets, 
     assert first.verdict == "leak" and first.leaks["L1"].estimate == pytest.approx(0.5, abs=0.1)
     assert {each.number for each in first.pairs} <= set(range(12))
     assert all((x.synthetic.flip(-1).int() - x.real).abs().float().mean() < 3 for x in first.pairs)
-    monkeypatch.setattr("harness.copies.partial.PieceSearch", None)
-    assert real.evaluate(sets[2]).verdict != "leak"
+    monkeypatch.setattr("harness.copies.whole.fit_axes", None)
+    assert "not searched for partial copies" in real.evaluate(sets[2]).reasons[0]
     held = len(next(iter(real._views.values())).memory._results)
     assert real.evaluate(leaky).to_dict() == first.to_dict()
     assert len(next(iter(real._views.values())).memory._results) == held
@@ -139,13 +139,15 @@ def test_batches_share_the_work_on_the_real_images_and_nothing_else(real, sets, 
 
 
 @pytest.mark.thorough
-def test_only_stated_patients_are_cleared_and_only_by_all_that_was_seen(drawn, command):
-    train, control, made = drawn(240, 1).images.pixels.split(80)
+def test_only_stated_patients_are_cleared_and_only_by_all_that_was_seen(
+    drawn, command, few_strangers
+):
+    train, control, made = drawn(180, 1).images.pixels.split(60)
     real = harness.Evaluator(train, control, one_per_patient=True)
-    assert real.evaluate(made).verdict == "none-found"
+    assert real.evaluate(made, pieces=True).verdict == "none-found"
     hidden = made.clone()
     hidden[0, :, :3, :3] = 200
-    assert "only an audit looks there" in real.evaluate(hidden).reasons[0]
+    assert "only an audit looks there" in real.evaluate(hidden).reasons[-1]
     for name, images in {"train": train, "control": control, "made": made}.items():
         for n, each in enumerate(images):
             save_picture(each[0].numpy(), f"{name}/{n}.png")
@@ -156,11 +158,11 @@ def test_only_stated_patients_are_cleared_and_only_by_all_that_was_seen(drawn, c
     assert Path("out-private/pairs.png").stat().st_mode & 0o77 == 0
     assert command(*given, "--out", "out")[0] == 2
     Path("made/more.zip").write_bytes(b"PK")
-    assert "1 of its files" in real.evaluate("made").reasons[0]
+    assert "1 of its files" in real.evaluate("made").reasons[1]
 
 
 @pytest.mark.thorough
-def test_the_figures_are_those_of_the_boards_row(drawn):
+def test_the_figures_are_those_of_the_boards_row(drawn, few_strangers):
     everyone = drawn(48, 4)
     roles = {p: role for role, own in draw_roles(everyone, 0).items() for p in own}
     with_roles(everyone.images, roles, "real")

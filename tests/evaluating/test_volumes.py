@@ -61,8 +61,9 @@ def test_volumes_show_all_four_leaks_and_are_never_cleared():
     }
     real = harness.Evaluator(volumes(range(12)), volumes(range(12, 28)), other_scans=later, **ids)
     train = torch.tensor(volumes(range(12)))
-    found = real.evaluate(train.flip(2).transpose(2, 3) / 255, model=memoriser(to_images(train)))
-    assert found.verdict == "leak" and min(each.estimate for each in found.leaks.values()) > 0.8
+    model = replace(memoriser(to_images(train)), side=SHAPE)
+    found = real.evaluate(train.flip(2).transpose(2, 3) / 255, model=model)
+    assert found.verdict == "leak" and min(x.estimate for x in found.leaks.values()) > 0.8, found
     assert found.attacks["surprise"].estimate > 0.8 and found.attacks["identity"].estimate > 0.8
     assert len(found.plot_pairs().axes) == 16 and found.realism["pixels"].fid > 0
     innocent = real.evaluate(volumes(range(100, 112)))
