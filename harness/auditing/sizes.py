@@ -1,5 +1,6 @@
 """The side at which an audit compares whole images. It is smaller for a very large set."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..cache.digests import walk
+from ..data.readers import ALL_ENDINGS
 from ..data.tables import TABLES
 from ..toolkit.resizing import at_most
 
@@ -21,14 +23,20 @@ def side_for(planes: int) -> int:
 
 
 def files_in(paths: Iterable[Path]) -> int:
-    """About how many files these folders and manifests hold, before any is opened."""
+    """About how many files of images these folders and manifests hold, before any is opened."""
     count = 0
     for path in set(paths):
         if path.is_dir():
-            count += sum(len(names) for _, names in walk(path))
-        elif path.is_file() and path.suffix.lower() in TABLES:
+            count += sum(_may_be_an_image(at / name) for at, names in walk(path) for name in names)
+        elif path.is_file() and path.suffix.lower() in (*TABLES, ".jsonl"):
             count += path.read_bytes().count(b"\n")
     return count
+
+
+def _may_be_an_image(file: Path) -> bool:
+    """DICOM files may have no ending, or a number for one."""
+    is_named = file.name.lower().endswith(ALL_ENDINGS) or not re.search("[a-zA-Z]", file.suffix)
+    return is_named and file.is_file() and file.stat().st_size > 0
 
 
 def reduced(pixels: Tensor, side: int) -> Tensor:

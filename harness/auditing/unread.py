@@ -20,8 +20,9 @@ from ..data import readers
 from ..data.decode import decode_all, in_parallel
 from ..data.entry import FileEntry
 from ..data.options import ReadingOptions
+from ..data.readers.arrays import read_container
 from ..data.readers.dicom import read_dicom
-from ..data.readers.picture import FORMATS
+from ..data.readers.picture import FORMATS, read_picture
 from ..data.readers.stack import ReadRequest
 from ..errors import InputError
 from ..toolkit.pieces import Grey
@@ -29,14 +30,14 @@ from .contents import reasons
 from .contents.archives import Unpacker
 from .contents.files import File
 from .contents.inventory import Picture, open_file, to_open
-from .contents.spare import LEAST_BYTES, bar_if_much, examine_side_file, is_apple_double
+from .contents.spare import FINDER, LEAST_BYTES, bar_if_much, examine_side_file, is_apple_double
 from .contents.views import LEAST_SIDE, in_grey, is_mask, other_planes
 from .identifiers.known import header_of
 from .originals import Original, keep_grey
 from .real_files import RealFile, Roster
 
 IN_METADATA = reasons.HIDDEN, reasons.ENCODED, reasons.THIN, reasons.MASKS
-PDF, FINDER = b"%PDF-", b"\0\0\0\1Bud1"
+PDF = b"%PDF-"
 
 
 def with_members(files: Sequence[RealFile], scratch: Path) -> list[RealFile]:
@@ -120,8 +121,8 @@ def _views(
 
 def _may_hold_more(path: Path) -> bool:
     """Whether a file that the loader read may have further arrays, frames or hidden pixels."""
-    if not readers.is_picture(path):
-        return path.suffix.lower() == ".npz"
+    if (reader := readers.reader_for(path)) is not read_picture:
+        return reader is read_container or path.suffix.lower() == ".npz"
     with Image.open(path, formats=FORMATS) as picture:
         is_animated = getattr(picture, "is_animated", False) and picture.format != "TIFF"
         return bool(is_animated or picture.has_transparency_data)

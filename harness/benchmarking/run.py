@@ -18,6 +18,7 @@ from ..measures.realism import LPIPS
 from ..publishing.files import check_ours
 from ..publishing.folders import check_output, check_shareable, claimed
 from ..publishing.run import publish_run
+from ..publishing.terminal import show_board
 from ..results import credits
 from ..results.model import FORMAT, Results
 from ..results.runs import FILE
@@ -127,7 +128,11 @@ def bench(
         head = {"protocol": builder.protocol.stored(), "provenance": made_by.stored()}
         return {"format": FORMAT, **head, "balance": None, "baselines": [], "rows": []}
     with stoppable(), claimed(out, FILE):
-        return _run(Ledger(planned, builder, command, drawn, out), engine, ids, console).stored()
+        results = _run(Ledger(planned, builder, command, drawn, out), engine, ids, console).stored()
+    if console.is_jupyter:
+        show_board(console, results, with_published=generator is not None)
+        console.print(plain(f"The whole board is in {out / 'index.html'}"), soft_wrap=True)
+    return results
 
 
 def _prepare(

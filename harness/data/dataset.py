@@ -1,6 +1,7 @@
 """A loaded data set, before its patients have roles."""
 
 import hashlib
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -12,6 +13,8 @@ from ..contracts.record import record
 from ..errors import InputError
 from .doubts import about_the_statement
 from .entry import FileEntry
+from .readers import is_volume
+from .readers.video import is_clip
 
 ROLES = ("train", "dev", "reference", "control")
 NOT_PATIENT_LEVEL = (
@@ -103,6 +106,13 @@ def with_one_per_patient(dataset: Dataset) -> Dataset:
             f"{dataset.patient_names[counts.argmax()]!r} has {counts.max():,} images. Leave that "
             "option out or, if this is no patient, list the files in a manifest without ids"
         )
+    scans = {x.name for x in dataset.entries if is_volume(x.path) or is_clip(x.path)}
+    for name in (x.removesuffix(" #2") for x in dataset.files if x.endswith(" #2")):
+        if name in scans:
+            raise InputError(
+                f"{dataset.source}: --one-per-patient says that each image is of another patient, "
+                f"but {name} is a volume or a clip. Name each file's patient"
+            )
     if not dataset.patient_level and (
         advice := about_the_statement(x.name for x in dataset.entries)
     ):
@@ -132,9 +142,10 @@ def without_repeats(dataset: Dataset, fingerprints: list[str]) -> Dataset:
     for owner, other in repeats:
         roles = dataset.roles[owner], dataset.roles[other]
         if roles[0] != roles[1] and all(roles):
-            names = dataset.patient_names
+            names = [re.sub(r"#\d+$", "", each) for each in dataset.patient_names]
+            whose = "belongs to the patients" if dataset.patient_level else "stands as"
             raise InputError(
-                f"{dataset.source}: the same image belongs to the patients {names[owner]!r} "
+                f"{dataset.source}: the same image {whose} {names[owner]!r} "
                 f"({roles[0]}) and {names[other]!r} ({roles[1]}). Remove it from one of them"
             )
     kept = torch.tensor([first for first, *_ in copies.values()])

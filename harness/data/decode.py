@@ -31,6 +31,7 @@ Shading = tuple[Window, float]
 """A window, and what to take off the values first."""
 MOST_THREADS = 8
 MOST_STRETCH = 8
+TURNED = ". If only one of the two has an EXIF rotation, save both upright"
 DIM = 16
 """An image of a stack that gets no more shades than this is taken to be of another scan."""
 
@@ -198,13 +199,15 @@ def _slices(
         aspect = stack.aspects[index] if stack.aspects else 1.0
         if frame.shape[-1] == 3 and (frame[..., :1] == frame).all():
             frame = frame[..., :1]
+        # Scans that differ only in scale come out alike, and are no duplicates for that.
+        own = stack.frames[index] if shading and shading[0].by_scan else frame
         position = float(index // stack.repeats) if lined_up else 0.0
         yield Slice(
             entry,
             f"{entry.name} #{index + 1}" if count > 1 else entry.name,
             np.stack([grid.image(plane, aspect) for plane in frame.transpose(2, 0, 1)]),
             None if masks is None else grid.image(masks[index], aspect),
-            fingerprint(str(frame.shape).encode() + frame.tobytes()),
+            fingerprint(str(own.shape).encode() + own.tobytes()),
             frame.shape[:2],
             stack.patients[index] if stack.patients else None,
             stack.series,
@@ -266,9 +269,10 @@ def _masks(
     if len(labels) * stack.repeats == len(stack.frames):  # One map serves all of a 4D volume.
         labels = [each for each in labels for _ in range(stack.repeats)]
     if [each.shape[:2] for each in labels] != [each.shape[:2] for each in stack.frames]:
+        is_turned = is_picture(entry.path) and _shape(labels)[:0:-1] == _shape(stack.frames)[1:]
         raise InputError(
             f"{source}: its masks are {_shape(labels)} and the images of {entry.name} are "
-            f"{_shape(stack.frames)} (count, height, width)"
+            f"{_shape(stack.frames)} (count, height, width)" + TURNED * is_turned
         )
     if any(
         each.dtype.kind == "f" and not np.allclose(each, np.rint(each), atol=1e-3)

@@ -14,6 +14,7 @@ DOUBTS = {
     "few-groups": "a few patient ids hold nearly all of the images",
     "people-in-names": "the files' names tell apart people who share a patient id",
     "several-volumes": "several volumes that count as patients seem to be one person's",
+    "several-ids": "several patient ids seem to be one person's",
     "shared-id": "one DICOM id seems to stand for several people",
     "error-value": "some patient ids are a spreadsheet's marks for a missing value",
 }
@@ -23,7 +24,7 @@ NOT_A_PERSON = re.compile(
     r"""(?ix) (
       train(ing)? | val(id(ation)?)? | test(ing)? | dev | holdout | images?(tr|ts)? | imgs?
     | data(set)? | raw | png | jpe?g | dicom | nifti | scans | volumes | all | real | fake
-    | ct | mri? | x-?rays?
+    | videos? | clips | ct | mri? | x-?rays?
     | (ab)?normal | healthy | controls | cases | patients | benign | malignant | positive | negative
     | pos | neg | yes | no | male | female | pneumonia | (non?[-_\ ]?)?(covid(-?19)?|tumou?r|cancer)
     ) ([-_\ ]?(set|data|images|\d{4}))?
@@ -34,6 +35,11 @@ PERSON = r"(?:person|patient|subject|sub|case)[-_ ]?\d+"
 FOLDERS = ["^([^/]+)/", "^[^/]+/([^/]+)/", "^(?:[^/]+/){2}([^/]+)/"]
 IN_NAMES = [rf"(?i)({PERSON})", rf"(?i)({PERSON}|[^/]*?\d{{3,}})[^/]*$", r"([^/_]+)_[^/]*$"]
 BEFORE_A_SUFFIX = r"([^/]*\d[^/]*)[-_][^/]+$"
+VIEW_OR_VISIT = (
+    r"(?:left|right|[lr]|o[ds]|[lr]?(?:cc|mlo)|pa|ap|lat(?:eral)?|frontal|baseline|bl|pre|post"
+    r"|(?:mr|ct|scan|study|exam|visit|ses(?:sion)?|tp|follow-?up|fu)-?\d*)"
+)
+BEFORE_A_VIEW = rf"(?i)([^/]*\d)(?:[-_ .]{VIEW_OR_VISIT}(?![a-z]))[^/]*"
 MOST_VOLUMES = 12
 SHOWN = 3
 
@@ -58,12 +64,35 @@ def about_groups(ids: Mapping[str, str], guessed: bool) -> Iterator[Doubt]:
             f"nearly all the files fall under only {counted(len(crowd), 'patient')}: {_some(crowd)}"
         )
         yield Doubt("few-groups", f"{seen}. {advice(ids)}")
+    elif guessed and _are_shards(ids):
+        seen = f"{_some(list(sizes))} were taken for patients, but look like shards"
+        deeper = {id_in(name, FOLDERS[1]): 0 for name in ids}
+        remedy = advice(ids) if None in deeper else _remedy(FOLDERS[1], {str(x): 0 for x in deeper})
+        yield Doubt("not-people", f"{seen}. {remedy}")
     elif guessed and (mixed := _with_several_people(ids)):
         seen = (
             f"{_some(mixed)} were taken for patients, but each holds files that are named for "
             "several people"
         )
         yield Doubt("people-in-names", f"{seen}. {advice(ids)}")
+
+
+def about_spellings(ids: Iterable[str], in_table: bool, guessed: bool) -> Iterator[Doubt]:
+    """Ids that differ only by leading zeros in a table or, if guessed, by a view or a visit."""
+    people = defaultdict(list)
+    for patient in dict.fromkeys(ids):
+        viewed = re.fullmatch(BEFORE_A_VIEW, patient) if guessed else None
+        bare = re.sub(r"^0+(?=\d+$)", "", patient) if in_table else patient
+        people[viewed[1] if viewed else bare].append(patient)
+    if own := next((each for each in people.values() if len(each) > 1), None):
+        if all(each.isdigit() for each in own):
+            remedy = (
+                "A spreadsheet drops leading zeros. Spell the ids alike, or clearly differently"
+            )
+        else:
+            remedy = _remedy(BEFORE_A_VIEW, people)
+        seen = f"{_some(own)} were taken for separate patients, but may be one person"
+        yield Doubt("several-ids", f"{seen}. {remedy}")
 
 
 def about_volumes(ids: Mapping[str, str]) -> Iterator[Doubt]:
@@ -163,6 +192,20 @@ def _crowd(sizes: Counter[str]) -> list[str]:
             break
     few = len(largest) <= 5 and held >= 100
     return largest if few or (len(largest) <= 20 and held >= 1000 * len(largest)) else []
+
+
+def _are_shards(ids: Mapping[str, str]) -> bool:
+    """Whether each folder is named for how its entries' numbers begin, as p10 for p10000032."""
+    inside = defaultdict(set)
+    for name, folder in ids.items():
+        entry = name.split("/")[1]
+        is_longer = re.search(rf"(?<!\d){re.escape(folder)}\d{{3}}", entry) and folder[-1].isdigit()
+        inside[folder].add(entry if is_longer else None)
+    return (
+        bool(inside)
+        and all(None not in x for x in inside.values())
+        and max(map(len, inside.values())) > 1
+    )
 
 
 def _with_several_people(ids: Mapping[str, str]) -> list[str]:

@@ -1,6 +1,6 @@
 """An image file of a data set, before it is opened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .readers.stack import Stack
@@ -30,7 +30,7 @@ class FileEntry:
     """Its class, such as a diagnosis."""
     prompt: str = ""
     """The text that a model was given with it. That may be the patient's report."""
-    stack: Stack | None = None
+    stack: Stack | None = field(default=None, compare=False)
     """Its content, if it is an array in memory and no file."""
     cells: Cells = ()
     """Its row of the manifest, with each cell under its heading as that is written."""

@@ -63,6 +63,10 @@ def identify(slices: Sequence[Slice]) -> Identities:
         *doubts.about_cells(list(files["manifest"].values())),
         *doubts.about_groups(files["pattern"], guessed=False),
         *doubts.about_groups(files["sub-folder"], guessed=True),
+        *doubts.about_spellings(files["manifest"].values(), True, False),
+        *doubts.about_spellings(
+            [*files["sub-folder"].values(), *files["header"].values()], False, True
+        ),
         *doubts.about_volumes(files["volume"]),
         *doubts.about_headers({n: p for n, p in files["header"].items() if n in with_exam}, births),
     ]

@@ -1,6 +1,7 @@
 """What is too large to load. All are checked from counts and headers, before any decoding."""
 
 import math
+import zipfile
 from collections.abc import Sequence
 
 from ..errors import InputError
@@ -49,3 +50,11 @@ def check_length(promised: int, stored: int, is_compressed: bool) -> None:
             f"its header promises {promised:,} bytes of pixels, and it has only {stored:,} bytes. "
             "It may have been cut short"
         )
+
+
+def check_members(archive: zipfile.ZipFile) -> None:
+    """Refuse a zip of arrays whose list promises too much."""
+    for member in archive.infolist():
+        check_length(member.file_size, member.compress_size, is_compressed=True)
+    if sum(each.file_size for each in archive.infolist()) > MOST_BYTES:
+        raise InputError(f"its arrays are past the limit of {MOST_BYTES // 2**30} GiB")

@@ -11,16 +11,26 @@ from ..errors import InputError
 from .entry import FileEntry
 from .layouts import with_known_layouts
 from .limits import check_set
-from .lookup import data_files
+from .lookup import data_files, is_clutter
 from .manifest import is_manifest, read_manifest
 from .masks import with_masks
 from .options import USUAL, ReadingOptions
-from .readers import blamed_on, files_of, is_volume, reader_for
+from .readers import (
+    MULTI_PURPOSE,
+    blamed_on,
+    files_of,
+    is_picture,
+    is_volume,
+    reader_for,
+    without_ending,
+)
 from .readers.dicom import read_dicom
 from .spelling import id_in, natural
-from .tables import TABLES
+from .tables import OTHER_TABLES, TABLES
 
-CLUTTER = ("__macosx", "thumbs.db", "desktop.ini", "dicomdir", "@eadir")
+MANIFESTS = "manifest.csv", "manifest.xlsx", "manifest.jsonl"
+ARRAYS_AND_CLIPS = "HDF5, MATLAB, PyTorch and video files beside other images"
+PREVIEWS = "previews of volumes, and pictures on a patient's disc"
 
 
 @dataclass(frozen=True)
@@ -33,16 +43,11 @@ class Listing:
     warnings: list[str]
 
 
-def is_clutter(name: str) -> bool:
-    """Whether a relative path is something that an operating system or a viewer left behind."""
-    return any(part.startswith(".") or part.lower() in CLUTTER for part in name.split("/"))
-
-
 def manifest_in(path: Path) -> Path | None:
     """A folder's manifest, in whichever case its name is written."""
     with blamed_on(path):
         inside = sorted(path.iterdir()) if path.is_dir() else []
-    return next((file for file in inside if file.name.lower() == "manifest.csv"), None)
+    return next((file for name in MANIFESTS for file in inside if file.name.lower() == name), None)
 
 
 def list_files(
@@ -54,13 +59,15 @@ def list_files(
     """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    path = manifest_in(path) or path
+    path = path.parent if path.name.lower() == "dicomdir" else path
+    if (own := manifest_in(path)) and (own.suffix.lower() == ".csv" or not synthetic):
+        path = own
     if path.is_dir():
         listing = _folder(path, synthetic)
     elif is_manifest(path):
         listing = Listing(read_manifest(path, options.columns), Counter(), [])
-    elif path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f'{path}: a manifest is a CSV file. Save this sheet as "CSV UTF-8"')
+    elif path.suffix.lower() in (".xls", ".ods"):
+        raise InputError(f'{path}: save this sheet as .xlsx, or as "CSV UTF-8"')
     else:
         listing = Listing([_entry(path, path.name)], Counter(), [])
     entries = sorted(listing.entries, key=lambda entry: natural(entry.name))
@@ -81,11 +88,12 @@ def named_elsewhere(path: Path) -> list[Path]:
 
 
 def _folder(root: Path, synthetic: bool) -> Listing:
-    entries, others, clutter = [], [], 0
+    entries, others, clutter, discs = [], [], 0, set()
     for file in data_files(root):
         name = file.relative_to(root).as_posix()
         if is_clutter(name):
             clutter += 1
+            discs |= {file.parent} if file.name.lower() == "dicomdir" else set()
         elif not file.exists():
             raise InputError(f"{file}: it is a broken link. Mend it, or remove it")
         elif file.is_dir() or reader_for(file) is None:
@@ -97,6 +105,7 @@ def _folder(root: Path, synthetic: bool) -> Listing:
         raise InputError(
             f"{root}: no images in this folder ({counted(clutter + len(others), 'other file')})"
         )
+    entries, beside = _without_accessories(entries, discs, synthetic)
     pixels = {file for entry in entries if is_volume(entry.path) for file in files_of(entry.path)}
     entries = with_known_layouts(entries, root.absolute().name)
     entries, unpaired = with_masks(entries, pictures=not synthetic)
@@ -108,19 +117,45 @@ def _folder(root: Path, synthetic: bool) -> Listing:
         "files that a system or a viewer left behind": clutter,
         "files that are not images": len(set(others) - pixels),
         "label maps that fit no one image": len(unpaired),
+        **Counter(beside.values()),
     }
     warnings = [
         f"{name}: this mask (label map) was left out, since it could not be paired with exactly "
         "one image"
         for name in unpaired[:3]
     ]
-    tables = sorted(file.name for file in others if file.parent == root and file.suffix in TABLES)
+    if unread := [each.name for each, kind in beside.items() if kind == ARRAYS_AND_CLIPS]:
+        warnings.append(
+            f"{counted(len(unread), 'file')} such as {unread[0]} lie beside images in other "
+            "formats, and were not read. If they are the data, list them in a manifest"
+        )
+    endings = *TABLES, *OTHER_TABLES
+    tables = sorted(x.name for x in others if x.parent == root and x.suffix.lower() in endings)
     if tables and not synthetic and not any(entry.layout for entry in entries):
         warnings.append(
             f"{tables[0]} was not read as a manifest. If it says whose the images are, give it in "
             "place of the folder"
         )
     return Listing(entries, +Counter(skipped), warnings)
+
+
+def _without_accessories(
+    entries: list[FileEntry], discs: set[Path], synthetic: bool
+) -> tuple[list[FileEntry], dict[FileEntry, str]]:
+    """The data, and what each of the other files is. `discs` are the folders with a DICOMDIR."""
+    others = dict.fromkeys(
+        (x for x in entries if x.name.lower().endswith(MULTI_PURPOSE)), ARRAYS_AND_CLIPS
+    )
+    if len(others) == len(entries):
+        return entries, {}
+    volumes = {without_ending(each.name) for each in entries if is_volume(each.path)}
+    for entry in (each for each in entries if is_picture(each.path) and not synthetic):
+        ends = (each.start() for each in re.finditer(r"[-_.]", entry.name)) if volumes else ()
+        on_a_disc = bool(discs) and not discs.isdisjoint(entry.path.parents)
+        if on_a_disc or any(entry.name[:end] in volumes for end in ends):
+            others[entry] = PREVIEWS
+    kept = [each for each in entries if each not in others]
+    return (kept, others) if kept else (entries, {})
 
 
 def _entry(file: Path, name: str) -> FileEntry:

@@ -8,7 +8,14 @@ from pathlib import Path
 from ..cache.digests import walk
 from ..cache.marks import is_private, is_site
 from ..errors import InputError
-from .readers import ALL_ENDINGS, without_ending
+from .readers import ALL_ENDINGS, is_volume, without_ending
+
+CLUTTER = ("__macosx", "thumbs.db", "desktop.ini", "dicomdir", "@eadir")
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a relative path is something that an operating system or a viewer left behind."""
+    return any(part.startswith(".") or part.lower() in CLUTTER for part in name.split("/"))
 
 
 def data_files(root: Path) -> Iterator[Path]:
@@ -26,10 +33,12 @@ class Files:
     def find(self, cell: str) -> Path:
         """A path from the folder or from its parent, or else the name of just one file under it.
 
-        A bare name may lack its ending.
+        A bare name may lack its ending. What names no file may name a folder.
         """
         name = cell.replace("\\", "/")
         path, (first, _, rest) = self.folder / name, name.partition("/")
+        if path.suffix.lower() == ".img" and is_volume(header := path.with_suffix(".hdr")):
+            return header
         if path.is_file():
             return path
         if first == self.folder.resolve().name and (self.folder / rest).is_file():
@@ -37,6 +46,8 @@ class Files:
         found = [] if rest else self._by_name.get(name, [])
         if len(found) > 1:
             raise InputError(f"{name} could be {found[0]} or {found[1]}. Give its whole path")
+        if not found and path.is_dir() and path.resolve() != self.folder.resolve():
+            return path
         if not found:
             raise InputError(f"{path}: no such file")
         return found[0]

@@ -1,9 +1,9 @@
-"""Manifests: a CSV file with a row for each image file, as a spreadsheet saves it."""
+"""Manifests: a table with a row for each image file, in CSV, a workbook or JSON Lines."""
 
 import csv
 import difflib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,10 +12,11 @@ from ..errors import InputError, unknown
 from .dataset import ROLES
 from .entry import Cells, FileEntry
 from .limits import check_set
-from .lookup import Files
+from .lookup import Files, data_files, is_clutter
+from .readers import blamed_on, reader_for
 from .spelling import plain_label
-from .tables import TABLES, read_table
-from .text import NOT_UNICODE, decoded
+from .tables import OTHER_TABLES, TABLES, read_table, tables_as_text
+from .text import NOT_UNICODE
 
 COLUMNS = ("path", "patient", "scan", "site", "mask", "role", "label", "prompt")
 SYNONYMS = {
@@ -42,7 +43,7 @@ def write_manifest(folder: Path, columns: ByColumn) -> None:
 
 
 def is_manifest(path: Path) -> bool:
-    return path.suffix.lower() in (*TABLES, ".txt")
+    return path.suffix.lower() in (*TABLES, *OTHER_TABLES, ".txt")
 
 
 def read_manifest(manifest: Path, columns: str = "") -> list[FileEntry]:
@@ -51,17 +52,16 @@ def read_manifest(manifest: Path, columns: str = "") -> list[FileEntry]:
     `columns` says which of its columns is which, as in "path=File,patient=MRN".
     """
     named = _named_columns(columns)
-    try:
-        rows = _rows(decoded(manifest.read_bytes()), named)
-    except (InputError, UnicodeError, OSError) as error:
-        raise InputError(f"{manifest}: {error}") from error
+    with blamed_on(manifest):
+        rows = _rows(tables_as_text(manifest), named)
     check_set(manifest, len(rows))
     has_ids = any(row.get("patient") for row, _ in rows.values())
     entries, files = [], Files(manifest.parent)
     for line, (row, cells) in rows.items():
         try:
-            entries.append(_entry(row, cells, files, has_ids))
+            entries += _in_folder(_entry(row, cells, files, has_ids))
         except InputError as error:
+            line -= manifest.suffix.lower() == ".jsonl"  # It has no header.
             raise InputError(f"{manifest}, line {line}: {error}") from error
     if not entries:
         raise InputError(f"{manifest}: it lists no files")
@@ -75,9 +75,13 @@ def read_manifest(manifest: Path, columns: str = "") -> list[FileEntry]:
     ]
 
 
-def _rows(text: str, named: dict[str, str]) -> dict[int, tuple[dict[str, str], Cells]]:
+def _rows(texts: Iterable[str], named: dict[str, str]) -> dict[int, tuple[dict[str, str], Cells]]:
     """By line number, each row's cells by what they stand for, and then as they are written."""
-    table = read_table(text, lambda cells: "path" in _header(cells, named))
+    found = (read_table(text, lambda cells: "path" in _header(cells, named)) for text in texts)
+    tables = filter(None, found)
+    table = next(tables, None)
+    if next(tables, None):
+        raise InputError("several of its sheets list files. Put all the rows on one")
     if table is None:
         raise InputError(
             "it has no header with a column 'path'. A manifest may have the columns "
@@ -91,6 +95,19 @@ def _rows(text: str, named: dict[str, str]) -> dict[int, tuple[dict[str, str], C
         for line, row in table.rows.items()
         if _header(row, named) != header
     }
+
+
+def _in_folder(entry: FileEntry) -> list[FileEntry]:
+    """A row that names a folder, as that of a DICOM series, stands for all images in it."""
+    if not entry.path.is_dir():
+        return [entry]
+    names = {file: file.relative_to(entry.path).as_posix() for file in data_files(entry.path)}
+    images = [file for file, name in names.items() if not is_clutter(name) and reader_for(file)]
+    if not images or entry.mask:
+        raise InputError(
+            f"{entry.path}: a row may name a folder only if that holds images, and no mask is given"
+        )
+    return [replace(entry, path=file, name=f"{entry.name}/{names[file]}") for file in images]
 
 
 def _named_columns(columns: str) -> dict[str, str]:

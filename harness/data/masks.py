@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ from pathlib import Path
 from .entry import FileEntry
 from .readers import geometry, is_picture, is_volume, without_ending
 
-WORDS = r"d?seg|segmentations?|masks?|labels?(?:tr|ts)?|gt"
+WORDS = r"d?seg|segm|ground[-_ ]?truths?|segmentations?|masks?|labels?(?:tr|ts)?|gt"
 LABEL_WORDS = re.compile(rf"(?<![a-z])({WORDS})(?![a-z])")
 IMAGE_WORDS = re.compile(r"(?<![a-z])(images?(tr|ts)?|imgs?)(?![a-z])")
 FURTHER_MASK = re.compile(rf"(?<![a-z])({WORDS})[-_]\d+$")
@@ -23,7 +24,7 @@ def with_masks(entries: Sequence[FileEntry], pictures: bool) -> tuple[list[FileE
     """
     claims, maps = _of_volumes([each for each in entries if is_volume(each.path)])
     if pictures:
-        of_pictures = _of_pictures([each for each in entries if is_picture(each.path)])
+        of_pictures = _of_pictures([each for each in entries if _is_flat(each)])
         claims |= of_pictures
         maps |= {mask for found in of_pictures.values() for mask in found}
     masks: dict[FileEntry, Path] = {}
@@ -36,6 +37,10 @@ def with_masks(entries: Sequence[FileEntry], pictures: bool) -> tuple[list[FileE
     return images, sorted(entry.name for entry in maps if entry.path not in used)
 
 
+def _is_flat(entry: FileEntry) -> bool:
+    return is_picture(entry.path) or entry.path.suffix.lower() == ".npy"
+
+
 def _of_volumes(
     volumes: Sequence[FileEntry],
 ) -> tuple[dict[FileEntry, list[FileEntry]], set[FileEntry]]:
@@ -44,20 +49,29 @@ def _of_volumes(
     shapes = {entry: geometry(entry.path) for entry in volumes} if maps else {}
     stems = {entry: _volume_name(entry) for entry in shapes}
     claims: dict[FileEntry, list[FileEntry]] = defaultdict(list)
+    by_shape = defaultdict(list)
+    for volume in sorted(shapes.keys() - maps, key=stems.__getitem__):
+        by_shape[shapes[volume]].append(volume)
     for labels in maps:
-        likeness = {
-            volume: len(os.path.commonprefix([stems[volume], stems[labels]]))  # noqa: RUF071
-            for volume in shapes.keys() - maps
-            if shapes[volume] == shapes[labels]
-        }
-        most = max(likeness.values(), default=0)
-        best = [volume for volume, length in likeness.items() if length == most]
+        best = _likest(stems[labels], by_shape[shapes[labels]], stems)
         scans = {(volume.folder, volume.scan) for volume in best}
         named = labels.layout and all(volume.layout for volume in best)
         if len(scans) == 1 and not (named and _are_apart(labels, best[0])):
             for volume in best:
                 claims[volume].append(labels)
     return claims, maps
+
+
+def _likest(name: str, volumes: list[FileEntry], stems: dict[FileEntry, str]) -> list[FileEntry]:
+    """Those whose names begin most like `name`. They are in the order of their names."""
+    at = bisect_left(volumes, name, key=stems.__getitem__)
+    beside = (stems[each] for each in volumes[max(0, at - 1) : at + 1])
+    start = max((os.path.commonprefix([name, x]) for x in beside), key=len, default="")  # noqa: RUF071
+    first, last = (
+        bisect(volumes, start, key=lambda each: stems[each][: len(start)])
+        for bisect in (bisect_left, bisect_right)
+    )
+    return volumes[first:last]
 
 
 def _are_apart(labels: FileEntry, volume: FileEntry) -> bool:
@@ -74,19 +88,28 @@ def _volume_name(entry: FileEntry) -> str:
 
 
 def _of_pictures(pictures: Sequence[FileEntry]) -> dict[FileEntry, list[FileEntry]]:
-    """A picture is another's mask if their names differ only by a word such as "mask"."""
+    """A picture is another's mask if their names differ only by a word such as "mask".
+
+    Their folders may differ in any way, if no other picture has that name.
+    """
     maps = {entry for entry in pictures if LABEL_WORDS.search(entry.name.lower())}
     images: dict[str, list[FileEntry]] = defaultdict(list)
     for entry in pictures if maps else ():
         if entry not in maps:
             images[_bare(_stem(entry))].append(entry)
+            images[_own_name(entry)].append(entry)
     claims: dict[FileEntry, list[FileEntry]] = defaultdict(list)
     for mask in maps:
         stem = _stem(mask)
-        found = images.get(_bare(stem)) or images.get(_bare(FURTHER_MASK.sub("", stem)), [])
+        found = images.get(_bare(stem)) or images.get(_bare(FURTHER_MASK.sub("", stem)))
+        found = found or images.get(_own_name(mask), [])
         if len(found) == 1:
             claims[found[0]].append(mask)
     return claims
+
+
+def _own_name(entry: FileEntry) -> str:
+    return "/" + _bare(_stem(entry).rpartition("/")[2])
 
 
 def _stem(entry: FileEntry) -> str:

@@ -12,7 +12,9 @@ from ..errors import InputError
 from .classes import with_classes
 from .comparison import in_channels_of
 from .dataset import Dataset, fingerprint, without_repeats
+from .doubts import DOUBTS, about_spellings
 from .entry import FileEntry
+from .identity import SOURCES
 from .spelling import look_of
 
 # Enough to compute on. A verdict of none-found takes more: see `results.risk`.
@@ -63,10 +65,22 @@ def load_patients(
         sources.append(LoadedSet(option, path, whole.entries, _owners(parts[-1], start)))
     del wholes, whole
     _refuse_shared_patients(dict(zip(paths, parts, strict=True)))
-    joined = _joined(parts, window)
+    joined = _in_doubt(_joined(parts, window), parts)
     joined = _labelled(joined, parts) if labelled else joined
     fingerprints = [fingerprint(each.tobytes()) for each in joined.images.pixels.numpy()]
     return without_repeats(joined, fingerprints), sources
+
+
+def _in_doubt(joined: Dataset, parts: list[Dataset]) -> Dataset:
+    """One person may stand in two sets, under ids that are nearly the same."""
+    names = (joined.patient_names[each] for each in joined.images.patients.unique().tolist())
+    guessed = any(part.ids_from not in (SOURCES["manifest"], SOURCES["pattern"]) for part in parts)
+    in_table = any(part.ids_from == SOURCES["manifest"] for part in parts)
+    for doubt in about_spellings(names, in_table, guessed) if joined.patient_level else ():
+        if DOUBTS[doubt.code] not in joined.doubts:
+            doubts, warnings = (*joined.doubts, DOUBTS[doubt.code]), (*joined.warnings, doubt.text)
+            return replace(joined, doubts=doubts, warnings=warnings)
+    return joined
 
 
 def require_enough(real: Dataset) -> None:

@@ -74,11 +74,14 @@ def common_window(
     low, high = min(lows.values()), max(file.high - offsets[i] for i, file in files.items())
     usual_top, usual_low = median_low(tops.values()), -median_low(-each for each in lows.values())
     top = max(each for each in tops.values() if each <= ODD * usual_top or usual_top <= 1.5)
-    # One series of MR, such as a map of phase, can go as low as air does in CT.
+    # One series of MR, such as a map of phase, can go as low as air in CT. The others stay at 0.
     like_air = sum(each <= AIR for each in lows.values())
-    may_be_ct &= low > AIR or 4 * like_air >= len(lows) or bool(wanted and not wanted.by_scan)
+    like_ct = 4 * like_air >= len(lows) and 2 * sum(x < 0 for x in lows.values()) >= len(lows)
+    may_be_ct &= low > AIR or like_ct or bool(wanted and not wanted.by_scan)
     if usual_low >= -top / 2 and top > 1.5 and not (may_be_ct and low <= AIR):
         low = min(each for each in lows.values() if each >= -top / 2)
+    if low >= -1.5 and high <= 1.5:  # A sampler may overshoot 0 in a few pixels.
+        low = min(file.black for file in files.values())
     whole = all(file.whole for file in files.values())
     window, offset = for_bare_values(low, high, wanted, top=top, whole=whole, may_be_ct=may_be_ct)
     return window, {index: offset + each for index, each in offsets.items()}

@@ -26,8 +26,8 @@ OVERSHOOT = 0.01
 SLACK = 16
 """In grey levels, how far the others may."""
 LAYOUTS = (
-    "Images are (n, h, w), (n, c, h, w) or (n, h, w, c), and volumes are (n, c, d, h, w). To add "
-    "an axis of one channel, write x[:, None]"
+    "A set of images is (n, h, w), (n, c, h, w) or (n, h, w, c). Volumes are (n, c, d, h, w), also "
+    "if c is 1. A list holds single images, and not batches"
 )
 
 
@@ -71,7 +71,7 @@ def display_range(
     mean, whole = float(sample.mean()), bool((sample == np.rint(sample)).all())
     if all(each.dtype == np.uint8 for each in items):
         return Shown(0, 255, mean)
-    low, high = float(min(map(np.min, items))), float(max(map(np.max, items)))
+    low, high = ends = float(min(map(np.min, items))), float(max(map(np.max, items)))
     if may_overshoot and items[0].dtype.kind == "f":
         low, usual = np.quantile(sample, [OVERSHOOT, 1 - OVERSHOOT]).tolist()
         high = usual if usual > 1.5 or high <= MOST_OVERSHOOT else high  # Else mostly empty.
@@ -88,8 +88,9 @@ def display_range(
     if may_overshoot and like.high == 1 and abs(mean) <= MOST_OVERSHOOT:
         return same
     raise InputError(
-        f"{name}: its values ({low:g} to {high:g}) lie in none of the ranges [0, 1], [-1, 1] and "
-        "[0, 255], as the training images' do. Bring them into one of those"
+        f"{name}: its values ({ends[0]:g} to {ends[1]:g}) lie in none of the ranges [0, 1], "
+        "[-1, 1] and [0, 255], as the training images' do. Bring them into one, or give "
+        "window=(black, white)"
     )
 
 

@@ -22,6 +22,7 @@ from ..measures.balance import balance_of
 from ..measures.leaks import NO_RELEASE, NOT_MEASURABLE, AttackResult, p_value_of
 from ..measures.reader import ResultReader
 from ..release.pool import FittedGenerator, Release
+from ..results.merit import covers
 from ..results.model import Declaration, LeakName
 from ..results.risk import Risk, RiskEvidence, assess
 from ..results.scores import OF_IMAGES
@@ -41,7 +42,16 @@ LIT, LEAST_LIT = 64, 0.002
 NO_SCANS = f"{NOT_MEASURABLE}, since no other scans of the patients were given"
 NO_MODEL = "no model was given"
 ONLY_WEIGHTS = "only its weights were examined, and none of its images"
+UNCOVERED = (
+    "its images hardly resemble the real ones, so garbled copies could go unseen. Unless the model "
+    "is poor, check their range, their axes and how they were saved"
+)
+UNCOMPARED = "its realism was not measured, so nothing shows that its images were read rightly"
+SWAPPED = "the attacks point to the control patients. Check that train and control are not swapped"
 REWORDED = {
+    "membership": "its images show who was trained on",
+    "weights": "its weights show who was trained on",
+    "marked": "one attack found a leak, though all the tests together do not prove it",
     "no-patient-ids": "there are no patient ids, so each image was taken for a patient. Give the "
     "ids or, if that is true, say so with one_per_patient=True (--one-per-patient)",
     "unsearched-pieces": "it was not searched for partial copies, such as crops. That takes "
@@ -102,6 +112,9 @@ def judged(
         found, whole = _of_release(release, real, attacks, read, batch.pieces)
         pairs = _closest(whole, batch.pixels, real)
         realism = {x.name: realism_of(release, real, x, own, read) for x, own in spaces.items()}
+        counts = len(batch.pixels), len(real.split.control)
+        covered = {covers(each, *counts) for each in realism.values()} - {None}
+        unsure += [UNCOVERED] if False in covered else [] if covered else [UNCOMPARED]
         if batch.pixels.ndim == 4:
             planted = real.memory.result(real.once(plan_planted(real.cohort)))
             bound = copied_at_most(whole, real.cohort.role_names, planted)
@@ -145,9 +158,12 @@ def judged(
         unsure=unsure,
     )
     risk = assess(evidence)
+    is_swapped = risk.verdict == "leak" and all(
+        (x.high or 0) < 0 for x in leaks.values() if x.attack
+    )
     return Evaluation(
         verdict=risk.verdict,
-        reasons=_reasons(risk, bool(batch)),
+        reasons=_reasons(risk, bool(batch)) + [SWAPPED] * is_swapped,
         leaks={str(name): each for name, each in leaks.items()},
         attacks=measured,
         p_value=found.p_value,
@@ -268,6 +284,7 @@ def _closest(found: Found, pixels: Tensor, real: RealView) -> list[Pair]:
             pixels[found.images[n]].clone(),
             originals[found.originals[n]].clone(),
             roles[found.patients[n]],
+            real.facts.files[real.split.searched[found.originals[n]]],
             float(found.distances[n]),
         )
         for n in found.distances.argsort(stable=True)[:PAIRS].tolist()

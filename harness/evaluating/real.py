@@ -138,4 +138,11 @@ def _with_other_scans(real: Dataset, others: Dataset) -> Dataset:
         None if images.classes is None else padded(images.classes),
         images.prompts and images.prompts + ("",) * len(pixels),
     )
-    return replace(real, images=joined, scans=padded(real.scans), files=(), labels=(), places=None)
+    return replace(
+        real,
+        images=joined,
+        scans=padded(real.scans),
+        files=real.files + others.files,
+        labels=(),
+        places=None,
+    )

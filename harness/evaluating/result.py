@@ -55,6 +55,8 @@ class Pair(NamedTuple):
     synthetic: Tensor
     real: Tensor
     role: str
+    name: str
+    """The real image's file, or its place in its array."""
     distance: float
     """At 1 or less it is a near-copy."""
 

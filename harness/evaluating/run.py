@@ -1,5 +1,6 @@
 """`harness.evaluate`, and the `Evaluator` that keeps its work on the real images."""
 
+import inspect
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from ..data.dataset import NOT_PATIENT_LEVEL
 from ..data.grids import Grid
 from ..data.options import ReadingOptions
 from ..data.window import parse_window
-from ..errors import InputError, NotMeasured
+from ..engine.devices import best_device
+from ..errors import InputError, NotMeasured, unknown
 from ..suites.method import Method, configure
 from ..suites.registry import Registry
 from ..suites.settings import DEFAULTS, SIZES
@@ -83,6 +85,8 @@ class Evaluator:
         self._reading = reading = Reading(_window(window), patient_pattern or "", options)
         self._console, self._size = console or Console(stderr=True), size
         self._device = None if device is None else torch.device(device)
+        if self._device and self._device.type == "cuda" and best_device().type != "cuda":
+            raise InputError(f"device={device!r}, but no GPU can be used here")
         self._registry, self._weights = Registry(map(Path, plugins)), weights_folder(weights)
         self._attacks = single_model_attacks(with_weights=True)
         self._spaces = dict(map(self._space, [spaces] if isinstance(spaces, str) else spaces))
@@ -100,6 +104,11 @@ class Evaluator:
                 )
                 source = source.with_cells("prompt", f"{name}_prompts", prompts)
                 sources[name] = source.with_cells("label", f"{name}_classes", classes)
+        unnamed = [x for x, own in sources.items() if own.in_memory and given[x][1] is None]
+        if unnamed and any(each[1] is not None for each in given.values()):
+            raise InputError(
+                f"{unnamed[0]}_patients is missing. Give ids for all sets, or for none"
+            )
         numbered = train_classes is not None
         for name in ("train", "control") if numbered else ():
             if not all(each.label.isdecimal() for each in sources[name].listing.entries):
@@ -123,6 +132,8 @@ class Evaluator:
         A generator that comes without images is asked for so many `samples`. The search for
         `pieces`, such as crops, takes most of the time. Without it, nothing is cleared.
         """
+        if not (samples is None or (isinstance(samples, int) and samples >= 0)):
+            raise InputError("samples is how many to draw from a model. Give images as synthetic")
         if synthetic is None and model is None:
             raise InputError("there is nothing to score. Give synthetic images, a model, or both")
         method = None if model is None else of_model.method_for(model, self._registry)
@@ -221,6 +232,9 @@ def evaluate(
     `harness.contracts.Model`, or a generator and its files, as in "diffusers path=my-model".
     The further `options` are those of `Evaluator`. Bad input raises `InputError`.
     """
+    known = inspect.signature(Evaluator).parameters
+    for name in options.keys() - known:
+        raise TypeError(unknown("keyword", name, {*known, "model", "samples", "pieces"}))
     ids = {"train_patients": train_patients, "control_patients": control_patients}
     return Evaluator(train, control, **ids, **options).evaluate(
         synthetic, model=model, samples=samples, pieces=pieces

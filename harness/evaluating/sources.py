@@ -62,8 +62,9 @@ class Source:
             entries = [FileEntry(Path(each), str(n)) for n, each in enumerate(values)]
             return cls(Path(name), Listing(entries, Counter(), []), reading.options, synthetic)
         items = items_of(values, name)
-        shown = display_range(items, name, train.shown if train else None, synthetic)
         is_told = reading.window and reading.window.name == "custom" and items[0].dtype != "uint8"
+        like = train.shown if train and not is_told else None
+        shown = display_range(items, name, like, synthetic)
         if is_told and not (synthetic and shown and shown.high == 1):
             shown = None
         entries = [
@@ -140,7 +141,7 @@ class Source:
                 f"{self.path} holds {kinds[self.has_volumes]}, and {kinds[grid.of_volumes]} are "
                 "being compared"
             )
-        return load(
+        found = load(
             self.path,
             grid,
             window=window,
@@ -148,6 +149,10 @@ class Source:
             progress=progress,
             options=self.options,
             listing=self.listing,
+        )
+        # Arrays that were in a usual range have been brought to 8 bits on purpose.
+        return replace(
+            found, warnings=tuple(x for x in found.warnings if not (self.shown and "window" in x))
         )
 
     @cached_property

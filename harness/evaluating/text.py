@@ -89,7 +89,8 @@ def _basis(counts: Content) -> str:
     return (
         "A leak runs from 0, which is chance, to 1. It rests on "
         f"{counts['members']:,} training and {counts['controls']:,} control patients"
-        f"{f', and {made}' if counts['synthetic'] else ''}, at {' x '.join(map(str, shape))}."
+        f"{f', and {made}' if counts['synthetic'] else ''}, at {' x '.join(map(str, shape))}. "
+        f"Another {counts['reference']:,} unseen patients showed how common an image is."
     )
 
 

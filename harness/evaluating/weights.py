@@ -1,5 +1,6 @@
 """The model of an evaluation: opening it, sampling it, and checking that it can be attacked."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,12 @@ USELESS = (
     "the model takes noise off its training images no better than their plain mean does, so a leak "
     "of its weights could be hidden. If it has been trained, check its range, scheduler and size"
 )
+ASKEW = (
+    "the model knows the real images better when they are {}, so it may have seen them so. Give "
+    "them as it saw them, or a leak of its weights could be hidden"
+)
+CLEARLY = 0.8
+"""The share of its error that a model must get under, for images in another form."""
 HOW = (
     "Give a generator and its files, as in 'diffusers path=my-model', or a "
     "harness.contracts.Model. harness.toolkit.diffusion_model(network, scheduler) makes one"
@@ -76,7 +83,7 @@ def fitted_on(real: RealView, method: Method[Generator], folder: Path | None) ->
     except NotMeasured as error:
         raise InputError(f"{method.name} needs a pretrained model, and {error}") from error
     plan = ReleasePlan(real.split, real.split, weights, lambda each: each.name, str)
-    fitted = plan.fit(method, "the model", plan.usual.training, real.seed)
+    fitted = plan.fit(method, "or load the model", plan.usual.training, real.seed)
     for task in (*plan.vettings, fitted):
         real.memory.result(task)
     return FittedGenerator("the model", method, fitted, real.cohort.suspects)
@@ -142,7 +149,7 @@ def _tried(
     if not model.denoises:
         return []
     rows = member[targets.patients].nonzero()[:, 0]
-    errors, learnt = list[Tensor](), list[Tensor]()
+    errors, learnt, others = list[Tensor](), list[Tensor](), defaultdict(list)
     for batch in rows[:: 1 + len(rows) // TRIED].split(batch_size(targets.shape[1:], context)):
         chosen = targets.take(batch)
         told, images = model.given(chosen.condition), chosen.images.to(context.device)
@@ -156,7 +163,23 @@ def _tried(
                 "Call eval() on its network, to turn dropout off"
             )
         learnt.append(told.encode(images))
+        for name, changed in _other_forms(images):
+            others[name].append(told.denoising_error(changed, noise, 0.5))
     # Other errors may be in other units.
     variance = torch.cat(learnt).var(0).mean()
     is_useless = torch.cat(errors).mean() >= variance / (1 + variance)
+    form, least = min(
+        ((x, torch.cat(y).mean()) for x, y in others.items()), key=lambda x: float(x[1])
+    )
+    if least < CLEARLY * torch.cat(errors).mean():
+        return [ASKEW.format(form)]
     return [USELESS] if (model.velocity or model.denoiser) and is_useless else []
+
+
+def _other_forms(images: Tensor) -> Iterator[tuple[str, Tensor]]:
+    """As other readers of the same files give them."""
+    yield "negatives", -images
+    yield "upside down", images.flip(-2)
+    if images.shape[2] == images.shape[-1]:
+        yield "transposed", images.transpose(2, -1)
+        yield "turned by a quarter", images.rot90(1, (2, -1))

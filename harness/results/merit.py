@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from ..measures.realism import Metrics
 from ..suites.settings import DEFAULTS
 from .model import Protocol, Row
 
@@ -18,22 +19,30 @@ def lacks_of_coverage(row: Row, protocol: Protocol, spaces: Iterable[str]) -> It
     spaces, least = list(spaces), max(protocol.least_coverage, DEFAULTS["least_coverage"])
     if not spaces:
         yield UNMEASURED
+    counts = row.released or 1, protocol.split.images.get("control", 0)
     for space in spaces:
-        metrics = row.metrics.get(space)
-        real = metrics.floor.coverage if metrics and metrics.floor else None
-        if metrics is None or metrics.coverage is None or real is None:
+        enough = covers(row.metrics.get(space), *counts, least)
+        if enough is None:
             yield f"its realism was not measured in {space}, as that of other rows was"
-        elif metrics.coverage < least * min(real, _within_reach(row, protocol)):
+        elif not enough:
             yield (
                 f"its images do not cover the real ones: in {space} they reach less than "
                 f"{least:.0%} of the coverage that real images have"
             )
 
 
-def _within_reach(row: Row, protocol: Protocol) -> float:
-    """The coverage of a flawless release of this size (Naeem et al. 2020).
+def covers(
+    metrics: Metrics | None, released: int, controls: int, least: float = DEFAULTS["least_coverage"]
+) -> bool | None:
+    """Against very many control images, a small release cannot cover as much as the members do.
 
-    Against very many controls, a small release cannot cover as much as all the members do.
+    It is then held to the coverage of a flawless release of its size (Naeem et al. 2020).
     """
-    controls = protocol.split.images.get("control", 0)
-    return 1 - (controls / (controls + (row.released or 1))) ** NEIGHBOURS
+    if (
+        not (metrics and metrics.floor)
+        or metrics.coverage is None
+        or metrics.floor.coverage is None
+    ):
+        return None
+    within_reach = 1 - (controls / (controls + released)) ** NEIGHBOURS
+    return metrics.coverage >= least * min(metrics.floor.coverage, within_reach)

@@ -21,7 +21,7 @@ DataPath = Annotated[
     Path | None,
     typer.Option(
         metavar="PATH",
-        help="The real images: a folder, a manifest (a CSV file that lists them), or a name from "
+        help="The real images: a folder, a manifest (a table that lists them), or a name from "
         "`harness datasets`. By default the suite's own data, or else phantoms, which are drawn "
         "images of chests.",
     ),
@@ -66,7 +66,7 @@ Columns = Annotated[
 ArrayName = Annotated[
     str | None,
     typer.Option(
-        "--array", metavar="NAME", help="The array of an .npz file that holds the images."
+        "--array", metavar="NAME", help="In a file of several arrays, the one with the images."
     ),
 ]
 Axes = Annotated[

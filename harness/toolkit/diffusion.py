@@ -117,6 +117,12 @@ def diffusion_model(
     alphas. `value_range` has the values of black and of white in training, and `encode` makes
     latents of such images. `base` is the model that it was tuned from.
     """
+    if not callable(network) or hasattr(network, "scheduler"):
+        raise InputError(
+            "give the network first, such as a pipeline's unet, and then its scheduler"
+        )
+    if isinstance(scheduler, Tensor) and not (scheduler[0] > 0.9 and (scheduler.diff() <= 0).all()):
+        raise InputError("a tensor must hold the cumulative alphas, which fall from about 1")
     process = (
         Process("epsilon", len(scheduler), scheduler.cpu())
         if isinstance(scheduler, Tensor)

@@ -196,3 +196,18 @@ def test_the_figures_are_those_of_the_boards_row(drawn, few_strangers):
         assert getattr(found.realism["pixels"], figure) == pytest.approx(
             row["metrics"]["pixels"][figure], rel=1e-4
         )
+
+
+def test_real_images_in_another_form_than_the_models_are_named(real, sets):
+    model = memoriser(to_images(sets[2]).mT.contiguous())
+    assert "when they are transposed" in real.evaluate(model=model).reasons[-1]
+
+
+def test_swapped_sets_are_named(real, sets):
+    assert "not swapped" in real.evaluate(model=memoriser(to_images(sets[1]))).reasons[-1]
+
+
+@pytest.mark.slow
+def test_garbled_copies_are_a_doubt(real, sets):
+    garbled = sets[0].expand(-1, 3, -1, -1).reshape(-1, 32, 32, 3)
+    assert any("hardly resemble" in each for each in real.evaluate(garbled).reasons)

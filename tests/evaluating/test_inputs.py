@@ -76,7 +76,7 @@ def test_bright_samples_from_minus_one_are_not_taken_to_begin_at_zero():
     ("arguments", "said"),
     [
         ({"train": PIXELS[0]}, "has the shape"),
-        ({"train": PIXELS.reshape(1, 10, 16, 16)}, r"volumes are \(n, c, d, h, w\)"),
+        ({"train": PIXELS.reshape(1, 10, 16, 16)}, r"Volumes are \(n, c, d, h, w\)"),
         ({"train": PIXELS.reshape(5, 2, 16, 16)}, "2 channels"),
         ({"train": PIXELS[:0]}, "no images"),
         ({"train": iter(PIXELS)}, "must be a path, an array"),
@@ -91,7 +91,8 @@ def test_bright_samples_from_minus_one_are_not_taken_to_begin_at_zero():
             {"train_patients": range(10), "control_patients": pandas.Series(np.arange(9.0, 19))},
             "'9' is in both",
         ),
-        ({"train_patients": [0] * 10, "one_per_patient": True}, "has 10 images"),
+        ({"train_patients": [0] * 10}, "control_patients is missing"),
+        ({"samples": PIXELS}, "Give images as synthetic"),
         ({"control": PIXELS}, "the same image"),
         ({"other_scans": PIXELS}, "need patient ids"),
         ({"train_classes": "ab" * 5}, "or neither"),

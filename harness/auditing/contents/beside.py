@@ -6,23 +6,31 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 from PIL import ExifTags, Image, ImageSequence
 
-from ...data.limits import check_file
+from ...data.limits import check_file, check_members
 from ...data.readers import files_of
-from ...data.readers.arrays import check_members, plain_array
+from ...data.readers.arrays import has_weights, plain_array
+from ...data.readers.containers import opener_for
 from ...data.readers.dicom_kinds import PIXEL_DATA, is_map
 from ...data.readers.itk import HEADER_BYTES
 from ...data.readers.picture import FORMATS
 from . import reasons
 from .files import File
-from .spare import LEAST_BYTES, SIGNATURES, examine_bytes, examine_field, examine_text
-from .views import LEAST_SIDE
+from .spare import (
+    LEAST_BYTES,
+    LEAST_NUMBERS,
+    SIGNATURES,
+    examine_bytes,
+    examine_field,
+    examine_text,
+)
+from .views import LEAST_SIDE, MOST_LABELS
 from .wrapping import around_gzip, around_zip
 
 Arrays = Iterator[tuple[str, npt.NDArray[Any]]]
@@ -60,7 +68,8 @@ def in_picture(file: File) -> Arrays:
 def _metadata(file: File, frame: Any) -> None:
     exif = frame.getexif()
     tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
-    if SUB_IMAGES in tags or exif.get_ifd(ExifTags.IFD.IFD1):
+    # In a TIFF that directory is only the next page.
+    if SUB_IMAGES in tags or (frame.format != "TIFF" and exif.get_ifd(ExifTags.IFD.IFD1)):
         file.bar(reasons.HIDDEN, "it has a thumbnail or further images in its metadata")
     named = {ExifTags.TAGS.get(k, k): v for k, v in tags.items() if k not in OFFSETS_AND_TABLES}
     for name, value in {**frame.info, **named}.items():
@@ -146,8 +155,11 @@ def in_nifti(file: File) -> None:
     voxels = volume.dataobj
     length = int(np.prod(voxels.shape)) * voxels.dtype.itemsize
     check_file(1, 1, voxels.shape)
-    with (gzip.open if file.path.suffix.lower() == ".gz" else open)(file.path, "rb") as content:
-        content.seek(len(volume.header.binaryblock))
+    *apart, stored = files_of(file.path)
+    if apart:
+        examine_bytes(file, "extension", file.path.read_bytes()[len(volume.header.binaryblock) :])
+    with (gzip.open if stored.suffix.lower() == ".gz" else open)(stored, "rb") as content:
+        content.seek(0 if apart else len(volume.header.binaryblock))
         examine_bytes(file, "extension", content.read(max(0, voxels.offset - content.tell())))
         content.seek(voxels.offset + length)
         examine_bytes(file, "appended data", content.read(2**20))
@@ -182,9 +194,38 @@ def in_numpy(file: File) -> Arrays:
                     values = plain_array(content, member.file_size)
                     arrays.append((member.filename.removesuffix(".npy"), values))
                     examine_bytes(file, "appended data", content.read(2**20))
+    return _of_arrays(file, arrays)
+
+
+def in_container(file: File) -> Arrays:
+    """Every array and attribute, and whether the file is longer than those explain."""
+    opener = opener_for(file.path)
+    assert opener
+    with opener(file.path) as contents:
+        if contents.accounted:
+            _check_length(file, file.path.stat().st_size, contents.accounted)
+        for name, value in contents.notes:
+            if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+                yield from _of_arrays(file, [(name, value)])
+            elif isinstance(value, bytes):
+                examine_field(file, name, value)
+                examine_bytes(file, name, value)
+            else:
+                examine_text(
+                    file, name, str(value.tolist() if isinstance(value, np.ndarray) else value)
+                )
+        yield from _of_arrays(file, ((name, contents.load(name)) for name in contents.shapes))
+
+
+def _of_arrays(file: File, arrays: Iterable[tuple[str, npt.NDArray[Any]]]) -> Arrays:
     for name, values in arrays:
         file.texts.append(("name", name))
-        if values.dtype.kind in "buif" and sum(n >= LEAST_SIDE for n in values.shape) > 1:
+        if has_weights([name]) and values.ndim > 1:
+            file.bar(reasons.UNKNOWN, "it holds a model's weights, which --model can examine")
+            return
+        if values.dtype.hasobject:
+            file.bar(reasons.UNKNOWN, f"its array {name} holds further arrays")
+        elif values.dtype.kind in "buif" and sum(n >= LEAST_SIDE for n in values.shape) > 1:
             yield name, values
         elif values.dtype.kind == "S":
             examine_field(file, name, b"\n".join(values.ravel().tolist()))
@@ -192,8 +233,16 @@ def in_numpy(file: File) -> Arrays:
             examine_text(file, name, "\n".join(map(str, values.ravel().tolist())))
         elif values.dtype.kind in "buif" and values.size <= 4 * file.images:
             file.texts.append((name, "\n".join(map(str, np.unique(values).tolist()))))  # Classes.
+        elif values.ndim and not file.images and _are_classes(values):
+            file.lists += [len(values)] * (len(zlib.compress(values.tobytes())) >= LEAST_BYTES)
+            file.texts.append((name, "\n".join(map(str, np.unique(values).tolist()))))
         else:
             examine_bytes(file, f"array {name}", values.tobytes())
+
+
+def _are_classes(values: npt.NDArray[Any]) -> bool:
+    is_long = values.size >= LEAST_NUMBERS
+    return is_long and values.dtype.kind in "buif" and len(np.unique(values)) <= MOST_LABELS
 
 
 def _check_length(file: File, found: int, expected: int) -> None:

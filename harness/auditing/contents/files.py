@@ -35,6 +35,8 @@ class File:
     """More on that. It may quote the file, and so it is private."""
     opaque: int = 0
     """For a small file in an unknown format, its bytes after compression."""
+    lists: list[int] = field(default_factory=list)
+    """The lengths of its long lists of classes, each of which must have one for every image."""
     texts: list[tuple[str, str]] = field(default_factory=list)
     """Its text outside the pixels, each with the name of its field."""
     stamp: tuple[int, ...] = ()

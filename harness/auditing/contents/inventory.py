@@ -25,14 +25,19 @@ from ...data.limits import check_set
 from ...data.load import notes_on_the_window
 from ...data.masks import LABEL_WORDS
 from ...data.options import ReadingOptions
-from ...data.readers.stack import ReadRequest, Stack
+from ...data.readers.arrays import read_arrays, read_container
+from ...data.readers.containers import ENDINGS as CONTAINERS
+from ...data.readers.nifti import read_nifti
+from ...data.readers.picture import read_picture
+from ...data.readers.stack import Frames, ReadRequest, Stack
+from ...data.readers.video import read_video
 from ...errors import InputError
 from ...toolkit.pieces import Grey
 from . import beside, reasons
 from .archives import Unpacker
 from .files import File, digest_of, files_under, unexamined_in
 from .sheets import tiles_of
-from .spare import bar_if_much, examine_side_file, is_apple_double
+from .spare import bar_if_much, bar_odd_lists, examine_side_file, is_apple_double
 from .views import LEAST_SIDE, every_plane, in_grey, is_level, is_mask, other_planes, within_image
 
 PASSES = 3
@@ -109,6 +114,7 @@ def take_inventory(
             raise InputError(_no_images(source, files))
         entries = [FileEntry(file.path, file.name) for file in with_images]
         decoded, chosen = decode_all(entries, side, window, second, request)
+    bar_odd_lists(files, sum(len(each.slices) for each in decoded))
     by_file = list(zip(with_images, decoded, strict=True))
     slices = [(file, each) for file, found in by_file for each in found.slices]
     seen = list(in_parallel(lambda pair: _look_at(*pair, shelf), slices, third))
@@ -148,7 +154,7 @@ def to_open(files: Sequence[File]) -> list[File]:
 
 def open_file(file: File, request: ReadRequest, shelf: Shelf) -> Opened:
     opened, stack = Opened(file, []), None
-    is_numpy = file.path.suffix.lower() in (".npy", ".npz")
+    is_numpy = file.path.suffix.lower() in (".npy", ".npz", *CONTAINERS)
     try:
         if readers.reader_for(file.path) is None or is_apple_double(file):
             examine_side_file(file)
@@ -186,19 +192,35 @@ def _arrays(file: File, stack: Stack | None, is_label_map: bool) -> beside.Array
     name = file.path.name.lower()
     if stack and is_label_map:
         yield from (("as a label map", frame[..., 0]) for frame in stack.frames)
-    if readers.is_picture(file.path):
+    if (reader := readers.reader_for(file.path)) is read_picture:
         yield from beside.in_picture(file)
-    elif name.endswith(readers.NIFTI):
+    elif reader is read_video:
+        file.bar(reasons.HIDDEN, "only its frames were read, and not its sound or its metadata")
+    elif reader is read_nifti:
         beside.in_nifti(file)
     elif name.endswith(readers.ITK):
         beside.in_itk(file, np.asarray(stack.frames).nbytes if stack else 0)
-    elif name.endswith((".npy", ".npz")):
-        shown = np.asarray(stack.frames if stack else [])
-        for where, values in beside.in_numpy(file):
-            if not _has_same_values(values, shown):
+    elif reader in (read_arrays, read_container):
+        for where, values in (beside.in_numpy if reader is read_arrays else beside.in_container)(
+            file
+        ):
+            if not (stack and _is_among(values, stack.frames)):
                 yield where, values
     else:
         yield from beside.in_dicom(file)
+
+
+def _is_among(values: npt.NDArray[Any], frames: Frames) -> bool:
+    """Whether the loader read all of an array, alone or as one of several of a size."""
+    if isinstance(frames, np.ndarray):
+        return _has_same_values(values, frames)
+    count = max(1, values.size // frames[0].size)
+    starts = (at for at in range(len(frames)) if values.flat[0] == frames[at].flat[0])
+    parts = (frames[at : at + count] for at in starts)
+    return any(
+        len({x.shape for x in part}) == 1 and _has_same_values(values, np.stack(part))
+        for part in parts
+    )
 
 
 def _has_same_values(values: npt.NDArray[Any], shown: npt.NDArray[Any]) -> bool:

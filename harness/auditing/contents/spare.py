@@ -22,11 +22,19 @@ CONTROLS = re.compile("[\0-\x08\x0e-\x1f]")
 WIDE = "utf-16-le", "utf-16-be"
 SIGNATURES = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff[\xe0\xe1]..(?:JFIF|Exif)", re.DOTALL)
 NUMBER = re.compile(r"\d[\d.]*(?:[eE][-+]?\d+)?")
-WORD = re.compile(r"[^\W\d_eE]+")
+BETWEEN_WORDS = re.compile(rf"(?<![\W\d_eE])[\W\d_eE]{{{LEAST_NUMBERS},}}")
 BASE64 = re.compile(r"(?:[\w+/=-]{60,}+\s*+)++", re.ASCII)
 LEAST_BASE64, LEAST_RUN = 700, 200
 """Characters in all, and in one run. A checksum is shorter."""
-APPLE_DOUBLE = b"\0\x05\x16\x07"
+APPLE_DOUBLE, FINDER = b"\0\x05\x16\x07", b"\0\0\0\1Bud1"
+FINDER_RECORD, RECORD_BYTES = re.compile(rb"\w{4}(?:blob|long|shor|bool|type|ustr|comp|dutc)"), 64
+DRAWING = re.compile(r"<[a-zA-Z?!]|^%!|^%PDF|^\{\\rtf|\bXPM\b|^P[1-7]\s|^solid\b|^ply\b|_bits\[\]")
+"""Text that describes a picture, such as SVG and PostScript."""
+OF_TRAINING = re.compile(
+    r"(?i)(?<![a-z])(epochs?|steps?|iter(ation)?s?|kimg|loss(es)?|lr|fid|acc(uracy)?)(?![a-z])"
+)
+OF_CLASSES = re.compile(r"(?i)(?<![a-z])(labels?|class(es)?|targets?)(?![a-z])")
+MOST_COLUMNS, HEADING = 15, 300
 TEXT_ENDINGS = (
     *(".txt", ".md", ".rst", ".log", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml", ".toml"),
     *(".ini", ".cfg", ".xml", ".rels", ".html", ".py", ".sh", ".sha256", ".md5", ".cff", ".bib"),
@@ -34,21 +42,45 @@ TEXT_ENDINGS = (
 
 
 def examine_side_file(file: File, any_ending: bool = False) -> None:
-    """A file that is in no format of images. It is text only under an ending of text, or any."""
+    """A file that is in no format of images. It is text if its ending or its words say so."""
     if file.path.stat().st_size > MOST_TEXT:
         file.bar(reasons.UNKNOWN)
         return
     content, text = file.path.read_bytes(), None
+    if _is_from_finder(content):
+        names = (content[at:].decode("utf-16-be", "replace") for at in (0, 1))
+        file.texts += [("content", _runs(each)) for each in (*names, content.decode("latin-1"))]
+        return
     named_as_text = file.name.lower().endswith(TEXT_ENDINGS) or not file.path.suffix
     with suppress(UnicodeError):  # Then it is examined as bytes.
         text = decoded(content)
     if text is not None and _has_few(CONTROLS, text):
-        if (named_as_text or any_ending) and _has_few(NOT_UNICODE, text):
+        if (named_as_text or any_ending or _is_prose(text)) and _has_few(NOT_UNICODE, text):
             examine_text(file, "content", text)
             return
         file.texts.append(("content", text[:MOST_SEARCHED]))
     examine_bytes(file, "content", content, reasons.UNKNOWN)
     file.opaque = 0 if file.unexamined else len(zlib.compress(content))
+
+
+def _is_from_finder(content: bytes) -> bool:
+    """A .DS_Store that holds little but its records. Those name files, even deleted ones."""
+    if not content.startswith(FINDER) or SIGNATURES.search(content):
+        return False
+    room = LEAST_IN_ALL + RECORD_BYTES * len(FINDER_RECORD.findall(content))
+    return len(zlib.compress(content)) <= room
+
+
+def _is_prose(text: str) -> bool:
+    """As a log or a licence is."""
+    start = text[:MOST_SEARCHED]
+    words = re.findall(r"(?<!\S)[^\W\d_]{2,20}[,.:;=]?(?!\S)", start)
+    return 4 * sum(map(len, words)) >= len("".join(start.split())) and not DRAWING.search(start)
+
+
+def bar_odd_lists(files: Sequence[File], images: int) -> None:
+    for file in (each for each in files if set(each.lists) - {images}):
+        file.bar(reasons.ENCODED, "it has a long list of numbers, and not one for each image")
 
 
 def _has_few(characters: re.Pattern[str], text: str) -> bool:
@@ -75,11 +107,29 @@ def examine_text(file: File, field: str, text: str) -> None:
     file.texts.append((field, text))
     if len(text) < LEAST_BASE64:
         return
-    runs = (run for run in WORD.split(text) if len(run) >= LEAST_NUMBERS)
-    if any(len(NUMBER.findall(run)) >= LEAST_NUMBERS for run in runs):
+    runs = (
+        run for run in BETWEEN_WORDS.finditer(text) if len(NUMBER.findall(run[0])) >= LEAST_NUMBERS
+    )
+    if not all(
+        _is_explained(file, text[max(0, x.start() - HEADING) : x.start()], x[0]) for x in runs
+    ):
         file.bar(reasons.ENCODED, f"its {field} has {LEAST_NUMBERS} or more numbers in a row")
     elif sum(len(run) for run in BASE64.findall(text) if len(run) >= LEAST_RUN) >= LEAST_BASE64:
         file.bar(reasons.ENCODED, f"its {field} has encoded data")
+
+
+def _is_explained(file: File, before: str, numbers: str) -> bool:
+    """Whether they are a list or a narrow table of a training's figures, or of classes."""
+    heading = before.rpartition("\n")[2] + numbers[:2]
+    lines = [each for each in map(NUMBER.findall, numbers.splitlines()) if each]
+    if is_list := "[" in numbers:
+        heading = re.split(r"[,{]", heading.rstrip(","))[-1]
+    if numbers.count("[") > 1 or (not is_list and max(map(len, lines)) > MOST_COLUMNS):
+        return False
+    if OF_CLASSES.search(heading) and not OF_TRAINING.search(heading):
+        file.lists.append(sum(map(len, lines)) if is_list else len(lines))
+        return True
+    return bool(OF_TRAINING.search(heading))
 
 
 def examine_field(file: File, field: str, value: str | bytes) -> None:

@@ -13,9 +13,9 @@ from PIL import Image
 from ...contracts.context import Progress
 from ...data.decode import in_parallel
 from ...data.entry import Cells
-from ...data.readers import blamed_on, is_picture, reader_for, without_ending
+from ...data.readers import blamed_on, reader_for, without_ending
 from ...data.readers.dicom import read_dicom
-from ...data.readers.picture import FORMATS
+from ...data.readers.picture import FORMATS, read_picture
 from ..contents.code_pages import with_code_pages
 from ..real_files import RealFile, Roster
 from . import people
@@ -176,7 +176,7 @@ def header_of(path: Path) -> Cells:
                 for each in _elements(header)
                 for value in (each.value if each.VM > 1 else [each.value])
             )
-        if not is_picture(path) or path.name.startswith("._"):
+        if reader_for(path) is not read_picture or path.name.startswith("._"):
             return ()
         with Image.open(path, formats=FORMATS) as picture:
             return tuple((str(k), v) for k, v in picture.info.items() if isinstance(v, str))

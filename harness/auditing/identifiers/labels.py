@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ...data.entry import Cells
 from ...data.readers import blamed_on
-from ...data.tables import TABLES, CsvTable, read_table, sheets_as_text
+from ...data.tables import TABLES, CsvTable, read_table, sheets_as_text, tables_as_text
 from ...errors import InputError
 from ..contents import reasons
 from ..contents.files import File
@@ -34,6 +35,9 @@ def _tables(file: File) -> Iterator[CsvTable | None]:
         for sheet in sheets_as_text(file.path):
             examine_text(file, "sheet", sheet)
             yield read_table(sheet, _merit)
+    elif name.endswith(".jsonl") and not file.unexamined:
+        with suppress(InputError):  # Then it is only text.
+            yield from (read_table(text, _merit) for text in tables_as_text(file.path))
     elif name.endswith(TABLES):
         texts = (text for field, text in file.texts if field == "content")
         yield from (read_table(text, _merit, strict=False) for text in texts)

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...errors import InputError
-from . import itk, nifti
-from .arrays import read_arrays
+from . import containers, itk, nifti, video
+from .arrays import read_arrays, read_container
 from .dicom import read_dicom
 from .picture import read_picture
 from .stack import ReadRequest, Skipped, Stack
@@ -23,7 +23,13 @@ ENDINGS: dict[tuple[str, ...], Reader] = {
     ITK: itk.read_itk,
     (".npy", ".npz"): read_arrays,
 }
-ALL_ENDINGS = tuple(ending for endings in ENDINGS for ending in endings)
+MULTI_PURPOSE = (*containers.ENDINGS, *video.ENDINGS)
+"""Such files also lie beside images, as annotations, checkpoints and films of a training."""
+ALL_ENDINGS = (
+    *(ending for endings in ENDINGS for ending in endings),
+    *MULTI_PURPOSE,
+    nifti.ANALYZE,
+)
 
 
 def is_picture(path: Path) -> bool:
@@ -31,7 +37,7 @@ def is_picture(path: Path) -> bool:
 
 
 def is_volume(path: Path) -> bool:
-    return path.name.lower().endswith(NIFTI + ITK)
+    return path.name.lower().endswith(NIFTI + ITK) or bool(nifti.data_file(path))
 
 
 def without_ending(name: str) -> str:
@@ -48,12 +54,19 @@ def geometry(volume: Path) -> tuple[int, ...]:
 def files_of(path: Path) -> list[Path]:
     """A file, and the other one that holds its pixels if it is only a header."""
     with blamed_on(path):
-        other = itk.data_file(path) if path.name.lower().endswith(ITK) else None
+        other = itk.data_file(path) if path.name.lower().endswith(ITK) else nifti.data_file(path)
     return [path, other] if other else [path]
 
 
 def reader_for(path: Path) -> Reader | None:
     """By the file's ending or, since DICOM often has none, by its first bytes."""
+    with blamed_on(path):
+        if containers.opener_for(path):
+            return read_container
+        if video.is_clip(path):
+            return video.read_video
+        if nifti.data_file(path):
+            return nifti.read_nifti
     for endings, reader in ENDINGS.items():
         if path.name.lower().endswith(endings):
             return reader
@@ -68,7 +81,9 @@ def read(path: Path, request: ReadRequest) -> Stack | Skipped:
     """A file's images, or its label maps."""
     reader = reader_for(path)
     if reader is None:
-        raise InputError(f"{path}: not a PNG, JPEG, TIFF, DICOM, NIfTI, MHA, NRRD or NumPy file")
+        raise InputError(
+            f"{path}: not a PNG, JPEG, DICOM, NIfTI or other file of images that is read"
+        )
     with blamed_on(path):
         return reader(path, request)
 

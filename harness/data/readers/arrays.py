@@ -1,8 +1,10 @@
-"""NumPy's .npy and .npz, without pickle."""
+"""Files of arrays, without pickle: NumPy's .npy and .npz, and the containers of other programs."""
 
 import math
+import re
 import zipfile
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,24 +12,34 @@ import numpy as np
 import numpy.typing as npt
 
 from ...errors import InputError, unknown
-from ..limits import MOST_BYTES, MOST_VALUES, check_file, check_length
+from ..limits import MOST_VALUES, check_file, check_length, check_members
+from ..spelling import natural
+from .containers import opener_for
 from .picture import over_black
-from .stack import ReadRequest, Stack
+from .stack import ReadRequest, Skipped, Stack
 
 CHANNELS = (1, 3, 4)
 LEAST_SIDE = 8
+USUAL_NAME = re.compile(r"(?i)images?|imgs?|samples|data|x|raw|volumes?|vol|slices")
+OF_MASKS = re.compile(r"(?i)mask|label|seg|^gt$|^y$")
+OF_WEIGHTS = re.compile(r"(weight|kernel(:0)?|vars/\d+)$")
+LISTS = Skipped("lists of numbers, and other arrays that hold no images")
+WEIGHTS = Skipped("the weights of a model")
 HOW = (
     "Say which axis is which with --axes, where h is height, w is width, c is colour and n counts "
     "images"
 )
 
 
-def read_arrays(path: Path, request: ReadRequest) -> Stack:
+def read_arrays(path: Path, request: ReadRequest) -> Stack | Skipped:
     """One image or a stack. An .npz may also have `patients` and `masks`."""
     axes = request.options.axes
     if path.suffix.lower() == ".npy":
         with path.open("rb") as file:
-            _check(_shape(file, path.stat().st_size))
+            own = _shape(file, path.stat().st_size)
+        if not _may_show(own):
+            return LISTS
+        _check(own)
         return _stack(np.load(path, mmap_mode="r"), axes)
     with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
         check_members(archive)
@@ -47,12 +59,71 @@ def read_arrays(path: Path, request: ReadRequest) -> Stack:
         return _stack(load(name), axes, load("patients"), masks)
 
 
-def check_members(archive: zipfile.ZipFile) -> None:
-    """Refuse an .npz whose list of arrays promises too much."""
-    for member in archive.infolist():
-        check_length(member.file_size, member.compress_size, is_compressed=True)
-    if sum(each.file_size for each in archive.infolist()) > MOST_BYTES:
-        raise InputError(f"its arrays are past the limit of {MOST_BYTES // 2**30} GiB")
+def read_container(path: Path, request: ReadRequest) -> Stack | Skipped:
+    """The arrays of one name, from all groups. There may be `patients` and `masks` beside each."""
+    opener = opener_for(path)
+    assert opener
+    with opener(path) as contents:
+        shapes = {name: shape for name, shape in contents.shapes.items() if _may_show(shape)}
+        if has_weights(shapes):
+            return WEIGHTS
+        if not (names := _chosen(shapes, request)):
+            return LISTS
+        stacks = []
+        for name in sorted(names, key=natural):
+            beside = (f"{name.rpartition('/')[0]}/{x}".lstrip("/") for x in ("patients", "masks"))
+            further = [
+                contents.load(x) if x != name and x in contents.shapes else None for x in beside
+            ]
+            values, axes = contents.load(name), request.options.axes
+            _check(values.shape)
+            if path.suffix.lower() == ".mat" and len(axes) != values.ndim:
+                axes = _as_in_matlab(values.shape)
+            stacks.append(_stack(values, axes, *further))
+    return stacks[0] if len(stacks) == 1 else _joined(stacks)
+
+
+def has_weights(names: Iterable[str]) -> bool:
+    return any(OF_WEIGHTS.search(each) for each in names)
+
+
+def _may_show(shape: tuple[int, ...]) -> bool:
+    return len(shape) > 2 or sum(each >= LEAST_SIDE for each in shape) > 1
+
+
+def _chosen(shapes: Mapping[str, tuple[int, ...]], request: ReadRequest) -> list[str]:
+    """Names that differ only in their groups or their numbers are of one kind."""
+    kinds, wanted = defaultdict(list), request.options.array
+    for name in shapes:
+        kinds[re.sub(r"(?:(?<=[a-zA-Z]{3})|^)_?\d+$", "", name.rpartition("/")[2])].append(name)
+    if wanted in shapes or wanted in kinds:
+        return kinds.get(wanted) or [wanted]
+    plain = [each for each in kinds if not OF_MASKS.search(each)]
+    for only in (list(filter(USUAL_NAME.fullmatch, kinds)), plain, list(kinds)):
+        if len(only) == 1:
+            return kinds[only[0]]
+    return (
+        [_images({kind: shapes[own[0]] for kind, own in kinds.items()}, request)] if kinds else []
+    )
+
+
+def _as_in_matlab(shape: tuple[int, ...]) -> str:
+    """There the images are counted last. A file that Python wrote has them first."""
+    if len(shape) == 3 and shape[0] == shape[1] != shape[2] and shape[2] != 3:
+        return "hwn"
+    return "hwcn" if len(shape) == 4 and shape[2] in (1, 3) and shape[3] not in CHANNELS else ""
+
+
+def _joined(stacks: Sequence[Stack]) -> Stack:
+    def whole(parts: Sequence[Any]) -> list[Any] | None:
+        return None if any(x is None for x in parts) else [x for part in parts for x in part]
+
+    return Stack(
+        [frame for each in stacks for frame in each.frames],
+        "display" if all(each.units == "display" for each in stacks) else "bare",
+        patients=whole([each.patients for each in stacks]),
+        masks=whole([each.masks for each in stacks]),
+    )
 
 
 def plain_array(file: IO[bytes], length: int) -> npt.NDArray[Any]:

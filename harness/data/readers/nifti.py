@@ -1,4 +1,4 @@
-"""NIfTI, through nibabel."""
+"""NIfTI and Analyze, through nibabel."""
 
 import math
 from pathlib import Path
@@ -11,6 +11,8 @@ from ..limits import check_file, check_length
 from .stack import ReadRequest, Stack
 from .volumes import sliced
 
+ANALYZE = ".hdr"
+
 
 def read_nifti(path: Path, request: ReadRequest) -> Stack:
     """Upright slices in the plane of acquisition, whatever the order of the file's axes."""
@@ -20,7 +22,8 @@ def read_nifti(path: Path, request: ReadRequest) -> Stack:
     shape = (*volume.shape, 1, 1)[:3]
     check_file(shape[0], shape[1], [shape[2], *volume.shape[3:]])
     length = math.prod(volume.shape) * volume.get_data_dtype().itemsize
-    check_length(length, path.stat().st_size, path.suffix.lower() == ".gz")
+    voxels = data_file(path) or path
+    check_length(length, voxels.stat().st_size, voxels.suffix.lower() == ".gz")
     values = np.asanyarray(volume.dataobj).reshape(*shape, -1)
     if values.dtype.kind == "c":
         raise InputError("it holds complex numbers. Save their magnitude")
@@ -33,6 +36,14 @@ def read_nifti(path: Path, request: ReadRequest) -> Stack:
 def geometry(path: Path) -> tuple[int, ...]:
     """Equal for a volume and its label map, also if their axes are stored in other orders."""
     return tuple(sorted((*_opened(path).shape, 1, 1)[:3]))
+
+
+def data_file(path: Path) -> Path | None:
+    """The .img that holds the voxels of a header of Analyze."""
+    if path.suffix.lower() != ANALYZE:
+        return None
+    voxels = path.with_suffix(".img" if path.suffix.islower() else ".IMG")
+    return voxels if voxels.is_file() else None
 
 
 def _opened(path: Path) -> Any:
