@@ -115,7 +115,7 @@ def find_whole(
     With `usual_among`, the `strangers` were matched among only so many of the first images.
     """
     real = everyone(suspects, dev)
-    bank = context.once("vectors", suspects, lambda: pixel_vectors(real.pixels).to(context.device))
+    bank = pixel_vectors(real.pixels).to(context.device)
 
     def gaps(pixels: Tensor, found: Matched, own: Tensor | None) -> tuple[Tensor, Tensor]:
         """(2, n) gaps, in pixels and after registration, and the images that they are gaps to."""

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from ..console.text import counted
 from ..errors import InputError
 from . import doubts
-from .decode import Slice
 from .readers import is_volume
+from .slices import Slice
 from .spelling import look_of, natural, plain_id
 
 PLACEHOLDER = re.compile(

@@ -19,7 +19,7 @@ from ..contracts.context import Progress
 from ..errors import InputError
 from .classes import with_classes
 from .dataset import NOT_PATIENT_LEVEL, Dataset, without_repeats
-from .decode import Decoded, Slice, decode_all, in_parallel
+from .decode import Decoded, decode_all, in_parallel
 from .doubts import DOUBTS, advice
 from .entry import FileEntry
 from .grids import Grid
@@ -29,6 +29,7 @@ from .listing import Listing, list_files
 from .options import USUAL, ReadingOptions
 from .readers import blamed_on, files_of
 from .readers.stack import ReadRequest
+from .slices import Slice
 from .spelling import natural
 
 

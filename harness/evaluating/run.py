@@ -23,11 +23,13 @@ from ..suites.registry import Registry
 from ..suites.settings import DEFAULTS, SIZES
 from ..suites.single_model import single_model_attacks
 from . import weights as of_model
-from .judging import Batch, Opened, judged
+from .batch import Batch, examine_batch
+from .judging import judged
 from .real import RealSets, RealView
 from .result import Evaluation
 from .sizes import LEAST_SIDE, fits_for, grid_for
 from .sources import Reading, Source
+from .weights import Opened
 
 Images = Any
 """A path, an array, a tensor, or a list of images or of files."""
@@ -150,13 +152,14 @@ class Evaluator:
                 usual = max(SAMPLES[0], min(SAMPLES[1], len(seen.split.training.members)))
                 made = self._synthetic(of_model.samples_of(trained, seen, samples or usual))
             if not made:
-                return judged(opened[0].real, None, opened, self._attacks, {})
+                return judged(opened[0].real, Batch(), opened, self._attacks)
             grid, own = grid_for(self._train, made, volumes, self._size, self._reading.window)
             real = self._view(grid)
             with Steps(self._console)("read the synthetic images") as progress:
                 found = made.loaded(own, real.facts.window, progress)
             self._warn(f"{made.path}: {each}" for each in found.warnings)
-            return judged(real, Batch.of(found, real, pieces), opened, self._attacks, self._spaces)
+            batch = examine_batch(found, real, self._attacks, self._spaces, pieces)
+            return judged(real, batch, opened, self._attacks)
 
     def _synthetic(self, images: Images) -> Source:
         return Source.of("synthetic", images, self._reading, self._train, synthetic=True)

@@ -9,14 +9,16 @@ from typing import get_args
 import torch
 from torch.nn import functional
 
+from ..auditing.sizes import side_for
 from ..contracts import Window
 from ..data.grids import Fit, Grid
 from ..toolkit.augment import blur
 from ..toolkit.resizing import at_most, small
 from .sources import Source
 
-LEAST_SIDE, USUAL_SIDE, VOLUME_SIDE = 16, 128, 64
-"""Unless a size is given, images and volumes are compared at their own, within these."""
+LEAST_SIDE, VOLUME_SIDE = 16, 64
+SETS = 3
+"""The controls and a batch are each taken to be as many as the training images."""
 ALIKE = 0.02
 """Proportions that differ by less are the same."""
 TRIED, TRIED_AT = 200, 16
@@ -42,7 +44,9 @@ def grid_for(
     if volumes:
         usual = Grid(tuple(min(each, size or VOLUME_SIDE) for each in other), "stretch")
     else:
-        usual = Grid.of(size or max(LEAST_SIDE, min(USUAL_SIDE, max(own), max(other))))
+        usual = Grid.of(
+            size or max(LEAST_SIDE, min(side_for(SETS * real.count), max(own), max(other)))
+        )
     is_square = not volumes and len(fits_for(made or real, usual.shape)) == 1
     if not made or not (volumes or is_square) or len(fits := fits_for(real, other)) == 1:
         return usual, usual

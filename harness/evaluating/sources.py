@@ -116,19 +116,12 @@ class Source:
 
     def shapes(self, volumes: bool) -> list[tuple[int, ...]]:
         """Those of a few of its images or volumes."""
-        if volumes not in self._shapes:
-            request = ReadRequest(everything=True, options=self.options, unsliced=volumes)
-            stacks = (
-                x.stack or read(x.path, request) for x in self.some(LOOKED_AT).listing.entries
-            )
-            self._shapes[volumes] = [
-                (len(x.frames),) * volumes + x.frames[0].shape[:2]
-                for x in stacks
-                if isinstance(x, Stack)
-            ]
-        if not self._shapes[volumes]:
-            raise InputError(f"{self.path}: it holds no images")
-        return self._shapes[volumes]
+        return [each if volumes else each[1:] for each in self._sizes(volumes)]
+
+    @property
+    def count(self) -> int:
+        """About how many images it holds."""
+        return len(self.listing.entries) * median_low(each[0] for each in self._sizes(False))
 
     def shape(self, volumes: bool) -> tuple[int, ...]:
         """The usual one."""
@@ -155,8 +148,21 @@ class Source:
             found, warnings=tuple(x for x in found.warnings if not (self.shown and "window" in x))
         )
 
+    def _sizes(self, volumes: bool) -> list[tuple[int, ...]]:
+        """For a few of its files: the count of their frames, and a frame's height and width."""
+        if volumes not in self._known:
+            request = ReadRequest(everything=True, options=self.options, unsliced=volumes)
+            stacks = (
+                x.stack or read(x.path, request) for x in self.some(LOOKED_AT).listing.entries
+            )
+            frames = (each.frames for each in stacks if isinstance(each, Stack))
+            self._known[volumes] = [(len(each), *each[0].shape[:2]) for each in frames]
+        if not self._known[volumes]:
+            raise InputError(f"{self.path}: it holds no images")
+        return self._known[volumes]
+
     @cached_property
-    def _shapes(self) -> dict[bool, list[tuple[int, ...]]]:
+    def _known(self) -> dict[bool, list[tuple[int, ...]]]:
         return {}
 
 

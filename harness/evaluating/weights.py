@@ -1,22 +1,36 @@
-"""The model of an evaluation: opening it, sampling it, and checking that it can be attacked."""
+"""The model of an evaluation: opening it, trying it out, sampling it and attacking it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ..cache.pretrained import find_weights
-from ..contracts import Context, Fitted, Generator, Model, Request, State, Suspects, Training
+from ..contracts import (
+    Attack,
+    Context,
+    Fitted,
+    Generator,
+    Model,
+    Request,
+    State,
+    Suspects,
+    Training,
+)
 from ..engine.task import data, plugin_of, stage
 from ..errors import InputError, NotMeasured
+from ..examine import Findings, examine_weights
 from ..measures.attacks import require_conditions
+from ..measures.reader import ResultReader
 from ..release.generate import sample_pool
 from ..release.plan import ReleasePlan
 from ..release.pool import FittedGenerator
+from ..statistics.leak import Leak
 from ..suites.method import Method, configure, method_of
 from ..suites.one_method import name_and_parameters
 from ..suites.registry import Registry
@@ -38,6 +52,13 @@ HOW = (
     "Give a generator and its files, as in 'diffusers path=my-model', or a "
     "harness.contracts.Model. harness.toolkit.diffusion_model(network, scheduler) makes one"
 )
+
+
+class Opened(NamedTuple):
+    trained: FittedGenerator
+    real: RealView
+    """In one form in which it may have seen them."""
+    doubts: list[str]
 
 
 @dataclass(frozen=True)
@@ -118,6 +139,38 @@ def doubts_about(trained: FittedGenerator, real: RealView) -> list[str]:
         cohort.member.output,
     )
     return real.memory.result(task)
+
+
+def attacked(
+    opened: Sequence[Opened],
+    real: RealView,
+    attacks: Sequence[Method[Attack]],
+    causes: dict[str, str],
+) -> tuple[Findings, list[Leak], list[str]]:
+    """What the form of the images shows that shows most, all forms' leaks, and any doubts.
+
+    Its p-values pay for having tried all forms.
+    """
+    on_weights, forms = [each for each in attacks if each.plugin.needs == "model"], []
+    for trained, view, doubts in opened:
+        if not view.split.is_member.equal(real.split.is_member):
+            raise InputError("at the model's size, some patients have the very same images")
+        examination = examine_weights(trained, view.cohort, on_weights)
+        forms.append((examination.findings(ResultReader(view.memory, causes)), doubts))
+
+    def largest(found: Findings) -> float:
+        return max((each.estimate for each in found.attacks.values() if each), default=0)
+
+    best, doubts = max(forms, key=lambda pair: largest(pair[0]))
+    results = {
+        name: x and x.model_copy(update={"p_value": min(1.0, len(opened) * x.p_value)})
+        for name, x in best.attacks.items()
+    }
+    return (
+        replace(best, attacks=results),
+        [x for each, _ in forms for x in each.leaks.values()],
+        doubts,
+    )
 
 
 @contextmanager

@@ -73,6 +73,14 @@ def test_lora_weights_give_the_merged_model_and_leave_its_base(opened, saved_by)
         config.lora_alpha = config.r if saved_by == "kohya" else config.lora_alpha
         pipeline.unet.add_adapter(config)
         layers = {"unet_lora_layers": peft.get_peft_model_state_dict(pipeline.unet)}
+        if saved_by == "diffusers":
+            pipeline.text_encoder.add_adapter(
+                of_text := peft.LoraConfig(target_modules=["v_proj"], **LORA)
+            )
+            layers["text_encoder_lora_layers"] = peft.get_peft_model_state_dict(
+                pipeline.text_encoder
+            )
+            layers["text_encoder_lora_adapter_metadata"] = of_text.to_dict()
         pipeline.save_lora_weights("lora", **layers, unet_lora_adapter_metadata=config.to_dict())
         pipeline.fuse_lora()
         pipeline.unload_lora_weights()

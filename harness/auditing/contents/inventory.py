@@ -19,7 +19,7 @@ from ...console.text import counted
 from ...contracts import Window
 from ...contracts.context import Progress
 from ...data import readers
-from ...data.decode import Decoded, Slice, decode_all, in_parallel
+from ...data.decode import Decoded, decode_all, in_parallel
 from ...data.entry import FileEntry
 from ...data.limits import check_set
 from ...data.load import notes_on_the_window
@@ -31,6 +31,7 @@ from ...data.readers.nifti import read_nifti
 from ...data.readers.picture import read_picture
 from ...data.readers.stack import Frames, ReadRequest, Stack
 from ...data.readers.video import read_video
+from ...data.slices import Slice
 from ...errors import InputError
 from ...toolkit.pieces import Grey
 from . import beside, reasons
