@@ -237,7 +237,11 @@ def evaluate(
     """
     known = inspect.signature(Evaluator).parameters
     for name in options.keys() - known:
-        raise TypeError(unknown("keyword", name, {*known, "model", "samples", "pieces"}))
+        raise TypeError(
+            unknown(
+                "keyword", name, {*known, *inspect.signature(evaluate).parameters} - {"options"}
+            )
+        )
     ids = {"train_patients": train_patients, "control_patients": control_patients}
     return Evaluator(train, control, **ids, **options).evaluate(
         synthetic, model=model, samples=samples, pieces=pieces

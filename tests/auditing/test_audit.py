@@ -91,6 +91,7 @@ def test_a_few_disguised_copies_are_a_leak_and_only_the_private_page_shows_whose
 
 
 @few_strangers
+@pytest.mark.thorough
 def test_other_slices_of_members_are_a_leak(audit, drawn):
     found, reasons, _ = audit(drawn(180, 8).images.pixels[1:320:2])
     assert (found["verdict"], reasons[-1]) == ("leak", "membership")
@@ -98,6 +99,7 @@ def test_other_slices_of_members_are_a_leak(audit, drawn):
 
 
 @few_strangers
+@pytest.mark.thorough
 def test_five_controls_settle_nothing_unless_there_are_copies(audit, sets):
     _, train, control, strangers = sets
     few = save_patients(control.take(torch.arange(20)), "five.npz")
@@ -107,6 +109,7 @@ def test_five_controls_settle_nothing_unless_there_are_copies(audit, sets):
 
 
 @few_strangers
+@pytest.mark.thorough
 def test_controls_in_another_window_settle_nothing(audit, sets):
     control = sets[2].take(torch.arange(120))
     control.pixels[:] = to_pixels(disguised(control.images, "window", torch.Generator()))
@@ -140,6 +143,7 @@ def test_a_set_that_cannot_be_cleared_is_inconclusive(audit, sets, made, reason)
 
 
 @few_strangers
+@pytest.mark.thorough
 def test_an_attacker_that_misses_the_planted_copies_clears_nothing(audit, sets, monkeypatch):
     monkeypatch.setattr(
         "harness.auditing.planted.disguised", lambda images, *_: torch.zeros_like(images)

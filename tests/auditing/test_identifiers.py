@@ -346,3 +346,17 @@ def test_a_name_in_a_code_page_matches_no_stray_bytes_and_a_given_name_alone_is_
     stray = b" ".join(letter + bytes([n]) for letter in (b"J", b"M") for n in range(0xF8, 0x100))
     Path("made/notes.txt").write_bytes(stray + b" Colour map: violet")
     assert mentions(known_in("real")) == set()
+
+
+def test_a_patients_prompt_among_the_synthetic_files_is_found():
+    reports = [
+        f"Opacity of {11 + n} mm in the left lower lobe, larger than before." for n in range(6)
+    ]
+    for n in range(6):
+        save_picture(grey(n), f"real/{n}.png")
+    rows = (f'{n}.png,P{n},"{text}"' for n, text in enumerate(reports))
+    Path("real/manifest.csv").write_text("\n".join(["path,patient,prompt", *rows]))
+    save_picture(grey(9), "made/0.png")
+    assert mentions(known_in("real")) == set()
+    Path("made/metadata.jsonl").write_text(json.dumps({"file_name": "0.png", "text": reports[2]}))
+    assert {kind for kind, _ in mentions(known_in("real"))} == {"other value"}

@@ -29,6 +29,7 @@ def search():
     return lambda made: find_lettering(Context(), real, torch.arange(40), made)
 
 
+@pytest.mark.slow
 def test_copied_text_is_traced_on_another_image_and_in_another_place(search):
     found = search([stamped(100 + n, IDS[n], (60, 30), quality=75) for n in range(5)])
     assert [(each[0], each[2]) for each in found.matches] == [(n, n) for n in range(5)]

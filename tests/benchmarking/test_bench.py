@@ -170,6 +170,7 @@ def test_a_folder_goes_on_the_board_only_with_its_true_members(drawn, few_patien
     assert "secret" not in json.dumps(results)
 
 
+@pytest.mark.slow
 def test_no_row_is_ranked_when_the_users_controls_are_unlike_the_members(drawn):
     images = drawn(20, 4).images.take(torch.arange(80))
     images.pixels[44:] //= 2

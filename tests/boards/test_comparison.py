@@ -185,6 +185,7 @@ def test_results_whose_folds_or_groups_do_not_add_up_are_refused(field):
         harness.compare(save("run", [made]), 0, 0)
 
 
+@pytest.mark.slow
 def test_tables_that_differ_only_in_their_members_are_plotted_together():
     for members, shift in ((100, 0.2), (200, 1.0)):
         file = Path(save(f"n{members}", [folded("a", shift)], members=members), "results.json")

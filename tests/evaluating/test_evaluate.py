@@ -103,6 +103,7 @@ def test_a_model_in_another_range_is_a_doubt_until_that_is_stated(real, sets):
         assert ("check its range" in reasons[-1]) == (stated != (0, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fit", ["pad", "stretch", "crop"])
 def test_a_model_meets_oblong_images_as_it_saw_them(sets, fit):
     train, control = (

@@ -51,7 +51,7 @@ def test_a_copy_is_traced_under_each_disguise():
     assert max(copies) < stranger / 3
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_volumes_show_all_four_leaks_and_are_never_cleared():
     later = np.stack([DISGUISES["shifted"](anatomy(n)) for n in range(28)])[:, None]
     ids = {
@@ -70,7 +70,7 @@ def test_volumes_show_all_four_leaks_and_are_never_cleared():
     assert innocent.verdict == "inconclusive" and "partial copies" in innocent.reasons[0]
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("fit", ["stretch", "crop"])
 def test_files_of_any_shape_scale_and_orientation_meet_a_model_as_it_saw_them(fit):
     seen = []
@@ -90,7 +90,7 @@ def test_files_of_any_shape_scale_and_orientation_meet_a_model_as_it_saw_them(fi
     assert min(found.leaks[each].estimate for each in ("L1", "L2", "L4")) > 0.8
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("latent", [False, True])
 def test_a_3d_model_of_monai_is_sampled_and_attacked(latent):
     layout = {"spatial_dims": 3, "channels": [4, 4], "attention_levels": [False] * 2}

@@ -27,6 +27,7 @@ def test_langevin_draws_from_the_tilted_normal():
     assert langevin(lambda x: 0 * x, normal(0, 5, 4000), 0.5).var() == pytest.approx(1, abs=0.08)
 
 
+@pytest.mark.slow
 def test_guidance_keeps_a_memorising_flow_further_from_the_members(plugin, drawn):
     members = drawn(20, 4).images.take(torch.arange(0, 32, 2))
     members = replace(members, pixels=members.pixels[..., ::2, ::2])
