@@ -23,8 +23,8 @@ optimiser = torch.optim.Adam(unet.parameters(), 1e-3)
 
 real = harness.Evaluator(train, control, one_per_patient=True)
 model, history = diffusion_model(unet, scheduler), {}
-for epoch in range(1001):
-    if epoch % 200 == 0:
+for epoch in range(601):
+    if epoch % 150 == 0:
         samples = DDIMPipeline(unet, scheduler)(48, num_inference_steps=20, output_type="np").images
         history[epoch] = real.evaluate(samples, model=model).leaks
     for images in train[torch.randperm(len(train))].split(16):
