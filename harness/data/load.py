@@ -190,6 +190,8 @@ def notes_on_the_window(
         return [f"{problem}, so they were windowed {window}"]
     notes, units = [], Counter(file.units for file in images)
     ready = units["display"] if window else len(images)
+    if window and window.by_scan:
+        ready = sum(file.units == "display" and not file.is_volume for file in images)
     if ready and ((wanted and not synthetic) or window):
         notes.append(
             f"no window was applied to {counted(ready, 'file')} that came ready for display"

@@ -233,7 +233,9 @@ def test_a_dim_copy_is_not_lost_in_a_stack_of_bright_samples():
 
 @pytest.mark.slow
 def test_no_patient_of_the_hippocampus_is_dark(real_data):
-    images = load(real_data("hippocampus"), 32).images
+    real = load(real_data("hippocampus"), 32)
+    images = real.images
+    assert not real.warnings
     levels = (
         images.patients.bincount(images.pixels.double().mean((1, 2, 3)))
         / images.patients.bincount()
