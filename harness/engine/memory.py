@@ -28,11 +28,8 @@ class InMemory:
 
     def __init__(self, watch: Watch | None = None, device: torch.device | None = None) -> None:
         self._results: WeakKeyDictionary[Task, State] = WeakKeyDictionary()
-        self._watch, self._device, self._shared = watch, device, Context()
-
-    @property
-    def device(self) -> torch.device:
-        return self._device or best_device()
+        self._watch, self._device = watch, device
+        self._kept: dict[tuple[str, int], tuple[object, State]] = {}
 
     def result(self, task: Task[T]) -> T:
         if task not in self._results:
@@ -44,10 +41,10 @@ class InMemory:
         # A stranger's plugin may change what it is given, and other tasks share it.
         is_trusted = all(is_ours(type(each).__module__) for each in task.plugins)
         given = task.given(self.result if is_trusted else lambda x: deepcopy(self.result(x)))
-        device = CPU if task.cpu_only else self.device
+        device = CPU if task.cpu_only else self._device or best_device()
         if device != CPU:
             turn_off_tf32()
-        context = Context(task.seed, device, kept=self._shared.kept if is_trusted else {})
+        context = Context(task.seed, device, kept=self._kept if is_trusted else {})
         watched = self._watch(task.label) if self._watch else nullcontext(context.progress)
         with watched as progress, globally_seeded(task.seed, device):
             result = task.function(replace(context, progress=progress), **given)

@@ -72,7 +72,7 @@ def examine_batch(
         doubts.append(UNCOVERED if False in covered else UNCOMPARED)
     bound = 1.0
     if not are_volumes(pixels):
-        planted = real.memory.result(real.once(plan_planted(real.cohort)))
+        planted = real.memory.result(real.cohort.once(plan_planted(real.cohort)))
         bound = copied_at_most(whole, real.cohort.role_names, planted)
         found = replace(found, missed_planted=found.missed_planted or not planted["detected"])
     return Batch(

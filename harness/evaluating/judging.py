@@ -87,7 +87,9 @@ def judged(
         members=counts.members,
         controls=counts.controls,
         patient_level=facts.patient_level or facts.one_per_patient,
-        comparable=not real.memory.result(real.once(balance_of(real.cohort, attacks)))["differ"],
+        comparable=not real.memory.result(real.cohort.once(balance_of(real.cohort, attacks)))[
+            "differ"
+        ],
         id_doubts=facts.doubts,
         flattened=facts.flattened + batch.flattened,
         strict=STRICT,

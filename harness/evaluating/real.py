@@ -1,7 +1,7 @@
 """The real patients of an evaluation, and the work on them that all batches share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -19,7 +19,6 @@ from ..data.sets import LEAST, load_patients, require_enough
 from ..data.spelling import look_of, natural
 from ..data.split import Split, split
 from ..engine.memory import InMemory
-from ..engine.task import Task
 from ..errors import InputError
 from ..measures.cohort import Cohort
 from .sources import Source
@@ -80,17 +79,12 @@ class RealView:
     unread: int
     """Files among the training images that gave none."""
     memory: InMemory
-    shared: dict[str, Task] = field(default_factory=dict)
-    """By their labels, tasks that no release has a part in."""
 
     @cached_property
     def cohort(self) -> Cohort:
         if len(self.split.training.members.shape) == 4:
             return Cohort(self.split, SearchMethod(), self.seed)
         return Cohort(self.split, SearchMethod.of(len(self.split.searched)), self.seed)
-
-    def once(self, task: Task) -> Task:
-        return self.shared.setdefault(task.label, task)
 
 
 def _in_order_of_ids(real: Dataset) -> Dataset:

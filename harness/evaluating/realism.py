@@ -35,10 +35,14 @@ def realism_of(
 
     sets = {"members": real.cohort.members, "control patients": real.cohort.control}
     described = [
-        real.once(describe.task(f"describe {what} {where}")(vectors(x.output, what).output)).output
+        real.cohort.once(
+            describe.task(f"describe {what} {where}")(vectors(x.output, what).output)
+        ).output
         for what, x in sets.items()
     ]
-    floor = read(real.once(measure_floor.task(f"compare real images {where}")(*described)), place)
+    floor = read(
+        real.cohort.once(measure_floor.task(f"compare real images {where}")(*described)), place
+    )
     made = vectors(release.pool.output, release.label).output
     found = floor and read(
         measure_fidelity.task(f"measure realism {where}")(made, release.picks.output, *described),

@@ -168,17 +168,16 @@ class Evaluator:
         self, method: Method[Generator], made: Source | None, volumes: bool
     ) -> list[Opened]:
         """The model, with the real images in each form in which it may have seen them."""
-        is_held = isinstance(method.plugin, of_model.InHand)
         if self._train.in_memory and not (self._train.shown or self._reading.window):
             raise InputError(
                 "train: its values lie in none of the ranges [0, 1], [-1, 1] and [0, 255], so it "
                 "is not clear which are black and white to the model. Give window=(black, white)"
             )
         shape = (made or self._train).shape(volumes)
-        if not (volumes or is_held):
-            shape = (self._size or min(SIZES, key=lambda each: abs(each - max(shape))),) * 2
         if isinstance(method.plugin, of_model.InHand):
             shape = method.plugin.held.size or shape
+        elif not volumes:
+            shape = (self._size or min(SIZES, key=lambda each: abs(each - max(shape))),) * 2
         real = self._view(fits_for(self._train, shape)[0])
         trained = of_model.fitted_on(real, method, self._weights)
         shape = of_model.size_of(trained, real) or shape

@@ -6,7 +6,7 @@ cropped to its size. So each way is tried.
 
 from typing import get_args
 
-import torch
+from torch import Tensor
 from torch.nn import functional
 
 from ..auditing.sizes import side_for
@@ -37,30 +37,28 @@ def fits_for(real: Source, shape: tuple[int, ...]) -> list[Grid]:
 
 
 def grid_for(
-    real: Source, made: Source | None, volumes: bool, size: int | None, window: Window | None
+    real: Source, made: Source, volumes: bool, size: int | None, window: Window | None
 ) -> tuple[Grid, Grid]:
     """That of the real images, and that of the synthetic ones."""
-    own, other = real.shape(volumes), (made or real).shape(volumes)
+    own, other = real.shape(volumes), made.shape(volumes)
     if volumes:
         usual = Grid(tuple(min(each, size or VOLUME_SIDE) for each in other), "stretch")
     else:
         usual = Grid.of(
             size or max(LEAST_SIDE, min(side_for(SETS * real.count), max(own), max(other)))
         )
-    is_square = not volumes and len(fits_for(made or real, usual.shape)) == 1
-    if not made or not (volumes or is_square) or len(fits := fits_for(real, other)) == 1:
+    is_square = not volumes and len(fits_for(made, usual.shape)) == 1
+    if not (volumes or is_square) or len(fits := fits_for(real, other)) == 1:
         return usual, usual
-    fit = max(fits, key=lambda grid: _likeness(real, made, grid, window)).fit
+    samples = _layouts(made, Grid(other, "stretch"), window)
+    fit = max(fits, key=lambda x: float((samples @ _layouts(real, x, window).T).amax(1).mean())).fit
     chosen = Grid(other if volumes and fit == "crop" else usual.shape, fit)
     return chosen, chosen._replace(fit=usual.fit)
 
 
-def _likeness(real: Source, made: Source, grid: Grid, window: Window | None) -> float:
-    """How closely some synthetic images resemble the nearest of some real ones on this grid."""
+def _layouts(source: Source, grid: Grid, window: Window | None) -> Tensor:
+    """Some of its images on this grid, as coarse rows of unit length."""
     grid = grid if grid.of_volumes else grid._replace(shape=(2 * TRIED_AT,) * 2)
-    rows = []
-    for source, own in [(made, grid._replace(fit="stretch")), (real, grid)]:
-        found = source.some(TRIED).loaded(own, window, lambda done, total: None)
-        grey = at_most(small(found.images.pixels).mean(1, keepdim=True), TRIED_AT)
-        rows.append(functional.normalize((grey - blur(grey, 2.0)).flatten(1)))
-    return float(torch.amax(rows[0] @ rows[1].T, 1).mean())
+    found = source.some(TRIED).loaded(grid, window, lambda done, total: None)
+    grey = at_most(small(found.images.pixels).mean(1, keepdim=True), TRIED_AT)
+    return functional.normalize((grey - blur(grey, 2.0)).flatten(1))

@@ -28,8 +28,11 @@ class Cohort:
     """With folds: the reference and dev patients, less the images that a suspect would withhold."""
     released: int | None = None
     """How many images a release has, if that is known beforehand."""
-    on_copies: dict[str, Task] = field(default_factory=dict)
-    """By its name, each attack on the `copied` release that has been planned."""
+    _shared: dict[str, Task] = field(default_factory=dict, init=False)
+
+    def once(self, task: Task) -> Task:
+        """For a task that no release has a part in: the first that was planned under its label."""
+        return self._shared.setdefault(task.label, task)
 
     def named(self, label: str) -> str:
         return label if self.fold is None else f"{label}, fold {self.fold}"

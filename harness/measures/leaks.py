@@ -155,7 +155,7 @@ def attempt_on_copies(method: Method[Attack], cohort: "Cohort") -> Attempt:
     )
     run = run_attack.task(cohort.named(label), cohort.seed)
     task = run(plugin_of(method), shown, cohort.member.output)
-    return Attempt(method, label, cohort, cohort.on_copies.setdefault(method.name, task))
+    return Attempt(method, label, cohort, cohort.once(task))
 
 
 def pooled_leak(folds: Sequence[Attempt]) -> Task[Leak] | str:
