@@ -52,7 +52,8 @@ class RealSets:
         paths = {role: each.path for role, each in self.sources.items()}
         real = _in_order_of_ids(load_patients(paths, read, self.window, labelled=True)[0])
         if self.numbered_classes:
-            classes = torch.tensor([int(each) for each in real.labels])
+            # Reference patients have none, and no model is asked about them.
+            classes = torch.tensor([int(each or 0) for each in real.labels])
             names = tuple(map(str, range(int(classes.max()) + 1)))
             real = replace(real, images=replace(real.images, classes=classes), class_names=names)
         roles, known = true_roles(real, self.seed, LEAST), len(real.images)

@@ -212,3 +212,10 @@ def test_swapped_sets_are_named(real, sets):
 def test_garbled_copies_are_a_doubt(real, sets):
     garbled = sets[0].expand(-1, 3, -1, -1).reshape(-1, 32, 32, 3)
     assert any("hardly resemble" in each for each in real.evaluate(garbled).reasons)
+
+
+def test_reference_patients_need_no_classes(sets):
+    classes = dict.fromkeys(("train_classes", "control_classes"), [0, 1] * 12)
+    model = memoriser(to_images(sets[0]))
+    found = harness.evaluate(*sets[:2], reference=sets[2], model=model, **classes)
+    assert (found.counts.controls, found.counts.reference) == (24, 24)
