@@ -107,13 +107,17 @@ class Store:
     def computing(self, key: str) -> Iterator[None]:
         """Wait until nobody else computes `key`. A lock ends with its process, however it dies."""
         path = self.folder / "locks" / key
-        try:
-            with FileLock(path):
+        with FileLock(path):
+            try:
                 yield
-        finally:
-            # Whoever waits on the removed file looks for the finished entry first.
-            with suppress(OSError):
-                path.unlink()
+            finally:
+                # Whoever waits on the removed file looks for the finished entry first.
+                with suppress(OSError):
+                    path.unlink()
+
+    def is_computing(self, key: str) -> bool:
+        """Only a hint, since a run that is killed leaves its lock's file behind."""
+        return (self.folder / "locks" / key).exists()
 
     def checkpoints(self, key: str, origins: Origins | None = None) -> CheckpointFolder:
         """The checkpoints of one run of training."""

@@ -20,7 +20,7 @@ def run_in_process(ready: ReadyTasks, store: Store, engine: Engine) -> None:
         child = None
         if any(map(engine.isolates, ready.tasks)):
             child = _child(stack, ready, store, engine)
-        while task := ready.take():
+        while task := ready.take(is_busy=store.is_computing):
             progress = partial(ready.progress, task)
             if engine.isolates(task) or (not task.cpu_only and card_is_lost()):
                 child = child or _child(stack, ready, store, engine)

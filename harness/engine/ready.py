@@ -1,5 +1,6 @@
 """Which tasks are ready, running and finished. An engine takes from it, and reports to it."""
 
+import bisect
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -48,13 +49,25 @@ class ReadyTasks:
         for task in [task for task in tasks if not self._waits[task]]:
             self._offer(task)
 
-    def take(self, *, on_device: bool = True, cpu_only: bool = True) -> Task | None:
-        """The first ready task of the kinds wanted. It counts as running from now on."""
+    def take(
+        self,
+        *,
+        on_device: bool = True,
+        cpu_only: bool = True,
+        is_busy: Callable[[str], bool] = lambda key: False,
+    ) -> Task | None:
+        """The first ready task of the kinds wanted. It counts as running from now on.
+
+        One that another run `is_busy` with is taken only if there is nothing else to do.
+        """
         kinds = [(self._ready[False], on_device), (self._ready[True], cpu_only)]
-        heaps = [heap for heap, wanted in kinds if wanted and heap]
-        if not heaps:
+        lines = [line for line, wanted in kinds if wanted and line]
+        if not lines:
             return None
-        task = self.tasks[heapq.heappop(min(heaps, key=lambda heap: heap[0]))]
+        free = (place for place in heapq.merge(*lines) if not is_busy(self.tasks[place].key))
+        place = next(free, min(line[0] for line in lines))
+        task = self.tasks[place]
+        self._ready[task.cpu_only].remove(place)
         self._bars[task] = Bar(self.activity, task.label)
         return task
 
@@ -86,7 +99,7 @@ class ReadyTasks:
         if inherited := [self.failures[key] for key in inputs if key in self.failures]:
             self._end(task, inherited[0])
         else:
-            heapq.heappush(self._ready[task.cpu_only], self._places[task])
+            bisect.insort(self._ready[task.cpu_only], self._places[task])
 
     def _end(self, task: Task, failure: Failure | None, seconds: float | None = None) -> None:
         if self._forecast:
