@@ -1,17 +1,11 @@
 """Gradient descent that is differentially private for whole patients (Abadi et al. 2016)."""
 
-import math
-import warnings
 from collections.abc import Callable
-from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 import torch
 from torch import Tensor, nn
-
-MULTIPLIERS, TOLERANCE = (0.01, 1e4), 1e-3
 
 PatientLoss = Callable[[Callable[..., Tensor], Tensor], Tensor]
 """From the network, as a function, and all that was drawn for one patient, to a scalar."""
@@ -28,53 +22,6 @@ def require_probabilities(rate: float, delta: float) -> None:
 def void_unless(secret: bool) -> dict[str, str]:
     """The fact that voids a guarantee whose noise anyone can draw again."""
     return {} if secret else {"void": "its noise follows from the published seed"}
-
-
-@cache
-def calibrate(epsilon: float, delta: float, rate: float, updates: int) -> tuple[float, float]:
-    """The noise multiplier that Opacus's Rényi accountant needs, and the epsilon that it spends."""
-    from opacus.accountants.utils import get_noise_multiplier
-
-    # It warns when another order would give a tighter bound. The bound holds all the same.
-    with warnings.catch_warnings(action="ignore"):
-        multiplier = get_noise_multiplier(
-            target_epsilon=epsilon, target_delta=delta, sample_rate=rate, steps=updates
-        )
-    return float(multiplier), _spent(delta, (multiplier, rate, updates))
-
-
-def _spent(delta: float, *history: tuple[float, float, int]) -> float:
-    """The epsilon of runs of steps, each given as its multiplier, its rate and its length."""
-    from opacus.accountants import RDPAccountant
-
-    accountant = RDPAccountant()
-    accountant.history = list(history)
-    with warnings.catch_warnings(action="ignore"):  # As in `calibrate`.
-        return float(accountant.get_epsilon(delta))
-
-
-class NoiseMultipliers(NamedTuple):
-    """The multipliers of one noisy sum and of each step after it, and what they spend together."""
-
-    of_statistics: float
-    of_steps: float
-    epsilon: float
-
-
-@cache
-def calibrate_both(
-    epsilon: float, delta: float, share: float, rate: float, updates: int
-) -> NoiseMultipliers:
-    """The sum gets a `share` of the 1 / multiplier² that it could have had alone."""
-    from scipy.optimize import brentq
-
-    first = calibrate(epsilon, delta, 1.0, 1)[0] / math.sqrt(share)
-
-    def spent(multiplier: float) -> float:
-        return _spent(delta, (first, 1.0, 1), (multiplier, rate, updates))
-
-    root = brentq(lambda each: spent(each) - epsilon, *MULTIPLIERS, xtol=TOLERANCE / 2)
-    return NoiseMultipliers(first, float(root) + TOLERANCE, spent(root + TOLERANCE))
 
 
 class Participation:

@@ -19,8 +19,9 @@ from harness.contracts import (
 )
 from harness.toolkit import Schedule, frozen, initialising, minimise, principal_axes
 
+from ._accounting import calibrate
 from ._flow import WHITE_BOX_STEPS, Flow, Velocity, class_count, euler
-from ._private import Participation, calibrate, noisy_gradient, require_probabilities, void_unless
+from ._private import Participation, noisy_gradient, require_probabilities, void_unless
 
 
 @dataclass(frozen=True)

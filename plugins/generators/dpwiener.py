@@ -20,15 +20,9 @@ from harness.contracts import (
 )
 from harness.toolkit import Schedule, gradient_batch_size, initialising, minimise
 
+from ._accounting import NoiseMultipliers, calibrate_both
 from ._gaussian import CosineGaussian, class_rows
-from ._private import (
-    NoiseMultipliers,
-    Participation,
-    calibrate_both,
-    noisy_gradient,
-    require_probabilities,
-    void_unless,
-)
+from ._private import Participation, noisy_gradient, require_probabilities, void_unless
 from ._private_gaussian import NoisySums, private_gaussian
 from ._wiener import WienerDenoiser
 from .pretrained import Pretrained

@@ -9,11 +9,10 @@ import pytest
 import torch
 from harness_plugins.generators._folding import CHANNELS, PIXELS, Folding
 from harness_plugins.generators._gaussian import Frequencies, gaussian_of
-from harness_plugins.generators._private import Participation, calibrate_both, noisy_gradient
+from harness_plugins.generators._private import Participation, noisy_gradient
 from harness_plugins.generators._private_gaussian import BUDGET, NoisySums, private_gaussian
 from harness_plugins.generators._wiener import WienerDenoiser
 from harness_plugins.generators.dpwiener import patient_loss
-from opacus.accountants import PRVAccountant
 from scipy.fft import dctn
 from torch.nn import functional
 
@@ -134,14 +133,6 @@ def test_the_private_gaussian_is_near_the_true_one_or_else_stays_near_the_public
     assert all(each.isfinite().all() for each in drowned)
     assert torch.linalg.eigvalsh(drowned.correlations).min() > 0
     assert (drowned.means - true.means).norm() < 1.5 * (public.means - true.means).norm()
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("epsilon", [1.0, 8.0])
-def test_another_accountant_agrees_that_both_uses_together_keep_to_epsilon(epsilon):
-    noise, another = calibrate_both(epsilon, 1e-5, 0.3, 0.1, 50), PRVAccountant()
-    another.history = [(noise.of_statistics, 1.0, 1), (noise.of_steps, 0.1, 50)]
-    assert 0.8 * epsilon < another.get_epsilon(1e-5, eps_error=0.05) <= noise.epsilon <= epsilon
 
 
 def test_patients_take_part_by_their_own_coins_with_their_own_images():
