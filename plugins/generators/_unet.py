@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 GROUPS = 4
+LARGE_SIDE = 64
+"""From this side up, a level's norms have one group. On a CPU, four take five times as long."""
 MOST_LEVELS = 5
 SMALLEST_SIDE = 4
 TIME_FREQUENCIES = 16
@@ -16,15 +18,15 @@ TIME_FREQUENCIES = 16
 class Residual(nn.Module):
     """Two convolutions, with the time added between them."""
 
-    def __init__(self, width: int, time_width: int) -> None:
+    def __init__(self, width: int, groups: int, time_width: int) -> None:
         super().__init__()
         self.first = nn.Sequential(
-            nn.GroupNorm(GROUPS, width), nn.SiLU(), nn.Conv2d(width, width, 3, padding=1)
+            nn.GroupNorm(groups, width), nn.SiLU(), nn.Conv2d(width, width, 3, padding=1)
         )
         self.time = nn.Linear(time_width, width)
         last = nn.Conv2d(width, width, 3, padding=1)
         nn.init.zeros_(last.weight)
-        self.second = nn.Sequential(nn.GroupNorm(GROUPS, width), nn.SiLU(), last)
+        self.second = nn.Sequential(nn.GroupNorm(groups, width), nn.SiLU(), last)
 
     def forward(self, x: Tensor, time: Tensor) -> Tensor:
         hidden = self.first(x) + self.time(time)[:, :, None, None]
@@ -61,17 +63,22 @@ class UNet(nn.Module):
         steps = list(pairwise(widths))
         self.shrink = nn.ModuleList(nn.Conv2d(upper, lower, 3, 2, 1) for upper, lower in steps)
         self.narrow = nn.ModuleList(nn.Conv2d(lower, upper, 1) for upper, lower in steps)
-        self.down = nn.ModuleList(Resolution(each, blocks, time_width) for each in widths)
-        self.up = nn.ModuleList(Resolution(each, blocks, time_width) for each in widths)
+        groups = [1 if side // fold >> n >= LARGE_SIDE else GROUPS for n in range(len(widths))]
+        levels = list(zip(widths, groups, strict=True))
+        self.down = nn.ModuleList(Resolution(*each, blocks, time_width) for each in levels)
+        self.up = nn.ModuleList(Resolution(*each, blocks, time_width) for each in levels)
         last = nn.Conv2d(top, folded, 3, padding=1)
         nn.init.zeros_(last.weight)
-        self.head = nn.Sequential(nn.GroupNorm(GROUPS, top), nn.SiLU(), last, nn.PixelShuffle(fold))
+        self.head = nn.Sequential(
+            nn.GroupNorm(groups[0], top), nn.SiLU(), last, nn.PixelShuffle(fold)
+        )
         # Most of the velocity is a multiple of x itself, which normalised layers pass on poorly.
         self.passthrough = nn.Linear(time_width, 1)
 
     def forward(self, x: Tensor, t: Tensor, *labels: Tensor) -> Tensor:
         time = self.time(torch.cat([_fourier(t), *labels], 1))
-        hidden = self.stem(x) + self.position
+        hidden = self.stem(x)
+        hidden = hidden + self.position.to(hidden.dtype)
         skips = []
         for level, shrink in enumerate(self.shrink):
             hidden = self.down[level](hidden, time)
@@ -88,9 +95,9 @@ class UNet(nn.Module):
 class Resolution(nn.Module):
     """The residual blocks at one resolution."""
 
-    def __init__(self, width: int, blocks: int, time_width: int) -> None:
+    def __init__(self, width: int, groups: int, blocks: int, time_width: int) -> None:
         super().__init__()
-        self.blocks = nn.ModuleList(Residual(width, time_width) for _ in range(blocks))
+        self.blocks = nn.ModuleList(Residual(width, groups, time_width) for _ in range(blocks))
 
     def forward(self, x: Tensor, time: Tensor) -> Tensor:
         for block in self.blocks:

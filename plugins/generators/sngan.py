@@ -17,7 +17,7 @@ from harness.contracts import (
     require_positive,
     to_images,
 )
-from harness.toolkit import Schedule, affine, frozen, initialising, minimise, warp
+from harness.toolkit import Schedule, affine, frozen, initialising, minimise, mixed_precision, warp
 
 from ._gaussian import class_rows
 from ._trained import NetworkGenerator, Trained, one_hot
@@ -67,12 +67,14 @@ class SNGAN(NetworkGenerator):
             """Each network's loss, with no gradient to the other, so that one step trains both."""
             own = classes[batch]
             source = torch.randn(len(batch), LATENT, generator=generator, device=own.device)
-            both = torch.cat([to_images(pixels[batch]), maker(source, own)])
-            both = _shifted(both, generator)
-            real, fake = judge(both.detach(), own.repeat(2, 1)).chunk(2)
+            with mixed_precision(context):
+                made = maker(source, own)
+            both = _shifted(torch.cat([to_images(pixels[batch]), made.float()]), generator)
             fixed = {name: each.detach() for name, each in judge.named_parameters()}
-            judged = torch.func.functional_call(judge, fixed, (both[len(batch) :], own))
-            return functional.softplus(torch.stack([-real, fake, -judged])).sum(0).mean()
+            with mixed_precision(context):
+                real, fake = judge(both.detach(), own.repeat(2, 1)).chunk(2)
+                judged = torch.func.functional_call(judge, fixed, (both[len(batch) :], own))
+            return functional.softplus(torch.stack([-real, fake, -judged]).float()).sum(0).mean()
 
         schedule = Schedule(len(pixels), self.updates, self.batch_size, self.learning_rate)
         schedule = replace(schedule, anneal=False, ema=self.ema, betas=BETAS)
