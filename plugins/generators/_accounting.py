@@ -11,8 +11,8 @@ from functools import cache
 from typing import NamedTuple
 
 MULTIPLIERS, TOLERANCE = (0.01, 1e4), 1e-3
-LEAST_SHARE, HALVINGS = 0.84, 4
-"""Of the Rényi accountant's noise. The search ends within 1% of the least that will do."""
+LEAST_SHARE, HALVINGS = 0.84, 8
+"""Of the Rényi accountant's noise. The search ends within 0.1% of the least that will do."""
 LARGEST_TIGHTENED = 20
 """Beyond this epsilon, the PRV accountant needs a very large grid."""
 
