@@ -1,8 +1,9 @@
-"""The noise of the private generators, against deltas that are computed without Opacus."""
+"""The noise of the private generators, against exact, simulated and finer accounts."""
 
 import numpy as np
 import pytest
 from harness_plugins.generators._accounting import calibrate, calibrate_both
+from opacus.accountants import PRVAccountant
 from scipy.stats import norm
 
 
@@ -45,3 +46,11 @@ def test_it_holds_where_the_tight_accountant_is_of_no_use(epsilon, delta):
     multiplier, spent = calibrate(epsilon, delta, 1.0, 1)
     assert spent <= epsilon
     assert exact_delta(spent, multiplier) <= delta
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("epsilon", [1.0, 8.0])
+def test_a_finer_grid_agrees_that_both_uses_together_keep_to_epsilon(epsilon):
+    noise, another = calibrate_both(epsilon, 1e-5, 0.3, 0.1, 50), PRVAccountant()
+    another.history = [(noise.of_statistics, 1.0, 1), (noise.of_steps, 0.1, 50)]
+    assert 0.8 * epsilon < another.get_epsilon(1e-5, eps_error=0.003) <= noise.epsilon <= epsilon

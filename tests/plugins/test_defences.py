@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from harness_plugins.generators._accounting import calibrate
 from harness_plugins.generators._private import noisy_gradient
 from harness_plugins.generators.dpflow import LatentField, patient_loss
 from harness_plugins.generators.guided import langevin
+from opacus.accountants import PRVAccountant
 
 from harness.contracts import Context, ImageSet, Request, Training
 
@@ -81,8 +81,9 @@ def test_the_private_flow_learns_the_members_within_its_budget(plugin, bright_me
     fitted = flow.fit(bright_members, Context())
     samples = flow.sample(fitted.state, Request(200, (1, 16, 16)), Context())
     assert float(samples.mean()) == pytest.approx(190 / 127.5 - 1, abs=0.1)
-    spending = fitted.facts["noise_multiplier"], fitted.facts["epsilon"]
-    assert spending == calibrate(4, 1e-5, 1.0, flow.updates)
+    another = PRVAccountant()
+    another.history = [(fitted.facts["noise_multiplier"], 1.0, flow.updates)]
+    assert 3 < another.get_epsilon(1e-5, eps_error=0.01) <= fitted.facts["epsilon"] <= 4
     assert "seed" in fitted.facts["void"]
 
 
