@@ -112,7 +112,7 @@ class Cluster:
         answers = [slot.greeting for slot in self.slots.values()]
         usable = {each.gpu for each in answers if each and not each.refusal}
         if gone := self.kinds_present - usable:
-            if not usable and None not in answers:
+            if not usable:
                 self.ready.activity.log("No worker is left. Waiting for one to join", "yellow")
             elif True in gone:
                 self.ready.activity.log("No worker with a GPU is left. Waiting for one", "yellow")

@@ -2,6 +2,7 @@ import json
 import os
 import signal
 from pathlib import Path
+from unittest.mock import Mock
 
 import dask.config
 import distributed
@@ -11,9 +12,12 @@ import torch
 
 import harness
 from clusters import documented, trained_once, written
+from harness.engine.cluster import Cluster
 from harness.engine.engine import Engine
 from harness.engine.identity import code_identity
+from harness.engine.messages import Greeting
 from harness.engine.ready import ReadyTasks
+from harness.engine.relay import Closing
 from processes import is_gone, paused, started, wait_for
 from suites import bench, write_plugins, write_suite
 
@@ -105,6 +109,22 @@ def test_a_worker_that_closes_ends_its_task_without_failing_it(cluster, argument
         wait_for(lambda: is_gone(training))
         wait_for(lambda: "No worker is left" in Path("log.txt").read_text())
     assert "fit pausing: its worker died, so it runs again" in Path("log.txt").read_text()
+
+
+def test_the_loss_of_the_last_worker_is_said_while_the_scheduler_still_lists_it():
+    """A worker that is closing is asked again, as if it were new, and never answers."""
+    client, ready = Mock(status="running"), Mock()
+    client.nthreads.return_value = {"worker": 1}
+    run = Cluster(client, Mock(), ready)
+    for answer in ([Greeting()], Closing()):
+        run._survey(Mock())
+        client.submit.return_value.result.side_effect = answer
+        run._handle(client.submit.return_value)
+    ready.activity.log.assert_not_called()
+    run._survey(Mock())
+    ready.activity.log.assert_called_once_with(
+        "No worker is left. Waiting for one to join", "yellow"
+    )
 
 
 def test_a_worker_with_other_code_is_refused(cluster, few_patients, monkeypatch):
