@@ -35,7 +35,8 @@ class Folding(nn.Module):
 
     def folded(self, whitened: Tensor, filtered: Tensor, detail: Tensor) -> Tensor:
         views = _folded(whitened), functional.avg_pool2d(filtered, 2), _folded(detail)
-        return torch.cat(views, 1).contiguous(memory_format=torch.channels_last)
+        # Channels last, which `torch.vmap` does not let one ask for by name.
+        return torch.cat(views, 1).movedim(1, -1).contiguous().movedim(-1, 1)
 
     def unfolded(self, answer: Tensor, detail: Tensor) -> Tensor:
         """The pixels of the answer, plus each band of the detail times its gain."""

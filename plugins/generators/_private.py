@@ -1,6 +1,6 @@
 """Gradient descent that is differentially private for whole patients (Abadi et al. 2016)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import numpy.typing as npt
@@ -58,10 +58,17 @@ def noisy_gradient(
     def own_loss(weights: dict[str, Tensor], drawn: Tensor) -> Tensor:
         return loss(lambda *given: torch.func.functional_call(network, weights, given), drawn)
 
+    def own_gradients(some: Tensor) -> Iterable[Tensor]:
+        if len(some) == 1:  # As for large images on a CPU, where `vmap` takes 1.7 times as long.
+            parts = torch.autograd.grad(loss(network, some[0]), list(network.parameters()))
+            return (each[None] for each in parts)
+        named: dict[str, Tensor] = torch.vmap(torch.func.grad(own_loss), (None, 0))(weights, some)
+        return named.values()
+
     noise = rng.normal(scale=multiplier * clip, size=sum(w.numel() for w in weights.values()))
     total = torch.from_numpy(noise).to(patients)
     for some in patients.split(at_once or len(patients)) if len(patients) else ():
-        parts = torch.vmap(torch.func.grad(own_loss), (None, 0))(weights, some)
-        gradients = torch.cat([each.flatten(1) for each in parts.values()], 1).nan_to_num_(0, 0, 0)
+        rows = [each.reshape(len(some), -1) for each in own_gradients(some)]
+        gradients = torch.cat(rows, 1).nan_to_num_(0, 0, 0)
         total += (clip / gradients.norm(dim=1).clamp(min=clip)) @ gradients
     return total

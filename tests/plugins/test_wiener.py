@@ -144,15 +144,17 @@ def test_patients_take_part_by_their_own_coins_with_their_own_images():
     assert rows[:, 0].unique(return_counts=True)[1].tolist() == pytest.approx([300] * 3, abs=45)
 
 
-def test_patients_gradients_stay_apart_in_the_unet_however_many_are_held():
-    network, loss = WienerDenoiser(SHAPE, 24, 1), partial(patient_loss, shape=SHAPE)
-    patients = normal(0, 5, 16, 2 * 64 + 2)
+@pytest.mark.parametrize(("shape", "width", "draws"), [(SHAPE, 24, 16), ((1, 128, 128), 4, 2)])
+def test_patients_gradients_stay_apart_in_the_unet_however_many_are_held(shape, width, draws):
+    network, loss = WienerDenoiser(shape, width, 1), partial(patient_loss, shape=shape)
+    patients = normal(0, 5, draws, 2 * shape[-1] ** 2 + 2)
 
     def gradient(count, at_once):
         rng = np.random.default_rng(0)
         return noisy_gradient(network, loss, patients[:count], 0.01, 0.0, rng, at_once)
 
     assert float((gradient(5, 2) - gradient(4, None)).norm()) == pytest.approx(0.01, rel=1e-3)
+    assert torch.allclose(gradient(5, 1), gradient(5, None), atol=1e-5)
 
 
 def test_its_noise_is_secret_and_its_facts_owe_nothing_to_the_members(plugin, public):
