@@ -33,8 +33,9 @@ def show_board(
         console.print()
         for sentence in answers.conclusion(images):
             console.print(plain(sentence, "bold"))
-        if with_published and not with_attacks:
-            console.print(plain(_where_it_stands(images, own, bool(others)), "bold"))
+        place = _where_it_stands(images, own, bool(others))
+        if with_published and not with_attacks and place:
+            console.print(plain(place, "bold"))
         columns = [each for each in main_columns(images) if each.kind != "value"]
         title = table.title.replace("Phantoms", "PHANTOMS", 1)
         console.print("", figure_grid(title, shown_of(images), columns, with_ranks=True), sep="\n")
@@ -51,10 +52,11 @@ def show_board(
 def _where_it_stands(board: Board, own: Run, has_others: bool) -> str:
     if not has_others:
         return "No published row has this data and protocol, so yours stands alone."
+    unranked = [each for each in board.methods if not each.places]
     places = [
         f"{answers.named(each.entry)} "
         + (f"has rank {each.place}" if each.places else "has no rank")
         for each in board.standings
-        if own in each.entry.runs
+        if own in each.entry.runs and [each] != unranked  # The conclusion names the only one.
     ]
-    return f"Beside the published rows, {'; '.join(places)}."
+    return f"Beside the published rows, {'; '.join(places)}." if places else ""

@@ -166,6 +166,15 @@ def test_a_run_is_shown_among_the_published_rows_of_its_table(capsys):
     assert "GAN" in printed and "Beside the published rows, “mine” has rank" in printed
 
 
+def test_it_is_said_once_that_a_run_has_no_rank(capsys, monkeypatch):
+    ranked, unranked = (
+        read_run(ROOT / f"leaderboards/results/xray-{name}", print) for name in ("wiener", "sngan")
+    )
+    monkeypatch.setattr("harness.publishing.terminal.published_beside", lambda own: [ranked])
+    show_board(Console(width=300), unranked.results.stored(), with_published=True)
+    assert capsys.readouterr().out.count("no rank") == 1
+
+
 @pytest.mark.parametrize(("name", "size"), [("standard", 32), ("standard-128", 128)])
 def test_the_standard_protocol_never_changes(name, size):
     suite = load_suite(name, Registry())
