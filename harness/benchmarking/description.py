@@ -17,7 +17,6 @@ from ..data.digests import data_digest, split_digest
 from ..data.options import READING
 from ..data.roles import Roles
 from ..data.split import Split
-from ..engine.computation import Computation
 from ..engine.task import Task
 from ..measures.realism import LPIPS
 from ..metrics.perceptual import LPIPS_VARIANTS, lpips_side, ms_ssim_scales
@@ -169,17 +168,14 @@ def stage_costs(
 
 
 def training_seconds(
-    rows: Iterable[RowTasks], methods: Methods, computation: Computation
+    rows: Iterable[RowTasks], methods: Methods, headers: Mapping[str, Header]
 ) -> dict[str, float]:
     """By each generator's label, the mean time of one training, with all that it builds on."""
 
-    headers = computation.headers
-
     def seconds(task: Task) -> float:
-        task = computation.graph.tasks[task.key]  # Of equal tasks, only this knows the stop before.
-        earlier = [x for x in (*task.inputs, task.after) if x and x.stage == task.stage]
-        own = headers[task.key].note.get("seconds", 0) if task.key in headers else math.nan
-        return float(own + sum(map(seconds, earlier)))
+        note = headers[task.key].note if task.key in headers else {}
+        own = sum(note.get(name, math.nan) for name in ("seconds", "resumed_seconds"))
+        return float(own + sum(seconds(x) for x in task.inputs if x.stage == task.stage))
 
     times: dict[str, list[float]] = defaultdict(list)
     for row in rows:

@@ -94,7 +94,7 @@ class Ledger:
             unfinished=len(self.plan.rows) - len(finished),
             ranking=RANKING,
             stages=stage_costs(headers, computation.computed),
-            training_seconds=training_seconds(finished.values(), methods, computation),
+            training_seconds=training_seconds(finished.values(), methods, headers),
             baselines=[
                 self.builder.baseline(site, seed, folds)
                 for (site, seed), folds in self.plan.baselines.items()

@@ -24,7 +24,7 @@ class _Folder:
         return states.read(path)
 
     def _write(self, state: State, path: Path) -> None:
-        states.write(state, path, self.origins.note() if self.origins else None)
+        states.write(state, path, self.origins.unfinished_note() if self.origins else None)
 
 
 class CheckpointFolder(_Folder):

@@ -5,6 +5,7 @@ and of any code that was only found as it ran. A result inherits the last two fr
 """
 
 import platform
+import time
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -37,6 +38,9 @@ class Origins:
         self.plugins = list(plugins)
         self._inputs: dict[str, str] = {}
         self._inherited: list[Note] = []
+        self._began, self._has_saved = time.monotonic(), False
+        self.resumed_seconds = 0.0
+        """What the unfinished work that this task goes on from had taken."""
 
     def add_input(self, key: str, digest: str, note: Note) -> None:
         self._inputs[key] = digest
@@ -48,7 +52,13 @@ class Origins:
         usable = note.get("inputs", {}) == self._inputs and is_current(note, places)
         if usable:
             self._inherited.append(note)
+            if not self._has_saved:  # After that, it may be this call's own.
+                self.resumed_seconds = max(self.resumed_seconds, note.get("seconds", 0.0))
         return usable
+
+    def unfinished_note(self) -> dict[str, Any]:
+        self._has_saved = True
+        return {**self.note(), "seconds": self.resumed_seconds + time.monotonic() - self._began}
 
     def note(self) -> dict[str, Any]:
         loaded: dict[str, dict[str, str]] = {}

@@ -55,9 +55,10 @@ def execute(task: Task, store: Store, progress: Progress) -> Failure | None:
 
 def _call_and_store(task: Task, store: Store, progress: Progress) -> None:
     device = CPU if task.cpu_only else best_device()
-    origins, foreseen = Origins(task.foreign), {p for each in task.foreign for p in each.parts}
+    foreseen = {p for each in task.foreign for p in each.parts}
     watched = watching(lambda: foreseen) if task.foreign else nullcontext()
     with measured(device) as cost, watched:
+        origins = Origins(task.foreign)
         for halvings in range(MOST_HALVINGS + 1):
             given = _given(task, store, origins)
             checkpoints = store.checkpoints(task.stop.lineage if task.stop else task.key, origins)
@@ -74,6 +75,7 @@ def _call_and_store(task: Task, store: Store, progress: Progress) -> None:
                     raise
             gc.collect()
             _give_back_memory(device)
+    cost["resumed_seconds"] = origins.resumed_seconds
     store.save(task.key, result, {"stage": task.stage, **origins.note(), **cost})
     # Another process may be next on this GPU.
     _give_back_memory(device)

@@ -109,7 +109,8 @@ def test_a_training_that_goes_on_from_another_counts_its_time_too(finished):
     seconds = finished[0]["training_seconds"]
     assert seconds.keys() == {"otcfm epochs=1", "otcfm epochs=2"}
     spent = finished[0]["stages"]["fit generator"]["seconds"]
-    assert 0 < seconds["otcfm epochs=1"] < seconds["otcfm epochs=2"] <= spent + 0.001
+    going_on = spent - seconds["otcfm epochs=1"]
+    assert 0 < going_on < seconds["otcfm epochs=2"] - 0.002 < spent
 
 
 def test_the_board_fits_100_columns_with_nothing_cut(finished):
