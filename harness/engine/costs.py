@@ -12,6 +12,7 @@ from ..contracts import Generator, ImageSet, Plugin
 from .task import Task
 
 SAMPLING = "sample_pool"
+PASSES_PER_STEP, ADAPTIVE_PASSES = {"euler": 1, "midpoint": 2, "rk4": 4}, 60
 GAIN_OF_THREADS = 0.6
 """The power of their number by which they shorten a task."""
 
@@ -51,6 +52,9 @@ class Costs:
             if network is None:
                 return 0.0 if maker and maker.control else None
             given["pass"] = _multiplied(network, given, maker)
+        if "solving" in product:
+            each = PASSES_PER_STEP.get(getattr(plugin, "solver", ""))
+            given["solving"] = each * getattr(plugin, "steps", 1) if each else ADAPTIVE_PASSES
         return _multiplied(product, given, plugin)
 
 

@@ -40,7 +40,8 @@ class Forecast:
             if remaining is not None and spent + remaining > guess:
                 timed = _with(timed, task, spent + remaining, guess)
             now += max(0.0, guess - spent) if remaining is None else remaining
-        took, guessed = (sum(pair[n] for pair in timed.values()) for n in (0, 1))
+        # What was thought to take no time says nothing of the other guesses.
+        took, guessed = (sum(pair[n] for pair in timed.values() if pair[1]) for n in (0, 1))
         usual = (took + TRUST) / (guessed + TRUST)
         for kind, guess in left.items():
             took, guessed = timed.get(kind, (0, 0))

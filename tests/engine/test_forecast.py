@@ -33,13 +33,27 @@ def test_tasks_that_took_longer_than_their_guess_lengthen_the_rest():
     assert forecast.seconds_left(both) == pytest.approx(4500, rel=0.001)
 
 
-def test_a_dry_run_counts_a_sweep_over_epochs_as_its_longest_training(few_patients):
-    def hours(epochs):
-        suite = write_suite(generators=[{"name": "otcfm", "epochs": epochs}])
-        printed = bench(suite, data=few_patients, dry_run=True)[1]
-        return float(re.search(r"roughly ([\d,.]+) h", printed)[1].replace(",", ""))
+def test_a_slow_check_of_the_input_does_not_lengthen_the_training():
+    check, training = stage("vet")(lambda context: None).task("vet")(), work.task("work")(0)
+    forecast = Forecast([check, training], {check: 0, training: 1000}.get)
+    forecast.ended(check, 40)
+    assert forecast.seconds_left({}) == 1000
 
-    assert hours([10**7, 2 * 10**7]) == pytest.approx(2 * hours(10**7), rel=0.02)
+
+def hours(data, **flow):
+    suite = write_suite(generators=[{"name": "otcfm", **flow}])
+    printed = bench(suite, data=data, dry_run=True)[1]
+    return float(re.search(r"roughly ([\d,.]+) h", printed)[1].replace(",", ""))
+
+
+def test_a_dry_run_counts_the_passes_of_a_flows_solver(few_patients):
+    euler, rk4 = (hours(few_patients, solver=each, steps=10**8) for each in ("euler", "rk4"))
+    assert rk4 == pytest.approx(4 * euler, rel=0.02)
+
+
+def test_a_dry_run_counts_a_sweep_over_epochs_as_its_longest_training(few_patients):
+    sweep, one = (hours(few_patients, epochs=each) for each in ([10**7, 2 * 10**7], 10**7))
+    assert sweep == pytest.approx(2 * one, rel=0.02)
 
 
 def test_a_dry_run_says_what_it_cannot_estimate(few_patients):
