@@ -60,6 +60,7 @@ def _generator(labelled: Labelled) -> tuple[str, list[str]]:
     told = sorted((name for name in places if places[name] >= 0), key=places.__getitem__)
     for name in told:
         head = head.replace(f" {name}={method.parameters[name]}", "", 1)
+    told.sort(key=lambda name: name not in IN_WORDS)  # A name gives only the first that it needs.
     if row.guarantee and "epsilon" in places:
         told = list(dict.fromkeys(["epsilon", *told]))
     title, called = description_of(row, run, "generator").title, method.given_name or method.name

@@ -181,6 +181,11 @@ def test_unsound_results_are_refused_with_the_cause(command, spoil, message):
             [{"width": 8, "steps": 5}, {"width": 4, "steps": 9}],
             ["width = 4", "width = 8"],
         ),
+        (
+            "otcfm",
+            [{"steps": 8, "epochs": 40}, {"steps": 4, "epochs": 80}],
+            ["40 epochs", "80 epochs"],
+        ),
     ],
 )
 def test_a_name_has_only_the_settings_that_tell_it_apart(generator, parameters, expected):
